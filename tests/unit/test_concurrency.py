@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ontick.core.decision import DeleteJob, StopPod
-from ontick.core.job import Job
 from ontick.core.snapshot import Room
+from ontick.core.workload.job import Job
 from tests.unit.world import World
 
 HOURLY = {"cron": "0 * * * *"}

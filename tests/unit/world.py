@@ -9,9 +9,9 @@ from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
 from ontick.core.decide import decide
 from ontick.core.decision import CreateJob, DeleteJob, ReadJob, ReadWarning, RenewLease, TryJob
-from ontick.core.job import Ending, read_job
-from ontick.core.pod import Container, Pod
 from ontick.core.snapshot import DryRun, Leader, Note, Notes, Room, Snapshot
+from ontick.core.workload.job import Ending, read_job
+from ontick.core.workload.pod import Container, Pod
 
 
 class World:

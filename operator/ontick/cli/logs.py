@@ -18,7 +18,7 @@ from ontick.cli.terminal.escaping import printable
 from ontick.cli.terminal.lines import remark
 from ontick.cli.terminal.runs import last_line, outcome
 from ontick.cli.terminal.words import some_of
-from ontick.core.pod import read_pod
+from ontick.core.workload.pod import read_pod
 from ontick.kube.resources import PODS
 
 _POLL_SECONDS = 0.5

@@ -9,9 +9,9 @@ from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
 from ontick.controller.keys import TaskKey
 from ontick.controller.task_cache import TaskCache
-from ontick.core.job import Job, read_job
-from ontick.core.pod import Pod, read_pod
 from ontick.core.snapshot import Leader, Notes, Snapshot
+from ontick.core.workload.job import Job, read_job
+from ontick.core.workload.pod import Pod, read_pod
 
 T = TypeVar("T", Job, Pod)
 _Group = tuple[str, str]

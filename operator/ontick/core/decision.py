@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ontick.api.model import Json
 from ontick.api.reasons import AttemptReason, EventReason, RunState, SkipReason
 from ontick.api.status import TaskStatus
-from ontick.core.job import Job
-from ontick.core.pod import Pod
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
 
 
 @dataclass(frozen=True)

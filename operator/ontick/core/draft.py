@@ -7,10 +7,10 @@ from ontick.api.reasons import RunOrigin, RunState, StallReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Attempt, Run, TaskStatus
 from ontick.core.decision import Action, Decision, Demand, Question, ReadJob, Report
-from ontick.core.job import Job
-from ontick.core.pod import Pod
 from ontick.core.schedule import Schedule, jitter_offset, schedule_of
 from ontick.core.snapshot import Snapshot
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
 
 SECOND = timedelta(seconds=1)
 TICK = timedelta(milliseconds=1)

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from ontick.api.task import ScheduledTask
-from ontick.core.job import Job
-from ontick.core.pod import Pod
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,10 +18,10 @@ from ontick.core.decision import (
     RenewLease,
     StopPod,
 )
-from ontick.core.job import Job, read_job
-from ontick.core.pod import Pod, read_pod
 from ontick.core.snapshot import DryRun
 from ontick.core.text import head
+from ontick.core.workload.job import Job, read_job
+from ontick.core.workload.pod import Pod, read_pod
 from ontick.kube.client import JSON_PATCH, STRATEGIC_PATCH, Client
 from ontick.kube.errors import ApiError, KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS

@@ -16,9 +16,9 @@ from ontick.cli.manifests.job_fields import check_fields
 from ontick.cli.manifests.metadata import check_identity, check_labels_and_annotations
 from ontick.cli.manifests.trigger_checks import check_schedule, check_trigger_fields
 from ontick.cli.manifests.workload_checks import check_workload
-from ontick.core.request_syntax import RefusedError, parse_request
+from ontick.core.rules.request_syntax import RefusedError, parse_request
 from ontick.core.schedule.zones import load_zone, parse_time
-from ontick.core.template import outlasts_lateness
+from ontick.core.workload.template import outlasts_lateness
 
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
 _MAX_OBJECT_BYTES = 1536 * 1024  # etcd's default.

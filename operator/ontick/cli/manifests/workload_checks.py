@@ -10,7 +10,7 @@ from ontick.cli.manifests.findings import UNRENDERED, Fault, Path
 from ontick.cli.manifests.job_fields import check_fields
 from ontick.cli.manifests.job_values import check_values
 from ontick.cli.manifests.metadata import check_dns_label, check_labels_and_annotations
-from ontick.core.template import TemplateError, check_template, overrides
+from ontick.core.workload.template import TemplateError, check_template, overrides
 
 _TEMPLATE = ("spec", "jobTemplate")
 _POD = (*_TEMPLATE, "spec", "template", "spec")

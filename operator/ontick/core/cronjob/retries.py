@@ -2,7 +2,7 @@
 
 from ontick.api.model import Json
 from ontick.core.cronjob.trigger import duration_of
-from ontick.core.template import is_single_pod
+from ontick.core.workload.template import is_single_pod
 
 _DEFAULT_BACKOFF_LIMIT = 6
 _MAX_ATTEMPTS = 1000

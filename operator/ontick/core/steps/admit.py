@@ -3,13 +3,13 @@
 from ontick.api.reasons import RunReason, RunState, SkipReason
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Run
-from ontick.core.concurrency import holding_run, occupants
 from ontick.core.decision import DeleteJob
 from ontick.core.draft import SECOND, TICK, Draft
-from ontick.core.job import Job
-from ontick.core.ledger import pass_over
-from ontick.core.runs import cancel_run, end_run
+from ontick.core.rules.concurrency import holding_run, occupants
+from ontick.core.rules.runs import cancel_run, end_run
+from ontick.core.rules.skipped_slots import pass_over
 from ontick.core.schedule import Schedule, Span
+from ontick.core.workload.job import Job
 
 
 def admit_slots(draft: Draft) -> None:

@@ -6,10 +6,10 @@ from datetime import timedelta
 from ontick.api.reasons import ConditionType, EventReason, StallReason
 from ontick.core.decision import Notice, TryJob
 from ontick.core.draft import SECOND, Draft, Stall
-from ontick.core.manifest import trial_manifest
+from ontick.core.rules.job_manifest import trial_manifest
 from ontick.core.snapshot import DryRun
-from ontick.core.template import TemplateError, check_template, overrides
 from ontick.core.text import head
+from ontick.core.workload.template import TemplateError, check_template, overrides
 
 _TRY_AGAIN = timedelta(seconds=30)
 _LONGEST_PAUSE = timedelta(minutes=2)

@@ -11,15 +11,16 @@ from ontick.api.reasons import AttemptReason, EventReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import OnExpiry
 from ontick.api.status import Attempt, Run
-from ontick.core import evidence, leases
 from ontick.core.decision import AttemptEnded, Notice
 from ontick.core.draft import Draft
-from ontick.core.evidence import Verdict
-from ontick.core.job import Job
-from ontick.core.pod import Pod
-from ontick.core.runs import record_verdict, stop_attempt
+from ontick.core.rules import attempt_lease
+from ontick.core.rules.runs import record_verdict, stop_attempt
+from ontick.core.rules.timeouts import check_timeouts
 from ontick.core.text import tail
-from ontick.core.timeouts import check_timeouts
+from ontick.core.workload import outcome
+from ontick.core.workload.job import Job
+from ontick.core.workload.outcome import Verdict
+from ontick.core.workload.pod import Pod
 
 _PATIENCE_FOR_HALT = timedelta(seconds=30)
 _SILENCE = "its node stopped reporting, or its pod outstayed the grace period"
@@ -53,7 +54,7 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
             _end(draft, attempt, job, pods)
     elif job and job.ending:
         main, fatal = draft.spec.main_container, draft.spec.retry.fatal_exit_codes or ()
-        verdict = evidence.judge_finished_job(job.ending, pods, main, fatal)
+        verdict = outcome.judge_finished_job(job.ending, pods, main, fatal)
         if attempt.reason != AttemptReason.LOST or verdict.reason == AttemptReason.COMPLETED:
             record_verdict(attempt, verdict)
         _end(draft, attempt, job, pods)
@@ -74,7 +75,7 @@ def _reason_to_stop(
     if job and (job.ending or job.concluding):
         return None
     lingers = any(pod.live and not pod.exited for pod in pods)
-    if lingers and (verdict := evidence.judge_main_container(pods, draft.spec.main_container)):
+    if lingers and (verdict := outcome.judge_main_container(pods, draft.spec.main_container)):
         return verdict
     verdict = check_timeouts(draft, run, attempt, job, pods)
     return verdict if verdict and draft.confirmed(attempt) else None
@@ -91,7 +92,7 @@ def _makes_no_more_pods(draft: Draft, job: Job | None, stopped: datetime) -> boo
 def _follow_lease(
     draft: Draft, run: Run, attempt: Attempt, job: Job | None, pods: Sequence[Pod]
 ) -> None:
-    expiry = leases.running_out_at(draft, job, pods)
+    expiry = attempt_lease.running_out_at(draft, job, pods)
     if expiry is None:
         if not attempt.stop_time:  # If it was taken for lost, its node is back.
             attempt.reason = attempt.message = None
@@ -126,7 +127,7 @@ def _follow_lease(
 
 def _add_last_words(attempt: Attempt, pods: Sequence[Pod]) -> None:
     """Keep the exit code and the message of a container that was stopped."""
-    last = evidence.failed_container(pods[-1]) if pods else None
+    last = outcome.failed_container(pods[-1]) if pods else None
     if attempt.exit_code is None and last and last.started_at:
         attempt.exit_code = last.exit_code
         if words := last.message.strip():
@@ -135,7 +136,7 @@ def _add_last_words(attempt: Attempt, pods: Sequence[Pod]) -> None:
 
 
 def _end(draft: Draft, attempt: Attempt, job: Job | None, pods: Sequence[Pod]) -> None:
-    reported = evidence.finished_at(pods) or (job.ending.time if job and job.ending else None)
+    reported = outcome.finished_at(pods) or (job.ending.time if job and job.ending else None)
     # A node's clock is not to be trusted beyond the attempt's own bounds.
     attempt.end_time = max(min(reported or draft.now, draft.now), attempt.start_time or draft.now)
     assert attempt.reason

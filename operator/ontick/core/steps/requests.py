@@ -11,7 +11,7 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Answer, Backfill, Run
 from ontick.core.decision import Notice
 from ontick.core.draft import TICK, Draft
-from ontick.core.request_syntax import (
+from ontick.core.rules.request_syntax import (
     Cancel,
     CancelBackfill,
     Dismiss,
@@ -23,7 +23,7 @@ from ontick.core.request_syntax import (
     backfill_slots,
     parse_request,
 )
-from ontick.core.runs import add_run, cancel_run
+from ontick.core.rules.runs import add_run, cancel_run
 from ontick.core.text import head, plural, sentence
 
 _INHERITED = (

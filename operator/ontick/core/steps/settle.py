@@ -7,8 +7,8 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.core.decision import Notice
 from ontick.core.draft import TICK, Draft
-from ontick.core.retry import REQUEUED, delay_after, max_requeues
-from ontick.core.runs import cancel_run, describe_outcome, end_run
+from ontick.core.rules.retry import REQUEUED, delay_after, max_requeues
+from ontick.core.rules.runs import cancel_run, describe_outcome, end_run
 
 
 def settle_runs(draft: Draft) -> None:

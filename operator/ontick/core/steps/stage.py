@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 from ontick.api.names import digest
 from ontick.api.reasons import RunOrigin, RunState
 from ontick.api.status import Run
-from ontick.core.concurrency import holding_run
 from ontick.core.decision import Demand, Need
 from ontick.core.draft import Draft
-from ontick.core.runs import add_attempt, add_run
-from ontick.core.template import can_stage
+from ontick.core.rules.concurrency import holding_run
+from ontick.core.rules.runs import add_attempt, add_run
+from ontick.core.workload.template import can_stage
 
 
 def review_staged_run(draft: Draft) -> None:

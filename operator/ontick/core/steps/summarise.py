@@ -6,11 +6,11 @@ from ontick.api import limits
 from ontick.api.reasons import ConditionType, EventReason, Phase, RunState
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Run
-from ontick.core.concurrency import holding_run
-from ontick.core.conditions import set_condition
 from ontick.core.decision import Notice
 from ontick.core.draft import SECOND, Draft
-from ontick.core.runs import describe_end, describe_outcome
+from ontick.core.rules.concurrency import holding_run
+from ontick.core.rules.conditions import set_condition
+from ontick.core.rules.runs import describe_end, describe_outcome
 from ontick.core.schedule import one_line
 from ontick.core.steps.launch import PACING
 from ontick.core.steps.timing import only_slot

@@ -9,7 +9,6 @@ from datetime import timedelta
 from ontick.api.names import job_prefix
 from ontick.api.reasons import EventReason, RunState
 from ontick.api.status import Attempt, Run
-from ontick.core import leases
 from ontick.core.decision import (
     CreateJob,
     DeleteJob,
@@ -21,9 +20,10 @@ from ontick.core.decision import (
     StopPod,
 )
 from ontick.core.draft import Draft
-from ontick.core.job import Job
-from ontick.core.manifest import job_manifest
-from ontick.core.timeouts import next_try
+from ontick.core.rules import attempt_lease
+from ontick.core.rules.job_manifest import job_manifest
+from ontick.core.rules.timeouts import next_try
+from ontick.core.workload.job import Job
 
 # A Job that the watch has not shown by then is read live.
 _WATCH_PATIENCE = timedelta(seconds=2)
@@ -61,8 +61,8 @@ def _tend_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
     # A run that starts now gets its lease seen to once the launch is out of the way.
     if attempt.start_time == draft.now:
         draft.check_again_in(min(_WATCH_PATIENCE, draft.spec.lease.duration / 2))
-    elif not leases.running_out_at(draft, job, pods):
-        leases.renew(draft, job)
+    elif not attempt_lease.running_out_at(draft, job, pods):
+        attempt_lease.renew(draft, job)
 
 
 def _tend_missing(draft: Draft, run: Run, attempt: Attempt) -> None:

@@ -6,8 +6,8 @@ from ontick.api.reasons import ConditionType, SkipReason, StallReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp
 from ontick.core.draft import Draft, Stall
-from ontick.core.ledger import pass_over, record_passed_over
-from ontick.core.recorded import record_trigger, recorded_schedule, recorded_trigger
+from ontick.core.rules.saved_trigger import record_trigger, recorded_schedule, recorded_trigger
+from ontick.core.rules.skipped_slots import pass_over, record_passed_over
 from ontick.core.schedule import Span, TriggerError
 
 # Further ahead than this, a recorded time is no longer put down to clocks that disagree.

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from ontick.core.decision import RenewLease
 from ontick.core.draft import Draft
-from ontick.core.job import Job
-from ontick.core.pod import Pod
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
 
 # A kubelet needs a moment after the grace period to kill a pod and to say so.
 _REPORTING_TIME = timedelta(seconds=10)

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from ontick.api.reasons import AttemptReason
 from ontick.api.scalars import format_duration
 from ontick.api.status import Attempt, Run
-from ontick.core import evidence
 from ontick.core.decision import ReadWarning
 from ontick.core.draft import SECOND, Draft
-from ontick.core.evidence import Verdict
-from ontick.core.job import Job
-from ontick.core.pod import Pod
 from ontick.core.snapshot import Note
 from ontick.core.text import head
+from ontick.core.workload import outcome
+from ontick.core.workload.job import Job
+from ontick.core.workload.outcome import Verdict
+from ontick.core.workload.pod import Pod
 
 # How long a Job may have no pod, or a pod no container, before Events are asked for the cause.
 _PATIENCE_FOR_POD = timedelta(seconds=1)
@@ -49,21 +49,21 @@ def check_timeouts(
     timed = [] if job.single_pod and all(pod.exited for pod in live) else pods
     # A pod that is killed while it is pending gets an exit code too, but no start.
     ran = [pod for pod in timed if any(container.started_at for container in pod.containers)]
-    starts = [start for pod in ran if (start := evidence.started_at(pod, main))]
+    starts = [start for pod in ran if (start := outcome.started_at(pod, main))]
     # A container's start is rounded down to the second, and a timeout must not come early.
     if limit and starts and draft.reached(max(min(starts) + SECOND, since) + limit):
         return Verdict(
             AttemptReason.TIMED_OUT, f"attemptTimeout of {format_duration(limit)} passed"
         )
 
-    if running := [pod for pod in live if evidence.started_at(pod, main)]:
+    if running := [pod for pod in live if outcome.started_at(pod, main)]:
         _remark_on_running(draft, run, running[-1], stuck=[p for p in live if p not in running])
         return None
     ended = [pod for pod in pods if not pod.live]
     if ended and not live and job.active:
         return None  # The Job controller has yet to notice.
-    since = max(since, evidence.finished_at(ended) or since)
-    if not live and (failed := [pod for pod in ended if evidence.failed_container(pod)]):
+    since = max(since, outcome.finished_at(ended) or since)
+    if not live and (failed := [pod for pod in ended if outcome.failed_container(pod)]):
         back_off = min(_JOB_BACK_OFF * 2 ** min(len(failed) - 1, 6), _LONGEST_JOB_BACK_OFF)
         if draft.reached(since + _PATIENCE_FOR_CONTAINER) and not draft.reached(since + back_off):
             draft.remarks[run.id] = f"waits for its Job to replace failed pod {failed[-1].name}"
@@ -96,7 +96,7 @@ def _why_pending(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) -
             return "the Job controller has not reached its Job"
         return _warning(draft, job, job.uid, since) or "its Job has no pod"
     pod = live[-1]
-    if cause := evidence.why_pending(pod):
+    if cause := outcome.why_pending(pod):
         return cause
     if pod.accepted and draft.reached(since + _PATIENCE_FOR_CONTAINER):
         return _warning(draft, job, pod.uid, since) or "its container is being created"
@@ -125,7 +125,7 @@ def _warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
 def _remark_on_running(draft: Draft, run: Run, pod: Pod, stuck: Sequence[Pod]) -> None:
     exited = [c.name for c in pod.containers if c.exit_code is not None]
     remaining = [c.name for c in pod.containers if c.exit_code is None]
-    if cause := next(filter(None, map(evidence.why_pending, stuck)), None):
+    if cause := next(filter(None, map(outcome.why_pending, stuck)), None):
         draft.remarks[run.id] = f"is running, but not all its pods: {cause}"
     elif pod.deleted_at:
         draft.remarks[run.id] = f"was disrupted, and waits for pod {pod.name} to end"

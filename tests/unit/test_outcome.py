@@ -2,9 +2,9 @@
 
 import pytest
 
-from ontick.core.evidence import judge_finished_job
-from ontick.core.job import Ending
-from ontick.core.pod import read_pod
+from ontick.core.workload.job import Ending
+from ontick.core.workload.outcome import judge_finished_job
+from ontick.core.workload.pod import read_pod
 
 TIME = "2027-01-07T10:00:00Z"
 FAILED = Ending(succeeded=False, reason="BackoffLimitExceeded", message="limit", time=None)

@@ -12,11 +12,11 @@ from ontick.api.reasons import (
     RunState,
 )
 from ontick.api.status import Attempt, Run
-from ontick.core.conditions import set_condition
 from ontick.core.decision import Notice, RunEnded
 from ontick.core.draft import SECOND, Draft
-from ontick.core.evidence import Verdict
+from ontick.core.rules.conditions import set_condition
 from ontick.core.text import plural, tail
+from ontick.core.workload.outcome import Verdict
 
 _WHY_IT_ENDED = {
     RunReason.ATTEMPTS_EXHAUSTED: "retry.maxAttempts is used up",

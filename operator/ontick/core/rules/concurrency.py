@@ -7,8 +7,8 @@ from ontick.api.reasons import RunOrigin
 from ontick.api.spec import ConcurrencyPolicy, OnFailure
 from ontick.api.status import Run
 from ontick.core.draft import Draft
-from ontick.core.job import Job
-from ontick.core.leases import is_silent
+from ontick.core.rules.attempt_lease import is_silent
+from ontick.core.workload.job import Job
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.api.task import Metadata
 from ontick.core.draft import Draft
-from ontick.core.template import is_single_pod, template_of
+from ontick.core.workload.template import is_single_pod, template_of
 
 
 def idempotency_key(metadata: Metadata, run: Run) -> str:

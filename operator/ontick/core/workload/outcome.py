@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ontick.api.reasons import AttemptReason
-from ontick.core.job import Ending
-from ontick.core.pod import Container, Pod
+from ontick.core.workload.job import Ending
+from ontick.core.workload.pod import Container, Pod
 
 _ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 

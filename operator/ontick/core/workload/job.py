@@ -6,9 +6,9 @@ from datetime import datetime
 
 from ontick.api import names
 from ontick.api.model import Json
-from ontick.core.objects import controller_of, is_gated, time_of
-from ontick.core.template import is_single_pod
 from ontick.core.text import head
+from ontick.core.workload.fields import controller_of, is_gated, time_of
+from ontick.core.workload.template import is_single_pod
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from ontick.api.model import Json
 from ontick.api.names import STOPPED_AT_ANNOTATION
-from ontick.core.objects import controller_of, is_gated, time_of
 from ontick.core.text import head, tail
+from ontick.core.workload.fields import controller_of, is_gated, time_of
 
 _LONGEST_GRACE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date can hold.
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"

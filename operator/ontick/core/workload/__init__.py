@@ -1,0 +1,1 @@
+"""Reading Jobs, pods and the templates that they are made from."""
