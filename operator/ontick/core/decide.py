@@ -5,23 +5,23 @@ from datetime import datetime
 from ontick.core.decision import Decision
 from ontick.core.draft import Draft
 from ontick.core.snapshot import Snapshot
-from ontick.core.steps.admit import admit_slots
-from ontick.core.steps.check import check_spec, refuse_unreadable
-from ontick.core.steps.launch import launch_next
-from ontick.core.steps.observe import observe_attempts
-from ontick.core.steps.requests import answer_requests, recall_waiting_requests
-from ontick.core.steps.settle import settle_runs
-from ontick.core.steps.stage import review_staged_run, stage_next_slot
+from ontick.core.steps.admit_slots import admit_slots
+from ontick.core.steps.answer_requests import answer_requests, recall_waiting_requests
+from ontick.core.steps.check_spec import check_spec, refuse_unreadable
+from ontick.core.steps.follow_trigger import follow_trigger
+from ontick.core.steps.launch_next import launch_next
+from ontick.core.steps.observe_attempts import observe_attempts
+from ontick.core.steps.retry_or_end_runs import retry_or_end_runs
+from ontick.core.steps.stage_next_slot import review_staged_run, stage_next_slot
 from ontick.core.steps.summarise import summarise
-from ontick.core.steps.tend import tend_jobs
-from ontick.core.steps.timing import follow_timing
-from ontick.core.steps.trim import trim_lists
+from ontick.core.steps.sync_jobs import sync_jobs
+from ontick.core.steps.trim_lists import trim_lists
 
 _STEPS = (
-    follow_timing,
+    follow_trigger,
     check_spec,
     observe_attempts,
-    settle_runs,
+    retry_or_end_runs,
     answer_requests,
     admit_slots,
     review_staged_run,
@@ -29,7 +29,7 @@ _STEPS = (
     stage_next_slot,
     recall_waiting_requests,
     trim_lists,
-    tend_jobs,
+    sync_jobs,
     summarise,
 )
 

@@ -12,8 +12,8 @@ from ontick.core.rules.concurrency import holding_run
 from ontick.core.rules.conditions import set_condition
 from ontick.core.rules.runs import describe_end, describe_outcome
 from ontick.core.schedule import one_line
-from ontick.core.steps.launch import PACING
-from ontick.core.steps.timing import only_slot
+from ontick.core.steps.follow_trigger import only_slot
+from ontick.core.steps.launch_next import PACING
 from ontick.core.text import head, plural, sentence
 
 # In a crowd, telling every task that it waits would delay the launches that they wait for.

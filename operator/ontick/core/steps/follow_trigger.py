@@ -14,7 +14,7 @@ from ontick.core.schedule import Span, TriggerError
 _FAR_AHEAD = timedelta(minutes=5)
 
 
-def follow_timing(draft: Draft) -> None:
+def follow_trigger(draft: Draft) -> None:
     if draft.paused:
         draft.status.observed_suspend = True
     try:

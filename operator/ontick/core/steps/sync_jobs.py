@@ -31,25 +31,25 @@ _WATCH_PATIENCE = timedelta(seconds=2)
 _LONGEST_IN_WINDOW = timedelta(seconds=10)
 
 
-def tend_jobs(draft: Draft) -> None:
+def sync_jobs(draft: Draft) -> None:
     listed: set[str] = set()
     for run in draft.status.runs():
         for attempt in run.attempts:
             job = draft.job_of(attempt)
             if not attempt.end_time:
-                _tend_open(draft, run, attempt, job)
+                _sync_open(draft, run, attempt, job)
                 draft.in_window += _awaits_job_controller(draft, attempt, job)
             elif job and attempt.job_uid:
-                _tend_ended(draft, attempt, job)
+                _sync_ended(draft, attempt, job)
             else:
                 continue  # A Job of this name came after the attempt had ended without one.
             listed.update([job.uid] if job else [])
     _remove_unlisted(draft, listed)
 
 
-def _tend_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> None:
+def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> None:
     if job is None:
-        _tend_missing(draft, run, attempt)
+        _sync_missing(draft, run, attempt)
         return
     if run.state == RunState.STAGED:
         return
@@ -65,7 +65,7 @@ def _tend_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
         attempt_lease.renew(draft, job)
 
 
-def _tend_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
+def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
     if not (attempt.job_uid or attempt.stop_time):
         refusal = draft.snapshot.notes.refusals.get(attempt.job)
         too_soon = refusal and not draft.reached(next_try(refusal, attempt.start_time or draft.now))
@@ -84,7 +84,7 @@ def _awaits_job_controller(draft: Draft, attempt: Attempt, job: Job | None) -> b
     return not draft.reached(job.created + _LONGEST_IN_WINDOW)
 
 
-def _tend_ended(draft: Draft, attempt: Attempt, job: Job) -> None:
+def _sync_ended(draft: Draft, attempt: Attempt, job: Job) -> None:
     if not job.ending:  # Its lease expired. If its node comes back, the pod must not carry on.
         _stop(draft, attempt, job)
     if job.held_ttl is not None and not job.deleting:

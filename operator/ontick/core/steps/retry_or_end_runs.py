@@ -11,10 +11,10 @@ from ontick.core.rules.retry import REQUEUED, delay_after, max_requeues
 from ontick.core.rules.runs import cancel_run, describe_outcome, end_run
 
 
-def settle_runs(draft: Draft) -> None:
+def retry_or_end_runs(draft: Draft) -> None:
     for run in draft.runs_in(RunState.RUNNING, RunState.STOPPING):
         if not run.open_attempt:
-            _settle(draft, run, run.attempts[-1])
+            _retry_or_end(draft, run, run.attempts[-1])
     if draft.spec.cancel:
         draft.status.backfills = []
         for run in draft.started_runs + draft.runs_in(RunState.DUE):
@@ -37,7 +37,7 @@ def _review_retry(draft: Draft, run: Run) -> None:
         end_run(draft, run, RunState.FAILED)
 
 
-def _settle(draft: Draft, run: Run, attempt: Attempt) -> None:
+def _retry_or_end(draft: Draft, run: Run, attempt: Attempt) -> None:
     if attempt.reason == AttemptReason.COMPLETED:
         end_run(draft, run, RunState.SUCCEEDED, at=attempt.end_time)
         return
