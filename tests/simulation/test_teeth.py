@@ -8,7 +8,7 @@ from ontick.controller.capacity import Capacity
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane
 from ontick.controller.reconciler import Reconciler
-from ontick.core.decision import CreateJob
+from ontick.core.actions import CreateJob
 from ontick.core.draft import Draft
 from tests.simulation.oracle.violation import ViolationError
 from tests.simulation.replicas.client import SimulatedClient

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ontick.core.decision import DeleteJob, StopPod
+from ontick.core.actions import DeleteJob, StopPod
 from ontick.core.snapshot import Room
 from ontick.core.workload.job import Job
 from tests.unit.world import World

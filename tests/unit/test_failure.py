@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ontick.api.reasons import RunState
 from ontick.api.spec import Retry
-from ontick.core.decision import HaltJob, RenewLease, StopPod
+from ontick.core.actions import HaltJob, RenewLease, StopPod
 from ontick.core.rules.retry import delay_after
 from ontick.core.workload.pod import Container
 from tests.unit.world import World

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ontick.core.decision import LiftGate
+from ontick.core.actions import LiftGate
 from ontick.core.snapshot import Room
 from tests.unit.world import World
 

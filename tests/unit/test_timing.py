@@ -2,7 +2,7 @@
 
 import pytest
 
-from ontick.core.decision import SlotsPassedOver
+from ontick.core.reports import SlotsPassedOver
 from tests.unit.world import World
 
 HOURLY = {"cron": "0 * * * *"}

@@ -7,8 +7,9 @@ from datetime import datetime
 from ontick.api.scalars import format_instant, parse_duration
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
+from ontick.core.actions import CreateJob, DeleteJob, RenewLease
 from ontick.core.decide import decide
-from ontick.core.decision import CreateJob, DeleteJob, ReadJob, ReadWarning, RenewLease, TryJob
+from ontick.core.decision import ReadJob, ReadWarning, TryJob
 from ontick.core.snapshot import DryRun, Leader, Note, Notes, Room, Snapshot
 from ontick.core.workload.job import Ending, read_job
 from ontick.core.workload.pod import Container, Pod

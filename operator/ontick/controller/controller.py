@@ -12,7 +12,7 @@ from ontick.controller.reconciler import Reconciler
 from ontick.controller.settings import Limits
 from ontick.controller.store import Store
 from ontick.controller.timers import Timers
-from ontick.core.decision import Report
+from ontick.core.reports import Report
 from ontick.core.snapshot import Leader
 from ontick.kube.backoff import backoff
 from ontick.kube.clock import ServerClock

@@ -10,7 +10,7 @@ from ontick.api.model import Json
 from ontick.api.reasons import EventReason
 from ontick.api.scalars import format_instant
 from ontick.api.task import Metadata
-from ontick.core.decision import Notice
+from ontick.core.reports import Notice
 from ontick.core.text import head, sentence, tail
 from ontick.kube.client import Client
 from ontick.kube.clock import ServerClock

@@ -9,18 +9,10 @@ from ontick.api.task import Metadata
 from ontick.controller.capacity import Capacity
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.store import Store
+from ontick.core.actions import Action, CreateJob, DeleteJob
 from ontick.core.decide import decide
-from ontick.core.decision import (
-    Action,
-    CreateJob,
-    Decision,
-    DeleteJob,
-    Question,
-    ReadJob,
-    ReadWarning,
-    Report,
-    TryJob,
-)
+from ontick.core.decision import Decision, Question, ReadJob, ReadWarning, TryJob
+from ontick.core.reports import Report
 from ontick.core.snapshot import Leader, Note, Notes, Snapshot
 from ontick.core.text import head
 from ontick.kube.errors import ConflictError, KubeError, NotFoundError

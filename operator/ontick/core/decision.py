@@ -1,14 +1,13 @@
-"""What a decision asks for."""
+"""The result of `decide`, and the questions that it may ask first."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from ontick.api.model import Json
-from ontick.api.reasons import AttemptReason, EventReason, RunState, SkipReason
 from ontick.api.status import TaskStatus
-from ontick.core.workload.job import Job
-from ontick.core.workload.pod import Pod
+from ontick.core.actions import Action
+from ontick.core.reports import Report
 
 
 @dataclass(frozen=True)
@@ -34,103 +33,6 @@ class TryJob:
 
 
 Question = ReadJob | ReadWarning | TryJob
-
-
-@dataclass(frozen=True)
-class CreateJob:
-    manifest: Json
-
-    @property
-    def name(self) -> str:
-        return str(self.manifest["metadata"]["name"])
-
-
-@dataclass(frozen=True)
-class LiftGate:
-    pod: Pod
-
-
-@dataclass(frozen=True)
-class RenewLease:
-    job: Job
-    holder: str
-    expiry: datetime
-
-
-@dataclass(frozen=True)
-class StopPod:
-    """End a pod in a way that keeps it, and so its logs."""
-
-    pod: Pod
-    time: datetime
-
-
-@dataclass(frozen=True)
-class HaltJob:
-    """Fail a Job, so that it makes no more pods."""
-
-    job: Job
-
-
-@dataclass(frozen=True)
-class ReleaseTtl:
-    job: Job
-
-
-@dataclass(frozen=True)
-class DeleteJob:
-    job: Job
-    after_pods: bool = False
-    """Whether the Job should remain visible until its pods have gone."""
-
-
-@dataclass(frozen=True)
-class DeletePod:
-    pod: Pod
-
-
-Change = LiftGate | RenewLease | StopPod | HaltJob | ReleaseTtl | DeleteJob | DeletePod
-Action = CreateJob | Change
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something to tell people, by Event and by log."""
-
-    reason: EventReason
-    message: str
-    run: int | None = None
-    attempt: int | None = None
-    detail: str | None = None
-    """Text from a pod, a user or the API server. It may quote secrets, so logs leave it out."""
-
-
-@dataclass(frozen=True)
-class SlotClaimed:
-    due: datetime
-
-
-@dataclass(frozen=True)
-class SlotsPassedOver:
-    reason: SkipReason
-    count: int
-    lateness: timedelta
-
-
-@dataclass(frozen=True)
-class AttemptEnded:
-    reason: AttemptReason
-
-
-@dataclass(frozen=True)
-class RunEnded:
-    run: int
-    attempt: int | None
-    result: RunState
-    duration: timedelta | None
-
-
-Report = Notice | SlotClaimed | SlotsPassedOver | AttemptEnded | RunEnded
 
 
 class Need(NamedTuple):

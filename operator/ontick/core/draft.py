@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 from ontick.api.reasons import RunOrigin, RunState, StallReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Attempt, Run, TaskStatus
-from ontick.core.decision import Action, Decision, Demand, Question, ReadJob, Report
+from ontick.core.actions import Action
+from ontick.core.decision import Decision, Demand, Question, ReadJob
+from ontick.core.reports import Report
 from ontick.core.schedule import Schedule, jitter_offset, schedule_of
 from ontick.core.snapshot import Snapshot
 from ontick.core.workload.job import Job

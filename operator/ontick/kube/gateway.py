@@ -8,7 +8,7 @@ from ontick.api.model import Json
 from ontick.api.scalars import format_instant
 from ontick.api.status import TaskStatus
 from ontick.api.task import Metadata
-from ontick.core.decision import (
+from ontick.core.actions import (
     Change,
     DeleteJob,
     DeletePod,

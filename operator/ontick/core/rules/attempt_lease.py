@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ontick.core.decision import RenewLease
+from ontick.core.actions import RenewLease
 from ontick.core.draft import Draft
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod

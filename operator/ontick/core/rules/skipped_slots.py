@@ -5,8 +5,8 @@ from datetime import datetime
 from ontick.api.reasons import EventReason, SkipReason
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Skipped
-from ontick.core.decision import Notice, SlotsPassedOver
 from ontick.core.draft import Draft
+from ontick.core.reports import Notice, SlotsPassedOver
 from ontick.core.schedule import Schedule, Span
 
 _WHY = {

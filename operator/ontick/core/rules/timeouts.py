@@ -1,4 +1,4 @@
-"""An attempt's two clocks, pendingTimeout and attemptTimeout, and why it has not started."""
+"""An attempt's two clocks: pendingTimeout and attemptTimeout."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -6,20 +6,14 @@ from datetime import datetime, timedelta
 from ontick.api.reasons import AttemptReason
 from ontick.api.scalars import format_duration
 from ontick.api.status import Attempt, Run
-from ontick.core.decision import ReadWarning
 from ontick.core.draft import SECOND, Draft
-from ontick.core.snapshot import Note
+from ontick.core.rules.pending import CONTAINER_DELAY, explain_running, pending_cause
 from ontick.core.text import head
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
 from ontick.core.workload.outcome import Verdict
 from ontick.core.workload.pod import Pod
 
-# How long a Job may have no pod, or a pod no container, before Events are asked for the cause.
-_PATIENCE_FOR_POD = timedelta(seconds=1)
-_PATIENCE_FOR_CONTAINER = timedelta(seconds=5)
-_PATIENCE_FOR_NODE = timedelta(seconds=15)  # Longer than a crowd waits for the scheduler.
-_LONGEST_PAUSE = timedelta(seconds=30)
 # The Job controller's own wait before it replaces a failed pod, which doubles with each.
 _JOB_BACK_OFF, _LONGEST_JOB_BACK_OFF = timedelta(seconds=10), timedelta(minutes=10)
 
@@ -57,7 +51,7 @@ def check_timeouts(
         )
 
     if running := [pod for pod in live if outcome.started_at(pod, main)]:
-        _remark_on_running(draft, run, running[-1], stuck=[p for p in live if p not in running])
+        explain_running(draft, run, running[-1], stuck=[p for p in live if p not in running])
         return None
     ended = [pod for pod in pods if not pod.live]
     if ended and not live and job.active:
@@ -65,17 +59,10 @@ def check_timeouts(
     since = max(since, outcome.finished_at(ended) or since)
     if not live and (failed := [pod for pod in ended if outcome.failed_container(pod)]):
         back_off = min(_JOB_BACK_OFF * 2 ** min(len(failed) - 1, 6), _LONGEST_JOB_BACK_OFF)
-        if draft.reached(since + _PATIENCE_FOR_CONTAINER) and not draft.reached(since + back_off):
+        if draft.reached(since + CONTAINER_DELAY) and not draft.reached(since + back_off):
             draft.remarks[run.id] = f"waits for its Job to replace failed pod {failed[-1].name}"
         since += back_off
-    return _pending(draft, run, since, _why_pending(draft, job, live, since))
-
-
-def next_try(note: Note | None, since: datetime) -> datetime:
-    """When to repeat a request that began at `since`: ever more rarely, but never very."""
-    if note is None:
-        return since
-    return note.time + min(max((note.time - since) / 2, SECOND), _LONGEST_PAUSE)
+    return _pending(draft, run, since, pending_cause(draft, job, live, since))
 
 
 def _pending(draft: Draft, run: Run, since: datetime, cause: str | None) -> Verdict | None:
@@ -86,51 +73,3 @@ def _pending(draft: Draft, run: Run, since: datetime, cause: str | None) -> Verd
         return None
     passed = f"pendingTimeout of {format_duration(limit)} passed"
     return Verdict(AttemptReason.NEVER_STARTED, head(f"{passed}: {cause}") if cause else passed)
-
-
-def _why_pending(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) -> str | None:
-    if not live:
-        if not draft.reached(since + (_PATIENCE_FOR_POD if job.touched else _LONGEST_PAUSE)):
-            return None
-        if not job.touched:
-            return "the Job controller has not reached its Job"
-        return _warning(draft, job, job.uid, since) or "its Job has no pod"
-    pod = live[-1]
-    if cause := outcome.why_pending(pod):
-        return cause
-    if pod.accepted and draft.reached(since + _PATIENCE_FOR_CONTAINER):
-        return _warning(draft, job, pod.uid, since) or "its container is being created"
-    patience = min(_PATIENCE_FOR_NODE, draft.spec.pending_timeout)
-    if pod.accepted or not draft.reached(since + patience):
-        return None
-    if pod.gated:
-        return "the gate of its pod could not be lifted; the operator's log says why"
-    return (
-        f"node {pod.node} has not taken up its pod"
-        if pod.node
-        else "no scheduler has placed its pod"
-    )
-
-
-def _warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
-    """The cause of a full quota or a volume that does not mount, which only an Event tells."""
-    note = draft.snapshot.notes.warnings.get(job.name)
-    if job.name in draft.snapshot.explained:
-        draft.reached(max(next_try(note, since), draft.now + SECOND))
-    elif draft.reached(next_try(note, since)):
-        draft.questions.append(ReadWarning(job.name, uid))
-    return note.text if note else None
-
-
-def _remark_on_running(draft: Draft, run: Run, pod: Pod, stuck: Sequence[Pod]) -> None:
-    exited = [c.name for c in pod.containers if c.exit_code is not None]
-    remaining = [c.name for c in pod.containers if c.exit_code is None]
-    if cause := next(filter(None, map(outcome.why_pending, stuck)), None):
-        draft.remarks[run.id] = f"is running, but not all its pods: {cause}"
-    elif pod.deleted_at:
-        draft.remarks[run.id] = f"was disrupted, and waits for pod {pod.name} to end"
-    elif exited and remaining and not draft.spec.main_container:
-        draft.remarks[run.id] = (
-            f"waits for container {remaining[0]}, although {exited[0]} has exited; "
-            "set mainContainer if that is a sidecar"
-        )

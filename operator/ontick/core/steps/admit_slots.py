@@ -3,7 +3,7 @@
 from ontick.api.reasons import RunReason, RunState, SkipReason
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Run
-from ontick.core.decision import DeleteJob
+from ontick.core.actions import DeleteJob
 from ontick.core.draft import SECOND, TICK, Draft
 from ontick.core.rules.concurrency import holding_run, occupants
 from ontick.core.rules.runs import cancel_run, end_run

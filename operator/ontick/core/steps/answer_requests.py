@@ -9,8 +9,8 @@ from ontick.api import limits
 from ontick.api.reasons import EventReason, RequestState, RunOrigin, RunReason, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.status import Answer, Backfill, Run
-from ontick.core.decision import Notice
 from ontick.core.draft import TICK, Draft
+from ontick.core.reports import Notice
 from ontick.core.rules.request_syntax import (
     Cancel,
     CancelBackfill,

@@ -4,8 +4,9 @@ import re
 from datetime import timedelta
 
 from ontick.api.reasons import ConditionType, EventReason, StallReason
-from ontick.core.decision import Notice, TryJob
+from ontick.core.decision import TryJob
 from ontick.core.draft import SECOND, Draft, Stall
+from ontick.core.reports import Notice
 from ontick.core.rules.job_manifest import trial_manifest
 from ontick.core.snapshot import DryRun
 from ontick.core.text import head

@@ -10,8 +10,9 @@ from ontick.api.reasons import EventReason, RunOrigin, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Backfill, Run
-from ontick.core.decision import Demand, Need, Notice, SlotClaimed
+from ontick.core.decision import Demand, Need
 from ontick.core.draft import SECOND, TICK, Draft
+from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.rules.concurrency import concurrency_obstacle, holding_run
 from ontick.core.rules.runs import add_attempt, add_run
 from ontick.core.rules.saved_trigger import recorded_schedule

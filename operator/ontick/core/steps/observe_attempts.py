@@ -11,8 +11,8 @@ from ontick.api.reasons import AttemptReason, EventReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import OnExpiry
 from ontick.api.status import Attempt, Run
-from ontick.core.decision import AttemptEnded, Notice
 from ontick.core.draft import Draft
+from ontick.core.reports import AttemptEnded, Notice
 from ontick.core.rules import attempt_lease
 from ontick.core.rules.runs import record_verdict, stop_attempt
 from ontick.core.rules.timeouts import check_timeouts

@@ -5,10 +5,11 @@ from datetime import datetime
 from ontick.api.reasons import AttemptReason, EventReason, RunReason, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
-from ontick.core.decision import Notice
 from ontick.core.draft import TICK, Draft
+from ontick.core.reports import Notice
 from ontick.core.rules.retry import REQUEUED, delay_after, max_requeues
-from ontick.core.rules.runs import cancel_run, describe_outcome, end_run
+from ontick.core.rules.run_messages import describe_outcome
+from ontick.core.rules.runs import cancel_run, end_run
 
 
 def retry_or_end_runs(draft: Draft) -> None:

@@ -9,20 +9,20 @@ from datetime import timedelta
 from ontick.api.names import job_prefix
 from ontick.api.reasons import EventReason, RunState
 from ontick.api.status import Attempt, Run
-from ontick.core.decision import (
+from ontick.core.actions import (
     CreateJob,
     DeleteJob,
     DeletePod,
     HaltJob,
     LiftGate,
-    Notice,
     ReleaseTtl,
     StopPod,
 )
 from ontick.core.draft import Draft
+from ontick.core.reports import Notice
 from ontick.core.rules import attempt_lease
 from ontick.core.rules.job_manifest import job_manifest
-from ontick.core.rules.timeouts import next_try
+from ontick.core.rules.pending import next_try
 from ontick.core.workload.job import Job
 
 # A Job that the watch has not shown by then is read live.

@@ -2,8 +2,8 @@
 
 from ontick.api import limits
 from ontick.api.reasons import EventReason
-from ontick.core.decision import Notice
 from ontick.core.draft import Draft
+from ontick.core.reports import Notice
 
 
 def trim_lists(draft: Draft) -> None:

@@ -1,0 +1,65 @@
+"""What a decision asks the operator to do, once its status is recorded."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from ontick.api.model import Json
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
+
+
+@dataclass(frozen=True)
+class CreateJob:
+    manifest: Json
+
+    @property
+    def name(self) -> str:
+        return str(self.manifest["metadata"]["name"])
+
+
+@dataclass(frozen=True)
+class LiftGate:
+    pod: Pod
+
+
+@dataclass(frozen=True)
+class RenewLease:
+    job: Job
+    holder: str
+    expiry: datetime
+
+
+@dataclass(frozen=True)
+class StopPod:
+    """End a pod in a way that keeps it, and so its logs."""
+
+    pod: Pod
+    time: datetime
+
+
+@dataclass(frozen=True)
+class HaltJob:
+    """Fail a Job, so that it makes no more pods."""
+
+    job: Job
+
+
+@dataclass(frozen=True)
+class ReleaseTtl:
+    job: Job
+
+
+@dataclass(frozen=True)
+class DeleteJob:
+    job: Job
+    after_pods: bool = False
+    """Whether the Job should remain visible until its pods have gone."""
+
+
+@dataclass(frozen=True)
+class DeletePod:
+    pod: Pod
+
+
+Change = LiftGate | RenewLease | StopPod | HaltJob | ReleaseTtl | DeleteJob | DeletePod
+Action = CreateJob | Change
