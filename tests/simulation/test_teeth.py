@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from ontick.controller.capacity import Capacity
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane
+from ontick.controller.queue.capacity import Capacity
 from ontick.controller.reconciler import Reconciler
 from ontick.core.actions import CreateJob
 from ontick.core.draft import Draft

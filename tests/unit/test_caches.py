@@ -1,8 +1,8 @@
 """What the caches make of objects that are out of the ordinary."""
 
+from ontick.controller.cache.store import Store
+from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
-from ontick.controller.store import Store
-from ontick.controller.task_cache import TaskCache
 from ontick.core.decide import decide
 from ontick.core.snapshot import Leader, Snapshot
 from ontick.kube.resources import PODS

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ontick.api.status import TaskStatus
-from ontick.controller.capacity import Capacity
-from ontick.controller.dispatcher import Dispatcher
-from ontick.controller.heap import Heap
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.capacity import Capacity
+from ontick.controller.queue.dispatcher import Dispatcher
+from ontick.controller.queue.heap import Heap
+from ontick.controller.queue.timers import Timers
 from ontick.controller.settings import Limits
-from ontick.controller.timers import Timers
 from ontick.core.decision import Decision, Demand, Need
 
 

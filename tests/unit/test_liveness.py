@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from ontick.controller.keys import Lane, TaskKey
-from ontick.controller.probes import Health
-from ontick.controller.timers import Timers
+from ontick.controller.queue.timers import Timers
+from ontick.controller.telemetry.probes import Health
 from ontick.kube.election import Contact
 from ontick.kube.resources import JOBS
 from ontick.kube.watch import Feed, Scope

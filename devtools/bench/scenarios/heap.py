@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 from devtools.bench.trial import BenchError, Trial
 from devtools.cluster.client import Object
-from ontick.controller.dispatcher import Dispatcher
-from ontick.controller.heap import Heap
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.process import GC_THRESHOLDS
-from ontick.controller.timers import Timers
+from ontick.controller.queue.dispatcher import Dispatcher
+from ontick.controller.queue.heap import Heap
+from ontick.controller.queue.timers import Timers
 
 _SMALL, _LARGE, _DUE_AT_ONCE = 1000, 1_000_000, 100_000
 _ROUNDS = 10_000

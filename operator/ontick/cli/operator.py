@@ -159,9 +159,9 @@ def command(
     limits = Limits(pools=dict(pools), max_running=max_running, launch_window=launch_window)
 
     # These take most of a second to import, which `--help` should not.
-    from ontick.controller.logs import configure_logging
-    from ontick.controller.probes import ListenError
     from ontick.controller.process import run_operator
+    from ontick.controller.telemetry.logs import configure_logging
+    from ontick.controller.telemetry.probes import ListenError
     from ontick.kube.errors import KubeError
 
     configure_logging(log_format, log_level)

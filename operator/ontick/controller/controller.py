@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from ontick.api.task import Metadata
-from ontick.controller.capacity import Capacity
-from ontick.controller.dispatcher import Dispatcher
+from ontick.controller.cache.store import Store
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.capacity import Capacity
+from ontick.controller.queue.dispatcher import Dispatcher
+from ontick.controller.queue.timers import Timers
 from ontick.controller.reconciler import Reconciler
 from ontick.controller.settings import Limits
-from ontick.controller.store import Store
-from ontick.controller.timers import Timers
 from ontick.core.reports import Report
 from ontick.core.snapshot import Leader
 from ontick.kube.backoff import backoff

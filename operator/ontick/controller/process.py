@@ -13,14 +13,14 @@ from typing import Any
 
 from ontick import __version__
 from ontick.api.names import TASK_LABEL
+from ontick.controller.cache.task_watch import TaskWatch
 from ontick.controller.controller import Controller
-from ontick.controller.events import EventRecorder
-from ontick.controller.metrics import Gauges, Metrics
-from ontick.controller.probes import Health, serve_probes
-from ontick.controller.racing import first_of
-from ontick.controller.reporter import Reporter
+from ontick.controller.first_of import first_of
 from ontick.controller.settings import Settings
-from ontick.controller.task_watch import TaskWatch
+from ontick.controller.telemetry.events import EventRecorder
+from ontick.controller.telemetry.metrics import Gauges, Metrics
+from ontick.controller.telemetry.probes import Health, serve_probes
+from ontick.controller.telemetry.reporter import Reporter
 from ontick.core.snapshot import Leader
 from ontick.kube.backoff import LONGEST_BACKOFF, backoff
 from ontick.kube.client import Client, Exchange

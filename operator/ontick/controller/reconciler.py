@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Protocol, assert_never
 
 from ontick.api.task import Metadata
-from ontick.controller.capacity import Capacity
+from ontick.controller.cache.store import Store
 from ontick.controller.keys import Lane, TaskKey
-from ontick.controller.store import Store
+from ontick.controller.queue.capacity import Capacity
 from ontick.core.actions import Action, CreateJob, DeleteJob
 from ontick.core.decide import decide
 from ontick.core.decision import Decision, Question, ReadJob, ReadWarning, TryJob

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane
-from ontick.controller.timers import Timers
+from ontick.controller.queue.timers import Timers
 from ontick.kube.errors import KubeError
 from ontick.kube.gateway import Gateway
 from tests.simulation.oracle.violation import ViolationError

@@ -17,7 +17,7 @@ import kopf
 
 from ontick.api import names
 from ontick.api.model import Json
-from ontick.controller.racing import first_of
+from ontick.controller.first_of import first_of
 from ontick.kube.backoff import LONGEST_BACKOFF, backoff
 from ontick.kube.client import PAGE_SIZE, USER_AGENT, Client, Exchange
 from ontick.kube.watch import Feed, silence_limit

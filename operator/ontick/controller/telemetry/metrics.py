@@ -15,10 +15,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from ontick.api.reasons import AttemptReason, Phase, RunState, SkipReason
+from ontick.controller.cache.tasks import CachedTask
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.settings import Settings
-from ontick.controller.task_cache import CachedTask
 from ontick.kube.client import Exchange
 from ontick.kube.clock import ServerClock
 

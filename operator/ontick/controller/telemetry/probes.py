@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
-from ontick.controller.timers import Timers
+from ontick.controller.queue.timers import Timers
 from ontick.kube.election import Election
 from ontick.kube.watch import Feed
 

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
+from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
-from ontick.controller.task_cache import TaskCache
 from ontick.core.snapshot import Leader, Notes, Snapshot
 from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod

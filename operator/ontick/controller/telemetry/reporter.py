@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ontick.api.reasons import EventReason
 from ontick.api.task import Metadata
-from ontick.controller.events import EventRecorder
-from ontick.controller.metrics import Metrics
+from ontick.controller.telemetry.events import EventRecorder
+from ontick.controller.telemetry.metrics import Metrics
 from ontick.core.reports import AttemptEnded, Notice, Report, RunEnded, SlotClaimed, SlotsPassedOver
 from ontick.core.text import sentence
 from ontick.kube.clock import ServerClock

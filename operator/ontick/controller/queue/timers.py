@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
-from ontick.controller.heap import Heap
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.heap import Heap
 
 _BATCH = 200  # Entries handed over between two turns of the event loop.
 

@@ -4,8 +4,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable
 
-from ontick.controller.heap import Heap, Rank
 from ontick.controller.keys import TaskKey
+from ontick.controller.queue.heap import Heap, Rank
 from ontick.core.decision import Demand, Need
 
 

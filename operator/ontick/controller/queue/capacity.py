@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ontick.controller.keys import TaskKey
+from ontick.controller.queue.waiting_line import WaitingLine
 from ontick.controller.settings import Limits
-from ontick.controller.waiting_line import WaitingLine
 from ontick.core.decision import Decision, Need
 from ontick.core.snapshot import Room
 

@@ -1,0 +1,1 @@
+"""When each task is worked on, and in which order."""

@@ -1,0 +1,1 @@
+"""What the operator tells others: metrics, Events, logs and probes."""
