@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from devtools.cluster.helm import render
 from devtools.cluster.waiting import wait_for
-from ontick.cli.operator import command
+from ontick.cli.commands.operator import command
 from tests.deploy.manifests import container_of, one
 
 DOCS = Path(__file__).parents[2] / "docs"

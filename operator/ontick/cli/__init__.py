@@ -1,5 +1,5 @@
-"""The `ontick` and `kubectl-ontick` commands, one module each.
+"""The `ontick` and `kubectl-ontick` commands.
 
-They share three packages: `manifests` reads files, `cluster` talks to the API server, and
-`terminal` writes for people.
+The modules in `commands` share three packages: `manifests` reads files, `cluster` talks to the
+API server, and `terminal` writes for people.
 """

@@ -11,7 +11,7 @@ from ontick import __version__
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.kube.errors import KubeError
 
-# Each is the `command` of the module of that name, imported only when it is used.
+# Each is the `command` of the module of that name in `commands`, imported only when it is used.
 SECTIONS = {
     "Look at tasks": ("list", "describe", "logs", "dead-letters", "timeline"),
     "Act on a task": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume"),
@@ -30,7 +30,8 @@ class _Ontick(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"ontick.cli.{cmd_name.replace('-', '_')}").command
+        module = import_module(f"ontick.cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

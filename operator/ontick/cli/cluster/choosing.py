@@ -2,7 +2,7 @@
 
 from ontick.api.status import Run
 from ontick.cli.errors import CommandError
-from ontick.cli.terminal.words import some_of
+from ontick.views.words import some_of
 
 
 def only_run(name: str, runs: list[Run], noun: str) -> int:

@@ -7,11 +7,11 @@ from functools import partial
 from ontick.api.model import Json
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.cli.manifests.findings import Fault, Path
-from ontick.cli.terminal.triggers import restarts_its_step
 from ontick.core.schedule import Schedule, TriggerError, schedule_of
 from ontick.core.schedule.cron import parse_cron
 from ontick.core.schedule.exclusions import parse_exclusion
 from ontick.core.schedule.zones import load_zone, parse_time
+from ontick.views.schedule_words import restarts_its_step
 
 _TRIGGER = ("spec", "trigger")
 _TINY_LATENESS = timedelta(seconds=10)

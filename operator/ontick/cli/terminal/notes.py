@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ontick.cli.terminal.lines import remark
-from ontick.cli.terminal.words import some_of
+from ontick.views.words import some_of
 
 _NAMES_SHOWN = 10
 

@@ -6,7 +6,7 @@ from ontick.api.reasons import Phase, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.cli.terminal.lines import Part
-from ontick.cli.terminal.words import roughly
+from ontick.views.words import roughly
 
 # Phases and run states that are spelt alike are coloured alike.
 _STYLES: dict[str, str] = {

@@ -18,9 +18,9 @@ from ontick.cli.cluster.watching import is_observed
 from ontick.cli.terminal.lines import Part, line, say, table
 from ontick.cli.terminal.runs import last_line, outcome, stamp, styled, took
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.triggers import in_words
-from ontick.cli.terminal.words import counted, relative, roughly
 from ontick.core.schedule import one_line
+from ontick.views.schedule_words import in_words
+from ontick.views.words import counted, relative, roughly
 
 _HEADER = ("RUN", "SLOT", "STATE", "ATTEMPT", "STARTED", "TOOK", "OUTCOME", "MESSAGE")
 _OVERDUE = timedelta(seconds=30)

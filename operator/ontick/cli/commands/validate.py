@@ -12,7 +12,7 @@ from ontick.cli.manifests.findings import Fault, Finding
 from ontick.cli.manifests.tasks import check_task, is_task
 from ontick.cli.terminal.lines import say
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.words import counted
+from ontick.views.words import counted
 
 
 @click.command("validate")

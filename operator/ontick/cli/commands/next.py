@@ -18,10 +18,10 @@ from ontick.cli.errors import CommandError
 from ontick.cli.manifests.tasks import DeclaredTask, declared_tasks
 from ontick.cli.terminal.lines import say, table
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.triggers import in_words
-from ontick.cli.terminal.words import relative
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 from ontick.core.schedule.zones import load_zone
+from ontick.views.schedule_words import in_words
+from ontick.views.words import relative
 
 _SECOND = timedelta(seconds=1)
 

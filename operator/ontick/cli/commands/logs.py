@@ -11,15 +11,15 @@ from ontick.api.reasons import RunState
 from ontick.api.status import Attempt, Run
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.containers import awaits_start, container_to_show
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.escaping import printable
 from ontick.cli.terminal.lines import remark
 from ontick.cli.terminal.runs import last_line, outcome
-from ontick.cli.terminal.words import some_of
 from ontick.core.workload.pod import read_pod
 from ontick.kube.resources import PODS
+from ontick.views.log_container import awaits_start, container_to_show
+from ontick.views.words import some_of
 
 _POLL_SECONDS = 0.5
 

@@ -21,10 +21,10 @@ from ontick.cli.terminal.lines import remark, say
 from ontick.cli.terminal.notes import print_notes
 from ontick.cli.terminal.runs import stamp
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.words import counted
 from ontick.core.cronjob.handover import MIGRATION_ANNOTATION
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import CRON_JOBS, JOBS
+from ontick.views.words import counted
 
 _BATCH = 50
 _TASK_GONE = (

@@ -15,9 +15,9 @@ from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.lines import say
 from ontick.cli.terminal.runs import stamp
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.words import counted
 from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import Span, TriggerError, schedule_of
+from ontick.views.words import counted
 
 _UNATTENDED_SLOTS = 100
 

@@ -13,9 +13,9 @@ from ontick.cli.cluster.session import Session, read_tasks
 from ontick.cli.terminal.lines import Part, console, line, remark, table
 from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.triggers import in_words
-from ontick.cli.terminal.words import counted, relative, roughly
 from ontick.kube.resources import TASKS
+from ontick.views.schedule_words import in_words
+from ontick.views.words import counted, relative, roughly
 
 _HEADER = ("NAMESPACE", "NAME", "SCHEDULE", "PHASE", "NEXT RUN", "LAST RUN", "RECENT", "MESSAGE")
 _RESULTS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)

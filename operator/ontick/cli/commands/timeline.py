@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,7 +11,6 @@ import click
 
 from ontick.api.reasons import Phase
 from ontick.api.scalars import format_duration, format_instant
-from ontick.api.spec import TaskSpec
 from ontick.cli import options
 from ontick.cli.clock import local_now
 from ontick.cli.cluster import flags
@@ -21,31 +19,17 @@ from ontick.cli.manifests.tasks import declared_tasks
 from ontick.cli.terminal.chart import column_chart
 from ontick.cli.terminal.lines import console, say, table
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.words import counted, some_of
-from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 from ontick.kube.resources import TASKS
+from ontick.views.timeline import Entry, Starts, coming_starts
+from ontick.views.words import counted, some_of
 
 _MINUTE = timedelta(minutes=1)
-_SECOND = timedelta(seconds=1)
 _LONGEST = timedelta(days=31)
 # The minutes that a column or the space between two labels may stand for.
 _STEPS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440, 2880, 10080, 20160)
 _LABEL_WIDTH = 8
 _BUSIEST = 5
 _NAMES_SHOWN = 12
-
-Starts = dict[datetime, list[str]]
-"""For each minute in which any task starts, the names of those that do."""
-
-
-@dataclass(frozen=True)
-class _Entry:
-    namespace: str
-    name: str
-    spec: TaskSpec
-    created: datetime
-    last_run_end: datetime | None = None
-    stopped: bool = False
 
 
 @click.command("timeline")
@@ -81,7 +65,7 @@ def command(
         entries = _from_files(options.paths(filenames, words), target, start)
     else:
         entries = asyncio.run(_from_cluster(target))
-    starts = _starts(entries, start, start + span)
+    starts = coming_starts(entries, start, start + span)
 
     if output in ("json", "yaml"):
         minutes = ((at.astimezone(time_zone), names) for at, names in starts.items())
@@ -93,20 +77,20 @@ def command(
         say(f"Of {counted(len(entries), 'task')}, none starts within {format_duration(span)}.")
 
 
-def _from_files(paths: tuple[str, ...], target: Target, start: datetime) -> list[_Entry]:
+def _from_files(paths: tuple[str, ...], target: Target, start: datetime) -> list[Entry]:
     if target.selector:
         raise click.UsageError("-l selects tasks on a cluster, and does not go with -f")
     namespace = target.namespace or "default"
     return [
-        _Entry(task.namespace or namespace, task.name, task.spec, task.created or start)
+        Entry(task.namespace or namespace, task.name, task.spec, task.created or start)
         for task in declared_tasks(paths, local_now())
     ]
 
 
-async def _from_cluster(target: Target) -> list[_Entry]:
+async def _from_cluster(target: Target) -> list[Entry]:
     async with connect(target) as session:
         return [
-            _Entry(
+            Entry(
                 task.metadata.namespace,
                 task.metadata.name,
                 task.spec,
@@ -116,41 +100,6 @@ async def _from_cluster(target: Target) -> list[_Entry]:
             )
             for task in read_tasks(await session.select(TASKS))
         ]
-
-
-def _starts(entries: list[_Entry], after: datetime, until: datetime) -> Starts:
-    qualified = len({entry.namespace for entry in entries}) > 1
-    alike = defaultdict(list)  # A fleet has few distinct schedules, so each is walked once.
-    for entry in entries:
-        if timing := _timing(entry):
-            alike[timing].append(f"{entry.namespace}/{entry.name}" if qualified else entry.name)
-    starts: Starts = defaultdict(list)
-    for (schedule, offset), names in alike.items():
-        for minute in _minutes(schedule, offset, after, until):
-            starts[minute] += names
-    return {minute: sorted(starts[minute]) for minute in sorted(starts)}
-
-
-def _timing(entry: _Entry) -> tuple[Schedule, timedelta] | None:
-    trigger = entry.spec.trigger
-    if trigger is None or entry.stopped or entry.spec.suspend or entry.spec.cancel:
-        return None
-    try:
-        schedule = schedule_of(trigger, created=entry.created, last_run_end=entry.last_run_end)
-    except TriggerError:
-        return None
-    if trigger.after_each_run:  # Only its next slot is known.
-        schedule = replace(schedule, end=min(schedule.start, schedule.end))
-    return schedule, jitter_offset(trigger, entry.namespace, entry.name)
-
-
-def _minutes(
-    schedule: Schedule, offset: timedelta, after: datetime, until: datetime
-) -> Iterator[datetime]:
-    while (slot := schedule.next_after(after - offset)) and slot + offset <= until:
-        minute = (slot + offset).replace(second=0)
-        yield minute
-        after = minute + _MINUTE - _SECOND
 
 
 def _draw(starts: Starts, start: datetime, span: timedelta, zone: ZoneInfo) -> None:

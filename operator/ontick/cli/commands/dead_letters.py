@@ -12,8 +12,8 @@ from ontick.cli.cluster.session import Session, read_tasks
 from ontick.cli.terminal.lines import Part, remark, table
 from ontick.cli.terminal.runs import last_line, outcome, stamp
 from ontick.cli.terminal.structured import print_as
-from ontick.cli.terminal.words import relative
 from ontick.kube.resources import TASKS
+from ontick.views.words import relative
 
 _HEADER = ("NAMESPACE", "TASK", "RUN", "SLOT", "FAILED", "ATTEMPTS", "OUTCOME", "MESSAGE")
 
