@@ -17,6 +17,7 @@ from ontick.core.workload.pod import Pod
 SECOND = timedelta(seconds=1)
 TICK = timedelta(milliseconds=1)
 """The precision of times in a status."""
+PACING = "its turn in the launch window"
 
 
 @dataclass(frozen=True)

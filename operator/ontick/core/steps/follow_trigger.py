@@ -1,11 +1,12 @@
 """Follow edits and suspensions, so that neither makes a past slot run."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from ontick.api.reasons import ConditionType, SkipReason, StallReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp
 from ontick.core.draft import Draft, Stall
+from ontick.core.rules.one_shot import only_slot
 from ontick.core.rules.saved_trigger import record_trigger, recorded_schedule, recorded_trigger
 from ontick.core.rules.skipped_slots import pass_over, record_passed_over
 from ontick.core.schedule import Span, TriggerError
@@ -31,14 +32,6 @@ def follow_trigger(draft: Draft) -> None:
             "dealt with, which is in the future; check the clocks, then edit spec.trigger to "
             "reset it",
         )
-
-
-def only_slot(draft: Draft) -> datetime | None:
-    """The slot of a task that runs once."""
-    trigger = draft.spec.trigger
-    if draft.schedule and trigger and (trigger.at or trigger.once_after is not None):
-        return draft.schedule.next_after(datetime.fromtimestamp(0, UTC))
-    return None
 
 
 def _follow_edit(draft: Draft) -> None:

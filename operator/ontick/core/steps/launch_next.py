@@ -11,13 +11,11 @@ from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Backfill, Run
 from ontick.core.decision import Demand, Need
-from ontick.core.draft import SECOND, TICK, Draft
+from ontick.core.draft import PACING, SECOND, TICK, Draft
 from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.rules.concurrency import concurrency_obstacle, holding_run
 from ontick.core.rules.runs import add_attempt, add_run
 from ontick.core.rules.saved_trigger import recorded_schedule
-
-PACING = "its turn in the launch window"
 
 
 @dataclass(frozen=True)

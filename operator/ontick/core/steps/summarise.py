@@ -6,14 +6,13 @@ from ontick.api import limits
 from ontick.api.reasons import ConditionType, EventReason, Phase, RunState
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Run
-from ontick.core.draft import SECOND, Draft
+from ontick.core.draft import PACING, SECOND, Draft
 from ontick.core.reports import Notice
 from ontick.core.rules.concurrency import holding_run
 from ontick.core.rules.conditions import set_condition
+from ontick.core.rules.one_shot import only_slot
 from ontick.core.rules.run_messages import describe_end, describe_outcome
 from ontick.core.schedule import one_line
-from ontick.core.steps.follow_trigger import only_slot
-from ontick.core.steps.launch_next import PACING
 from ontick.core.text import head, plural, sentence
 
 # In a crowd, telling every task that it waits would delay the launches that they wait for.
