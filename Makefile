@@ -55,8 +55,8 @@ generate: $(INSTALLED) ## Write the CRD from the models, and the chart's copy of
 
 pins: $(INSTALLED) ## Resolve requirements/ from pyproject.toml
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml -o requirements/runtime.txt
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --all-extras -o requirements/runtime.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 install: $(INSTALLED) ## Install ontick and its development tools into .venv
 
