@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import click
 
-from ontick.cli.terminal.escaping import printable
+from ontick.views.escaping import printable
 
 
 class ExitCode(IntEnum):

@@ -10,7 +10,7 @@ from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import versions
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.lines import remark
-from ontick.cli.terminal.runs import last_line, outcome
+from ontick.views.run_words import last_line, outcome
 
 _ENDINGS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
 

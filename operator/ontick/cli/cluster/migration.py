@@ -20,7 +20,7 @@ from ontick.api.scalars import format_instant
 from ontick.api.spec import Trigger
 from ontick.cli.cluster.requests import answer_to, no_operator, put_request
 from ontick.cli.cluster.session import NO_CRD, Session, read_task
-from ontick.cli.cluster.watching import is_observed, until
+from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError
 from ontick.core.cronjob.conversion import convert
 from ontick.core.cronjob.handover import (
@@ -34,6 +34,7 @@ from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.core.schedule import Schedule, Span, schedule_of
 from ontick.kube.errors import ConflictError, NotFoundError
 from ontick.kube.resources import CRON_JOBS, JOBS, TASKS
+from ontick.views.task_words import is_observed
 
 _ORIGIN_ANNOTATION = "ontick.dev/migrated-from"
 _TOKEN = "migration"

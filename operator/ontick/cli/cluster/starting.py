@@ -13,12 +13,14 @@ from ontick.cli.cluster import flags
 from ontick.cli.cluster.following import follow_run
 from ontick.cli.cluster.requests import ask, no_operator, report
 from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import is_observed, until
+from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.options import Command
 from ontick.cli.terminal.lines import remark, say
-from ontick.cli.terminal.runs import styled, took
+from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
+from ontick.views.run_words import took
+from ontick.views.task_words import is_observed
 
 
 def waiting_flags(command: Command) -> Command:

@@ -4,10 +4,11 @@ from datetime import timedelta
 
 from ontick.cli.cluster.requests import no_operator
 from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import is_observed, until
+from ontick.cli.cluster.watching import until
 from ontick.cli.terminal.lines import remark, say
 from ontick.cli.terminal.runs import styled
 from ontick.kube.resources import TASKS
+from ontick.views.task_words import is_observed
 
 _GITOPS_MANAGERS = {
     "kustomize-controller": "Flux",

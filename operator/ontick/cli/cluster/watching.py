@@ -87,8 +87,3 @@ async def until(
                 if holds(read_task(version)):
                     return version
     return None
-
-
-def is_observed(task: ScheduledTask) -> bool:
-    """Whether the operator has dealt with the task's present spec."""
-    return task.status.observed_generation >= task.metadata.generation

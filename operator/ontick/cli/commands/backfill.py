@@ -13,10 +13,10 @@ from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.lines import say
-from ontick.cli.terminal.runs import stamp
 from ontick.cli.terminal.structured import print_as
 from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import Span, TriggerError, schedule_of
+from ontick.views.run_words import stamp
 from ontick.views.words import counted
 
 _UNATTENDED_SLOTS = 100

@@ -10,9 +10,9 @@ from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Session, read_tasks
 from ontick.cli.terminal.lines import Part, remark, table
-from ontick.cli.terminal.runs import last_line, outcome, stamp
 from ontick.cli.terminal.structured import print_as
 from ontick.kube.resources import TASKS
+from ontick.views.run_words import last_line, outcome, stamp
 from ontick.views.words import relative
 
 _HEADER = ("NAMESPACE", "TASK", "RUN", "SLOT", "FAILED", "ATTEMPTS", "OUTCOME", "MESSAGE")

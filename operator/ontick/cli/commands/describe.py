@@ -1,29 +1,28 @@
 """`ontick describe`."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import click
 
 from ontick.api.reasons import Phase, RequestState, RunOrigin, RunState
-from ontick.api.scalars import format_duration
-from ontick.api.spec import Backoff, TaskSpec
-from ontick.api.status import Run, TaskStatus
+from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.requests import answer_to
 from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import is_observed
 from ontick.cli.terminal.lines import Part, line, say, table
-from ontick.cli.terminal.runs import last_line, outcome, stamp, styled, took
+from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
 from ontick.core.schedule import one_line
+from ontick.views.advice import helpful_commands
+from ontick.views.run_words import last_line, outcome, stamp, took
 from ontick.views.schedule_words import in_words
-from ontick.views.words import counted, relative, roughly
+from ontick.views.task_words import doubt, policy, totals
+from ontick.views.words import relative
 
 _HEADER = ("RUN", "SLOT", "STATE", "ATTEMPT", "STARTED", "TOOK", "OUTCOME", "MESSAGE")
-_OVERDUE = timedelta(seconds=30)
 
 
 @click.command("describe")
@@ -44,7 +43,7 @@ async def command(session: Session, name: str, output: str | None) -> None:
         table(_HEADER, (row for run in runs for row in _rows(run, now)))
     if task.status.dead_letters:
         _show_message(task.status.dead_letters[0])
-    if advice := list(_advice(task)):
+    if advice := list(helpful_commands(task)):
         say()
         say(("What may help:", "bold"))
         rows = [
@@ -63,17 +62,17 @@ def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
     yield "Schedule", in_words(spec.trigger)
     if spec.trigger and spec.trigger.cron:
         yield "Cron", one_line(spec.trigger)
-    yield "Policy", _policy(spec)
+    yield "Policy", policy(spec)
     yield "Phase", line(styled(status.phase), f": {status.message}" if status.message else "")
-    if doubt := _doubt(task, now):
-        yield "Warning", (doubt, "red")
+    if warning := doubt(task, now):
+        yield "Warning", (warning, "red")
     if status.next_run_time and status.phase != Phase.HELD:
         yield "Next run", when(status.next_run_time)
     yield "Last success", when(last) if (last := status.last_successful_time) else "never"
     if skipped := status.last_skipped:
         yield "Not run", skipped.message or f"{stamp(skipped.scheduled_time)}: {skipped.reason}"
-    if totals := _totals(status):
-        yield "Totals", totals
+    if counts := totals(status):
+        yield "Totals", counts
     for backfill in status.backfills:
         yield "Backfill", f"slots from {stamp(backfill.next)} to {stamp(backfill.to)} are to come"
     for token, value in task.metadata.requests.items():
@@ -81,37 +80,6 @@ def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
             yield "Request", f"{token} ({value}) has no answer yet"
         elif answer.state == RequestState.REFUSED:
             yield "Request", f"{token} ({value}) was refused: {answer.message}"
-
-
-def _policy(spec: TaskSpec) -> str:
-    retry = spec.retry
-    attempts = counted(retry.max_attempts, "attempt")
-    if retry.max_attempts > 1:
-        growth = " and doubling" if retry.backoff == Backoff.EXPONENTIAL else ""
-        attempts += f", {format_duration(retry.delay)} apart{growth}"
-    parts = [spec.concurrency_policy.value, attempts]
-    if spec.attempt_timeout:
-        parts.append(f"at most {format_duration(spec.attempt_timeout)} each")
-    if spec.pool:
-        parts.append(f"pool {spec.pool}")
-    return "; ".join(parts)
-
-
-def _doubt(task: ScheduledTask, now: datetime) -> str | None:
-    """Signs that the status is out of date, which the operator cannot report itself."""
-    status = task.status
-    if not is_observed(task):
-        what = "the latest edit" if status.phase else "this task"
-        return f"no operator has seen {what}; check that one serves this namespace"
-    due = status.next_run_time
-    if status.phase == Phase.SCHEDULED and due and now - due > _OVERDUE:
-        return f"the next run is {roughly(now - due)} late; check that the operator is running"
-    return None
-
-
-def _totals(status: TaskStatus) -> str:
-    counts = ((name.replace("_", " "), count) for name, count in status.counts if count)
-    return ", ".join(f"{count:,} {name}" for name, count in counts)
 
 
 def _rows(run: Run, now: datetime) -> Iterator[list[Part]]:
@@ -139,33 +107,3 @@ def _show_message(run: Run) -> None:
         say((f"The message of run {run.id}:", "bold"))
         for text in message.split("\n"):
             say("  ", text.rstrip().expandtabs())
-
-
-def _advice(task: ScheduledTask) -> Iterator[tuple[str, str]]:
-    name, spec, status = task.metadata.name, task.spec, task.status
-    if status.phase == Phase.STALLED:
-        yield f"kubectl edit stask {name}", "mend the spec, here or in Git"
-    elif spec.cancel:
-        yield f"kubectl edit stask {name}", "unset spec.cancel"
-    elif spec.suspend:
-        yield f"ontick resume {name}", "start scheduled runs again"
-    started = [run for run in status.active if run.state in (RunState.RUNNING, RunState.RETRYING)]
-    for run in started[:1]:
-        yield f"ontick logs {name} --run {run.id} -f", "follow its output"
-        yield f"ontick cancel {name} {run.id}", "stop it"
-    for run in status.dead_letters[:1]:
-        yield f"ontick logs {name} --run {run.id}", "read the output of its last attempt"
-        yield f"ontick replay {name} {run.id}", "try it again"
-        yield f"ontick dismiss {name} {run.id}", "give it up"
-    if status.backfills:
-        yield f"ontick cancel {name} backfill", "backfill no further slot"
-    skipped = status.last_skipped
-    if (
-        skipped
-        and not skipped.reason.deliberate
-        and skipped.scheduled_time == status.last_schedule_time
-    ):
-        slot = stamp(skipped.scheduled_time)
-        yield f"ontick backfill {name} {slot} {slot}", "run the slot that was missed"
-    if status.phase == Phase.IDLE:
-        yield f"ontick run {name}", "run it now"

@@ -13,12 +13,12 @@ from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.errors import CommandError
-from ontick.cli.terminal.escaping import printable
 from ontick.cli.terminal.lines import remark
-from ontick.cli.terminal.runs import last_line, outcome
 from ontick.core.workload.pod import read_pod
 from ontick.kube.resources import PODS
+from ontick.views.escaping import printable
 from ontick.views.log_container import awaits_start, container_to_show
+from ontick.views.run_words import last_line, outcome
 from ontick.views.words import some_of
 
 _POLL_SECONDS = 0.5

@@ -19,11 +19,11 @@ from ontick.cli.cluster.watching import changes
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.lines import remark, say
 from ontick.cli.terminal.notes import print_notes
-from ontick.cli.terminal.runs import stamp
 from ontick.cli.terminal.structured import print_as
 from ontick.core.cronjob.handover import MIGRATION_ANNOTATION
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import CRON_JOBS, JOBS
+from ontick.views.run_words import stamp
 from ontick.views.words import counted
 
 _BATCH = 50

@@ -6,7 +6,7 @@ from functools import cache
 from rich.console import Console
 from rich.text import Text
 
-from ontick.cli.terminal.escaping import printable
+from ontick.views.escaping import printable
 
 Part = str | tuple[str, str] | Text
 """Text, text with the name of a style, or a line made earlier."""

@@ -1,12 +1,7 @@
-"""Phases, runs and attempts, as every command shows them."""
-
-from datetime import UTC, datetime
+"""Phases and the states of runs, in the colours that every command gives them."""
 
 from ontick.api.reasons import Phase, RunState
-from ontick.api.scalars import format_instant
-from ontick.api.status import Attempt, Run
 from ontick.cli.terminal.lines import Part
-from ontick.views.words import roughly
 
 # Phases and run states that are spelt alike are coloured alike.
 _STYLES: dict[str, str] = {
@@ -23,7 +18,6 @@ _STYLES: dict[str, str] = {
     Phase.MISSED: "red",
     Phase.STALLED: "red",
 }
-_LINE_LENGTH = 100
 
 
 def styled(state: Phase | RunState | None, text: str | None = None) -> Part:
@@ -31,22 +25,3 @@ def styled(state: Phase | RunState | None, text: str | None = None) -> Part:
     if state is None:
         return ("Unseen", "red")
     return (text or state.value, _STYLES.get(state, "dim"))
-
-
-def stamp(instant: datetime) -> str:
-    return format_instant(instant.astimezone(UTC).replace(microsecond=0))
-
-
-def outcome(attempt: Attempt) -> str:
-    code = f", exit code {attempt.exit_code}" if attempt.exit_code else ""
-    return f"{attempt.reason or ('Running' if attempt.start_time else 'Staged')}{code}"
-
-
-def took(work: Run | Attempt, now: datetime) -> str:
-    return roughly((work.end_time or now) - work.start_time) if work.start_time else "-"
-
-
-def last_line(message: str | None) -> str:
-    """Where a program's message most often names the cause."""
-    line = (message or "").strip().rpartition("\n")[2].strip()
-    return line if len(line) <= _LINE_LENGTH else f"{line[: _LINE_LENGTH - 3]}..."
