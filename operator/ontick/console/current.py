@@ -1,0 +1,153 @@
+"""The tasks that exist now, kept in memory by the watch."""
+
+import asyncio
+import json
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from pydantic import ValidationError
+
+from ontick.api.model import Json
+from ontick.api.reasons import ConditionType, Phase
+from ontick.api.task import ScheduledTask
+from ontick.kube.client import Client
+from ontick.kube.resources import TASKS
+from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
+
+OVERDUE_AFTER = timedelta(minutes=2)
+MEETS_EXPECTATIONS = "MeetsExpectations"
+
+_WATCH_SECONDS = 15
+_METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CurrentTask:
+    """One version of a task: compact JSON, and the fields by which a page filters a whole fleet."""
+
+    namespace: str
+    name: str
+    uid: str
+    version: int
+    generation: int
+    created: datetime
+    labels: Mapping[str, str]
+    body: bytes
+    phase: str | None
+    """None until an operator has seen the task."""
+    waiting_reason: str | None
+    next_run_time: datetime | None
+    last_result: str | None
+    dead_letters: int
+    stalled: str | None
+    """The reason of the condition Stalled, while it is true."""
+    unmet_expectation: str | None
+    """The reason of the condition MeetsExpectations, while it is false."""
+
+    @classmethod
+    def of(cls, raw: Json) -> "CurrentTask":
+        source, status = raw["metadata"], raw.get("status") or {}
+        metadata = {field: source[field] for field in _METADATA}
+        body = {"metadata": metadata, "spec": raw["spec"], "status": status}
+        reasons = {(c["type"], c["status"]): c["reason"] for c in status.get("conditions", ())}
+        next_run = status.get("nextRunTime")
+        return cls(
+            namespace=sys.intern(source["namespace"]),
+            name=source["name"],
+            uid=source["uid"],
+            version=int(source["resourceVersion"]),
+            generation=source["generation"],
+            created=datetime.fromisoformat(source["creationTimestamp"]),
+            labels=source.get("labels") or {},
+            body=json.dumps(body, separators=(",", ":")).encode(),
+            phase=status.get("phase"),
+            waiting_reason=status.get("waitingReason"),
+            next_run_time=datetime.fromisoformat(next_run) if next_run else None,
+            last_result=status.get("lastResult"),
+            dead_letters=len(status.get("deadLetters", ())),
+            stalled=reasons.get((ConditionType.STALLED, "True")),
+            unmet_expectation=reasons.get((MEETS_EXPECTATIONS, "False")),
+        )
+
+    def json(self) -> Json:
+        """The task's metadata, spec and status. The spec may hold secrets."""
+        task: Json = json.loads(self.body)
+        return task
+
+    def parse(self) -> ScheduledTask:
+        """The task as a model. A spec that cannot be read is replaced by one with no trigger."""
+        try:
+            return ScheduledTask.model_validate_json(self.body)
+        except ValidationError:
+            return ScheduledTask.model_validate(self.json() | {"spec": {"image": "unreadable"}})
+
+    def overdue_since(self, now: datetime) -> datetime | None:
+        """When an operator should have acted, if none has for two minutes.
+
+        An operator that sees a due slot either starts it or says what it waits for.
+        """
+        if self.phase is None:
+            due: datetime | None = self.created
+        elif self.phase == Phase.SCHEDULED or (
+            self.phase in (Phase.RUNNING, Phase.RETRYING) and not self.waiting_reason
+        ):
+            due = self.next_run_time
+        else:
+            due = None
+        return due if due and now - due > OVERDUE_AFTER else None
+
+
+class CurrentTasks:
+    """Every task in the console's scope, and how fresh that knowledge is."""
+
+    def __init__(self, scopes: Sequence[str | None] = (None,), selector: str | None = None) -> None:
+        self.entries: dict[tuple[str, str], CurrentTask] = {}
+        """By namespace and name."""
+        self.revision = 0
+        """Grows with each change, so that it can key a cache."""
+        self.on_change: Callable[[CurrentTask], None] = lambda _: None
+        self.feeds = [Feed(Scope(TASKS, namespace, selector), self) for namespace in scopes]
+
+    def get(self, namespace: str, name: str) -> CurrentTask | None:
+        return self.entries.get((namespace, name))
+
+    @property
+    def loaded(self) -> bool:
+        return all(feed.loaded.is_set() for feed in self.feeds)
+
+    @property
+    def silence(self) -> timedelta:
+        """The time since the quietest watch last heard from the API server."""
+        return timedelta(seconds=time.monotonic() - min(f.last_progress for f in self.feeds))
+
+    @property
+    def stale(self) -> bool:
+        """Whether the tasks may have changed without the console knowing."""
+        return not self.loaded or self.silence.total_seconds() > silence_limit(_WATCH_SECONDS)
+
+    async def watch(self, client: Client) -> None:
+        """Keep the tasks current, until cancelled."""
+        async with asyncio.TaskGroup() as group:
+            for feed in self.feeds:
+                group.create_task(list_and_watch(client, feed, watch_seconds=_WATCH_SECONDS))
+
+    def put(self, raw: Json) -> None:
+        task = CurrentTask.of(raw)
+        before = self.get(task.namespace, task.name)
+        if not before or (before.uid, before.version) != (task.uid, task.version):
+            self.entries[task.namespace, task.name] = task
+            self.revision += 1
+            self.on_change(task)
+
+    def remove(self, raw: Json) -> None:
+        self.entries.pop((raw["metadata"]["namespace"], raw["metadata"]["name"]), None)
+        self.revision += 1
+
+    def prune(self, namespace: str | None, listed: set[str], version: int) -> None:
+        for key, task in list(self.entries.items()):
+            if namespace in (None, task.namespace) and task.uid not in listed:
+                del self.entries[key]
+        self.revision += 1

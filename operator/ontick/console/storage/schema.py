@@ -1,0 +1,31 @@
+"""Bringing a database to this version's tables, with Alembic."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+
+from ontick import __version__
+from ontick.console.errors import ConsoleError
+
+VERSION_TABLE = "ontick_schema"
+
+
+def upgrade_schema(connection: Connection) -> None:
+    """Runs in the caller's transaction, so an upgrade that is interrupted leaves no trace."""
+    config = Config(attributes={"connection": connection})
+    folder = str(Path(__file__).with_name("migrations"))
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+    found = context.get_current_revision()
+    if found and found not in known:
+        raise ConsoleError(
+            f"the database is from a newer ontick: its schema is {found}, and ontick {__version__} "
+            f"knows up to {max(known)}; nothing was changed; upgrade, or give another --database"
+        )
+    command.upgrade(config, "head")

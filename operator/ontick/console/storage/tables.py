@@ -1,0 +1,149 @@
+"""The tables. They are stored data: a change here needs a new file in migrations/versions."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+from ontick.console.storage.columns import CompressedText, Instant, RowId
+
+UNKNOWN = "Unknown"
+"""The state of a run that left the status, or whose task was deleted, before its end was seen."""
+
+
+class GapKind(StrEnum):
+    SKIPPED = "Skipped"
+    MISSED = "Missed"
+    UNRECORDED = "Unrecorded"
+    """Runs or slots that the task counted, but no longer listed when the console looked."""
+
+
+class LogState(StrEnum):
+    OPEN = "Open"
+    """The attempt has not ended. Its log is only in its pod."""
+    WANTED = "Wanted"
+    """It has ended, and its log is about to be fetched."""
+    STORED = "Stored"
+    TRUNCATED = "Truncated"
+    """The end is stored. The log was longer than --log-bytes."""
+    GONE = "Gone"
+    """No container started, or the pod was gone before its log could be read."""
+    NOT_KEPT = "NotKept"
+    """--log-bytes was 0."""
+
+
+metadata = MetaData()
+
+# What the recorder last saw of each task that exists. Pages read the tasks from memory instead.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("seen", JSON, nullable=False),
+)
+
+# One row for each run, except staged ones. A replay changes its run's row.
+# Newest first means ORDER BY time DESC, id DESC, and each filter has an index in that order.
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("task_uid", Text, nullable=False),
+    Column("run_id", BigInteger, nullable=False),  # Starts at 1 again if the task is made again.
+    Column("time", Instant, nullable=False),  # Its start; else its end; else when it was recorded.
+    Column("state", Text, nullable=False),  # A RunState, or UNKNOWN.
+    Column("duration", Double),  # Seconds from its start to its end.
+    Column("lateness", Double),  # Seconds from due, jitter included, to the start of a slot's run.
+    Column("body", JSON, nullable=False),  # The run as the status last had it, with this state.
+    Index("runs_identity", "namespace", "task", "run_id", "task_uid", unique=True),
+    Index("runs_by_time", "time", "id"),
+    Index("runs_by_state", "state", "time", "id"),
+    Index("runs_by_namespace", "namespace", "time", "id"),
+    Index("runs_by_namespace_and_state", "namespace", "state", "time", "id"),
+    Index("runs_by_task_name", "task", "time", "id", "state"),
+    # A task's strip of results, success rate and plot come from this index alone.
+    Index("runs_by_task", "namespace", "task", "time", "id", "state", "duration", "lateness"),
+)
+
+# Every attempt that was seen, including those that the run's body no longer lists.
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("run", RowId, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("body", JSON, nullable=False),  # The attempt as the status last had it.
+    Column("log_state", Text, nullable=False),
+    Column("log_due", Instant),  # While the log is wanted: when to try to fetch it.
+    Column("container", Text),  # The container that the log is from; before that, the main one.
+    Column("log", CompressedText),
+    Index("attempts_by_log_due", "log_due"),
+)
+
+# Stretches with no recorded runs. A stretch of slots that grows keeps its row.
+gaps = Table(
+    "gaps",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("task_uid", Text, nullable=False),
+    Column("kind", Text, nullable=False),  # A GapKind.
+    Column("time", Instant, nullable=False),  # The newest slot; if unrecorded, when it was noticed.
+    Column("since", Instant),  # If unrecorded: when the task was last seen, or was created.
+    Column("reason", Text),  # The SkipReason, unless unrecorded.
+    Column("message", Text),
+    Column("count", BigInteger, nullable=False),  # Slots; if unrecorded, the sum of `counts`.
+    Column("counts", JSON),  # If unrecorded: as in status.counts, such as {"succeeded": 4}.
+    Index("gaps_by_time", "time"),
+    Index("gaps_by_task", "namespace", "task", "time"),
+)
+
+# For each URL, task and event: how often it has happened since it was last sent.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("destination", Text, primary_key=True),  # A digest. No URL is ever stored.
+    Column("namespace", Text, primary_key=True),
+    Column("task", Text, primary_key=True),
+    Column("event", Text, primary_key=True),
+    Column("unsent", BigInteger, nullable=False),
+    Column("time", Instant, nullable=False),  # When it last happened.
+    Column("detail", JSON, nullable=False),  # What is known of that last time.
+    Column("quiet_until", Instant, nullable=False),
+    Column("repeats", Integer, nullable=False),  # Messages sent in a row. Each lengthens the quiet.
+    Index("outbox_unsent", "destination", "unsent"),
+)
+
+# When each URL may next be sent to.
+destinations = Table(
+    "destinations",
+    metadata,
+    Column("destination", Text, primary_key=True),
+    Column("not_before", Instant, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("load", Double, nullable=False),  # Tasks announced lately, as of `sent`.
+    Column("sent", Instant, nullable=False),
+)
+
+# When a console first watched each scope. What happened before that is not announced.
+scopes = Table(
+    "scopes",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("since", Instant, nullable=False),
+)
