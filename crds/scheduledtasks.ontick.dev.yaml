@@ -454,6 +454,35 @@ spec:
                 maxLength: 1024
                 type: string
                 description: What the task waits for, or what is wrong.
+              waitingReason:
+                description: What the task waits for, as one word for programs. Unset while it runs normally
+                  or waits only for its next slot.
+                enum:
+                - Stalled
+                - Suspended
+                - Cancelled
+                - Held
+                - RetryDelay
+                - RunActive
+                - LimitReached
+                - LaunchWindow
+                - Queued
+                - JobRefused
+                - JobSuspended
+                - JobController
+                - NoPod
+                - PodNotScheduled
+                - ContainerNotStarted
+                - SidecarRunning
+                - PodStopping
+                - NodeSilent
+                type: string
+              waitingRun:
+                type: integer
+                description: The id of the run that waitingReason is about, if there is one.
+              waitingRequests:
+                type: integer
+                description: How many requests wait for an answer, as the status is full.
               schedule:
                 maxLength: 1024
                 type: string
@@ -490,6 +519,9 @@ spec:
                 - Cancelled
                 type: string
                 description: How the last run to end did so.
+              consecutiveFailures:
+                type: integer
+                description: How many runs have failed since one succeeded.
               lastSkipped:
                 properties:
                   scheduledTime:
@@ -968,6 +1000,23 @@ spec:
                       - Refused
                       type: string
                       description: Whether it was accepted or refused.
+                    reason:
+                      description: Why it was refused.
+                      enum:
+                      - InvalidRequest
+                      - Inherited
+                      - TaskCancelled
+                      - UnknownRun
+                      - WrongRunState
+                      - InvalidTrigger
+                      - InvalidRange
+                      - NoSlots
+                      type: string
+                    ignoredValue:
+                      maxLength: 128
+                      type: string
+                      description: The value that the annotation has now, if it changed after the answer.
+                        It is ignored, because a token asks only once.
                     message:
                       description: What follows from it, or why it was refused.
                       maxLength: 1024

@@ -15,7 +15,7 @@ STATES_TO_REACH = {
     *(f"claim for a {origin}" for origin in ("Schedule", "Request", "Backfill", "Replay")),
     *(f"phase {phase}" for phase in ("Due", "Retrying", "Held", "Suspended", "Stalled")),
     *(f"slots {why}" for why in ("RunActive", "Suspended", "Superseded", "TooLate")),
-    *(f"waits for {limit}" for limit in ("pool", "--max-running", "launch window")),
+    *(f"waits for {limit}" for limit in ("LimitReached", "LaunchWindow", "RunActive")),
     "slots ScheduleChanged",
     "cancel Accepted",
     "staged run claimed",

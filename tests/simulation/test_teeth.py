@@ -44,7 +44,7 @@ def test_creating_before_claiming_is_caught(monkeypatch):
 
     async def create_first(self, key, snapshot, decision):
         creations = [action for action in decision.actions if isinstance(action, CreateJob)]
-        await self._act(key, snapshot.notes, creations)
+        await self._act(key, snapshot.memory, creations)
         return await record(self, key, snapshot, decision)
 
     monkeypatch.setattr(Reconciler, "_record", create_first)
@@ -52,7 +52,7 @@ def test_creating_before_claiming_is_caught(monkeypatch):
 
 
 def test_trusting_the_cache_about_an_absence_is_caught(monkeypatch):
-    monkeypatch.setattr(Draft, "confirmed", lambda self, attempt: True)
+    monkeypatch.setattr(Draft, "require_live_read", lambda self, attempt: None)
     assert_some_world_fails("did not end with|had not ended|starts after its attempt has ended")
 
 

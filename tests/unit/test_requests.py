@@ -34,7 +34,7 @@ def test_a_request_is_carried_out_once_and_its_answer_goes_with_its_annotation()
     world = World(suspend=True)
     world.request("run", token="once")
     world.finish()
-    assert "new value is ignored" in world.request("replay 1", token="once").message
+    assert world.request("replay 1", token="once").ignored_value == "replay 1"
     world.restart_at("12:00")
     assert len(world.manifests) == 1
     world.task.metadata.annotations.clear()

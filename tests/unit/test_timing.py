@@ -2,7 +2,7 @@
 
 import pytest
 
-from ontick.core.reports import SlotsPassedOver
+from ontick.core.reports import SlotsSkipped
 from tests.unit.world import World
 
 HOURLY = {"cron": "0 * * * *"}
@@ -76,7 +76,7 @@ def test_a_slot_past_max_lateness_is_missed_and_says_by_how_much():
     world.restart_at("10:07")
     assert world.started == []
     assert "Missed the slot of 2027-01-07T10:00:00Z by 7m" in world.status.last_skipped.message
-    assert [passed.lateness.seconds for passed in world.did(SlotsPassedOver)] == [420]
+    assert [passed.lateness.seconds for passed in world.did(SlotsSkipped)] == [420]
     world.restart_at("11:05")
     assert world.started == ["11:00"]
 

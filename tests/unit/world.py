@@ -10,7 +10,7 @@ from ontick.api.task import ScheduledTask
 from ontick.core.actions import CreateJob, DeleteJob, RenewLease
 from ontick.core.decide import decide
 from ontick.core.decision import ReadJob, ReadWarning, TryJob
-from ontick.core.snapshot import DryRun, Leader, Note, Notes, Room, Snapshot
+from ontick.core.snapshot import JobMemory, Leader, Reply, Room, Snapshot
 from ontick.core.workload.job import Ending, read_job
 from ontick.core.workload.pod import Container, Pod
 
@@ -25,7 +25,12 @@ class World:
         metadata |= {"resourceVersion": "1", "creationTimestamp": created}
         self.task = ScheduledTask.model_validate({"metadata": metadata, "spec": self.spec})
         self.leader = Leader(identity="first", since=self.now, pools=["database"])
-        self.room, self.notes, self.dry_run, self.warning = Room(), Notes(), DryRun.PASSED, ""
+        self.room, self.memory, self.dry_run, self.warning = (
+            Room(),
+            JobMemory(),
+            Reply(self.now, code=201),
+            "",
+        )
         self.jobs, self.pods, self.manifests = {}, {}, []
         self.actions, self.reports = [], []
         self.operator_up, self.refusal = True, None
@@ -75,7 +80,7 @@ class World:
 
     def restart_at(self, text):
         """No operator runs until then, and the next one knows only what the cluster holds."""
-        self.now, self.operator_up, self.notes = self.time(text), True, Notes()
+        self.now, self.operator_up, self.memory = self.time(text), True, JobMemory()
         self.leader = replace(self.leader, identity=f"after-{text}", since=self.now)
         self.settle()
 
@@ -139,16 +144,16 @@ class World:
             jobs=dict(self.jobs),
             pods=list(self.pods.values()),
             room=self.room,
-            notes=self.notes,
+            memory=self.memory,
         )
         while (decision := decide(snapshot, now=self.now)).questions:
             for question in decision.questions:
                 match question:
                     case ReadJob(name):
-                        snapshot = replace(snapshot, confirmed=snapshot.confirmed | {name})
+                        snapshot = replace(snapshot, read_live=snapshot.read_live | {name})
                     case ReadWarning(job, _):
-                        self.notes.warnings[job] = Note(self.now, self.warning)
-                        snapshot = replace(snapshot, explained=snapshot.explained | {job})
+                        self.memory.warnings[job] = Reply(self.now, self.warning)
+                        snapshot = replace(snapshot, warnings_read=snapshot.warnings_read | {job})
                     case TryJob():
                         snapshot = replace(snapshot, dry_run=self.dry_run)
         return decision
@@ -156,7 +161,7 @@ class World:
     def _perform(self, action):
         match action:
             case CreateJob() if self.refusal:
-                self.notes.refusals[action.name] = Note(self.now, self.refusal)
+                self.memory.refusals[action.name] = Reply(self.now, self.refusal)
             case CreateJob(manifest):
                 self.manifests.append(manifest)
                 stored = {"uid": f"{action.name}-uid", "resourceVersion": "1"}

@@ -94,7 +94,7 @@ def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
         node.pop("title", None)
         if node.get("default") is None or not defaults:
             node.pop("default", None)
-        if node.pop("additionalProperties", False):
+        if node.pop("additionalProperties", False) and "properties" not in node:
             node["x-kubernetes-preserve-unknown-fields"] = True
         if "items" in node:
             node["items"] = structural(node["items"])

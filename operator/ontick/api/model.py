@@ -50,6 +50,12 @@ class Model(BaseModel):
     rules: ClassVar[tuple[Rule, ...]] = ()
 
 
+class OpenModel(Model):
+    """A model that keeps the fields that it does not know, such as those of a newer operator."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 class RuledModel(Model):
     """A model whose `rules` relate its fields to each other."""
 
@@ -60,7 +66,8 @@ class RuledModel(Model):
         return self
 
 
-def first_fault(error: ValidationError) -> str:
-    """The first thing wrong, as `path.to.field: cause`."""
+def first_fault(error: ValidationError, *within: str) -> str:
+    """The first thing wrong, as `path.to.field: cause`. The path starts with `within`."""
     fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    cause = "unknown field" if fault["type"] == "extra_forbidden" else fault["msg"]
+    return f"{'.'.join(map(str, (*within, *fault['loc'])))}: {cause}"

@@ -85,11 +85,52 @@ class StallReason(StrEnum):
     ADMISSION_DENIED = "AdmissionDenied"
     UNKNOWN_POOL = "UnknownPool"
     SCHEDULE_IN_FUTURE = "ScheduleInFuture"
+    INVALID_STATUS = "InvalidStatus"
+    INTERNAL_ERROR = "InternalError"
+
+
+class WaitingReason(StrEnum):
+    """What keeps a task's work from going on."""
+
+    # The task as a whole.
+    STALLED = "Stalled"
+    SUSPENDED = "Suspended"
+    CANCELLED = "Cancelled"
+    HELD = "Held"
+    # The next attempt.
+    RETRY_DELAY = "RetryDelay"
+    RUN_ACTIVE = "RunActive"
+    LIMIT_REACHED = "LimitReached"
+    LAUNCH_WINDOW = "LaunchWindow"
+    QUEUED = "Queued"
+    # An open attempt.
+    JOB_REFUSED = "JobRefused"
+    JOB_SUSPENDED = "JobSuspended"
+    JOB_CONTROLLER = "JobController"
+    NO_POD = "NoPod"
+    POD_NOT_SCHEDULED = "PodNotScheduled"
+    CONTAINER_NOT_STARTED = "ContainerNotStarted"
+    SIDECAR_RUNNING = "SidecarRunning"
+    POD_STOPPING = "PodStopping"
+    NODE_SILENT = "NodeSilent"
 
 
 class RequestState(StrEnum):
     ACCEPTED = "Accepted"
     REFUSED = "Refused"
+
+
+class RefusalReason(StrEnum):
+    """Why a request was refused."""
+
+    INVALID_REQUEST = "InvalidRequest"
+    INHERITED = "Inherited"
+    TASK_CANCELLED = "TaskCancelled"
+    UNKNOWN_RUN = "UnknownRun"
+    WRONG_RUN_STATE = "WrongRunState"
+    INVALID_TRIGGER = "InvalidTrigger"
+    INVALID_RANGE = "InvalidRange"
+    NO_SLOTS = "NoSlots"
 
 
 class ConditionType(StrEnum):
@@ -109,6 +150,7 @@ class EventReason(StrEnum):
     MISSED = "Missed"
     LEASE_EXPIRED = "LeaseExpired"
     STRAY_JOB = "StrayJob"
+    STATUS_REBUILT = "StatusRebuilt"
     REQUEST_ACCEPTED = "RequestAccepted"
     REQUEST_REFUSED = "RequestRefused"
     STALLED = "Stalled"

@@ -6,16 +6,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ontick.api import limits
-from ontick.api.model import Model
+from ontick.api.model import OpenModel
 from ontick.api.reasons import (
     AttemptReason,
     ConditionType,
     Phase,
+    RefusalReason,
     RequestState,
     RunOrigin,
     RunReason,
     RunState,
     SkipReason,
+    WaitingReason,
 )
 from ontick.api.scalars import Instant
 
@@ -26,7 +28,7 @@ Message = Annotated[str, Field(max_length=limits.MAX_MESSAGE)]
 TriggerText = Annotated[str, Field(max_length=256_000)]
 
 
-class Attempt(Model):
+class Attempt(OpenModel):
     number: int = Field(description="Counts from 1 within the run, and on through a replay.")
     job: Name = Field(description="The name of the attempt's Job.")
     job_uid: Name | None = Field(
@@ -49,7 +51,7 @@ class Attempt(Model):
     end_time: Instant | None = Field(default=None, description="When the attempt ended.")
 
 
-class Run(Model):
+class Run(OpenModel):
     id: int = Field(description="Counts 1, 2, 3 and is never reused.")
     scheduled_time: Instant = Field(
         description="The slot, without jitter; for a run request, when it was accepted."
@@ -85,7 +87,7 @@ class Run(Model):
         return self.attempts[-1] if self.attempts and not self.attempts[-1].end_time else None
 
 
-class Skipped(Model):
+class Skipped(OpenModel):
     scheduled_time: Instant = Field(description="The newest slot that got no run.")
     reason: SkipReason = Field(description="Why it got none.")
     count: int = Field(description="How many slots in a row got none for that reason.")
@@ -94,7 +96,7 @@ class Skipped(Model):
     )
 
 
-class Counts(Model):
+class Counts(OpenModel):
     succeeded: int = Field(default=0, description="Runs that succeeded.")
     failed: int = Field(default=0, description="Times that a run went to the dead letters.")
     cancelled: int = Field(default=0, description="Runs that were cancelled or replaced.")
@@ -105,15 +107,22 @@ class Counts(Model):
     )
 
 
-class Answer(Model):
+class Answer(OpenModel):
     token: Name = Field(description="The annotation's name after request.ontick.dev/.")
     value: str = Field(max_length=limits.MAX_REQUEST_VALUE, description="What was asked.")
     state: RequestState = Field(description="Whether it was accepted or refused.")
+    reason: RefusalReason | None = Field(default=None, description="Why it was refused.")
+    ignored_value: str | None = Field(
+        default=None,
+        max_length=limits.MAX_REQUEST_VALUE,
+        description="The value that the annotation has now, if it changed after the answer. "
+        "It is ignored, because a token asks only once.",
+    )
     message: Message = Field(description="What follows from it, or why it was refused.")
     run: int | None = Field(default=None, description="The id of the run that it concerns.")
 
 
-class Backfill(Model):
+class Backfill(OpenModel):
     token: Name = Field(description="The token of the request.")
     next: Instant = Field(description="Slots from this time on are still to run.")
     to: Instant = Field(description="The end of the range, inclusive.")
@@ -122,7 +131,7 @@ class Backfill(Model):
     )
 
 
-class Condition(Model):
+class Condition(OpenModel):
     type: ConditionType = Field(description="What the condition is about.")
     status: Literal["True", "False", "Unknown"] = Field(description="Whether it holds.")
     reason: Name = Field(description="The cause, as one word for programs.")
@@ -131,7 +140,7 @@ class Condition(Model):
     observed_generation: int = Field(description="The generation that it describes.")
 
 
-class TaskStatus(Model):
+class TaskStatus(OpenModel):
     observed_generation: int = Field(
         default=UNSEEN,
         description="The generation that the operator last saw; -1 until it has seen the task.",
@@ -139,6 +148,17 @@ class TaskStatus(Model):
     phase: Phase | None = Field(default=None, description="What the task is doing, in one word.")
     message: Message | None = Field(
         default=None, description="What the task waits for, or what is wrong."
+    )
+    waiting_reason: WaitingReason | None = Field(
+        default=None,
+        description="What the task waits for, as one word for programs. Unset while it runs "
+        "normally or waits only for its next slot.",
+    )
+    waiting_run: int | None = Field(
+        default=None, description="The id of the run that waitingReason is about, if there is one."
+    )
+    waiting_requests: int | None = Field(
+        default=None, description="How many requests wait for an answer, as the status is full."
     )
     schedule: Message | None = Field(default=None, description="The trigger, on one line.")
     next_run_time: Instant | None = Field(
@@ -156,6 +176,9 @@ class TaskStatus(Model):
     )
     last_result: RunState | None = Field(
         default=None, description="How the last run to end did so."
+    )
+    consecutive_failures: int | None = Field(
+        default=None, description="How many runs have failed since one succeeded."
     )
     last_skipped: Skipped | None = Field(default=None, description="The last slot to get no run.")
     counts: Counts = Field(default_factory=Counts, description="Totals since creation.")

@@ -1,22 +1,49 @@
 """One pass over one task: gather, decide, record, act."""
 
+import json
+import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from http import HTTPStatus
 from typing import Protocol, assert_never
 
+from ontick.api.reasons import EventReason
 from ontick.api.task import Metadata
 from ontick.controller.cache.store import Store
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.queue.capacity import Capacity
-from ontick.core.actions import Action, CreateJob, DeleteJob
+from ontick.core.actions import Action, Change, CreateJob, DeleteJob, fallback_for
 from ontick.core.decide import decide
 from ontick.core.decision import Decision, Question, ReadJob, ReadWarning, TryJob
-from ontick.core.reports import Report
-from ontick.core.snapshot import Leader, Note, Notes, Snapshot
+from ontick.core.reports import Notice, Report
+from ontick.core.snapshot import JobMemory, Leader, Reply, Snapshot
+from ontick.core.stored_task import stalled_by
 from ontick.core.text import head
-from ontick.kube.errors import ConflictError, KubeError, NotFoundError
+from ontick.kube.election import NotLeaderError
+from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError
 from ontick.kube.gateway import Gateway
+
+log = logging.getLogger(__name__)
+
+_FAILURES_TO_STALL = 3
+_INVALID = (
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+)
+
+
+class StatusRefusedError(ApiError):
+    """The API server found a new status invalid."""
+
+
+def _will_recur(error: Exception) -> bool:
+    """Whether the cause is in the task, and not in the cluster or in this replica's Lease."""
+    return isinstance(error, StatusRefusedError) or not isinstance(
+        error, KubeError | NotLeaderError
+    )
 
 
 class Agenda(Protocol):
@@ -43,11 +70,23 @@ class Reconciler:
     ) -> None:
         self._leader, self._store, self._capacity = leader, store, capacity
         self._gateway, self._agenda, self._now, self._report = gateway, agenda, now, report
-        self._notes: dict[TaskKey, Notes] = {}
+        self._memory: dict[TaskKey, JobMemory] = {}
+        self._failures = Counter[TaskKey]()
 
     async def reconcile(self, key: TaskKey) -> None:
-        """Raises KubeError if the pass is to be repeated after a pause."""
-        snapshot = self._store.snapshot(key, self._leader, self._notes.get(key) or Notes())
+        """Raises if the pass is to be repeated after a pause."""
+        try:
+            await self._pass(key)
+        except Exception as error:
+            if _will_recur(error):
+                self._failures[key] += 1
+                if self._failures[key] >= _FAILURES_TO_STALL:
+                    await self._stall(key, error)
+            raise
+        del self._failures[key]
+
+    async def _pass(self, key: TaskKey) -> None:
+        snapshot = self._store.snapshot(key, self._leader, self._memory.get(key) or JobMemory())
         if snapshot is None:
             self._forget(key)
             return
@@ -63,9 +102,9 @@ class Reconciler:
         self._agenda.wake_at(key, Lane.LAUNCH, decision.launch_at)
         self._agenda.wake_at(key, Lane.BOOKKEEPING, decision.check_at)
         try:
-            await self._act(key, snapshot.notes, decision.actions)
+            await self._act(key, snapshot.memory, decision.actions)
         finally:
-            self._keep_notes(key, snapshot.notes, decision)
+            self._keep_memory(key, snapshot.memory, decision)
             self._report(task, decision.reports)
 
     async def _decide(self, key: TaskKey, snapshot: Snapshot) -> Decision:
@@ -86,12 +125,19 @@ class Reconciler:
                 return snapshot.with_live_job(name, *await self._gateway.read_job(task, name))
             case ReadWarning(job, uid):
                 text = await self._gateway.read_warning(task.namespace, uid)
-                snapshot.notes.warnings[job] = Note(self._now(), text)
-                return replace(snapshot, explained=snapshot.explained | {job})
+                snapshot.memory.warnings[job] = Reply(self._now(), text)
+                return replace(snapshot, warnings_read=snapshot.warnings_read | {job})
             case TryJob(manifest):
-                answer = await self._gateway.try_job(task.namespace, manifest)
-                return replace(snapshot, dry_run=answer)
+                try:
+                    await self._gateway.try_job(task.namespace, manifest)
+                except KubeError as error:
+                    return replace(snapshot, dry_run=self._reply_of(error))
+                return replace(snapshot, dry_run=Reply(self._now(), code=HTTPStatus.CREATED))
         assert_never(question)
+
+    def _reply_of(self, error: KubeError) -> Reply:
+        code = error.code if isinstance(error, ApiError) else None
+        return Reply(self._now(), head(str(error)), code)
 
     async def _record(self, key: TaskKey, snapshot: Snapshot, decision: Decision) -> bool:
         """Whether the decision stands: it does only if the task is still as the snapshot had it.
@@ -102,14 +148,29 @@ class Reconciler:
         if decision.status == task.status:
             return not decision.actions or await self._is_current(key, task.metadata)
         try:
-            written = await self._gateway.write_status(task.metadata, decision.status)
+            written = await self._gateway.write_status(task.metadata, decision.status.to_json())
         except (ConflictError, NotFoundError):
             if await self._is_current(key, task.metadata):
                 raise
             return False
+        except ApiError as error:
+            if error.code in _INVALID:
+                raise StatusRefusedError(error.code, str(error)) from None
+            raise
         self._store.tasks.refresh(written)
         self._count_running(key)
         return True
+
+    async def _stall(self, key: TaskKey, error: Exception) -> None:
+        """Say in the status that every pass fails. The first pass that works clears it."""
+        if cached := self._store.tasks.entries.get(key):
+            task, before = Metadata.model_validate_json(cached.metadata), json.loads(cached.status)
+            status = stalled_by(error, task, before, self._now())
+            if status != before:
+                self._store.tasks.refresh(await self._gateway.write_status(task, status))
+                self._report(
+                    task, [Notice(EventReason.STALLED, "Stalled", detail=status["message"])]
+                )
 
     async def _is_current(self, key: TaskKey, known: Metadata) -> bool:
         live = await self._gateway.read_task(*key)
@@ -126,17 +187,15 @@ class Reconciler:
         self._capacity.set_listed(key, cached.running if cached else ())
         self._capacity.settle_claim(key)
 
-    async def _act(self, key: TaskKey, notes: Notes, actions: Sequence[Action]) -> None:
+    async def _act(self, key: TaskKey, memory: JobMemory, actions: Sequence[Action]) -> None:
         """One action that fails does not keep the others from being tried."""
         failure: KubeError | None = None
         for action in actions:
             try:
                 if isinstance(action, CreateJob):
-                    await self._create(key, notes, action)
+                    await self._create(key, memory, action)
                 else:
-                    await self._gateway.apply(key.namespace, action)
-                if isinstance(action, DeleteJob):
-                    self._store.jobs.mark_deleting(action.job.uid)
+                    await self._apply(key, action)
             except (ConflictError, NotFoundError):
                 continue  # The object has moved on, and its watch is about to say how.
             except KubeError as error:
@@ -144,23 +203,37 @@ class Reconciler:
         if failure:
             raise failure
 
-    async def _create(self, key: TaskKey, notes: Notes, action: CreateJob) -> None:
+    async def _apply(self, key: TaskKey, change: Change) -> None:
         try:
-            notes.seen[action.name] = await self._gateway.create_job(key.namespace, action.manifest)
+            await self._gateway.apply(key.namespace, change)
+        except ApiError as error:
+            if not (fallback := fallback_for(change, error.code)):
+                raise
+            message = "Stopping an attempt by deletion: a deadline was refused (HTTP %d)"
+            log.warning(message, error.code, extra={"task": str(key)})
+            await self._apply(key, fallback)
+        if isinstance(change, DeleteJob):
+            self._store.jobs.mark_deleting(change.job.uid)
+
+    async def _create(self, key: TaskKey, memory: JobMemory, action: CreateJob) -> None:
+        try:
+            memory.seen[action.name] = await self._gateway.create_job(
+                key.namespace, action.manifest
+            )
         except KubeError as error:
             # It may exist all the same. The next pass reads it before it tries again.
-            notes.refusals[action.name] = Note(self._now(), head(str(error)))
+            memory.refusals[action.name] = self._reply_of(error)
             self._agenda.again(key)
 
-    def _keep_notes(self, key: TaskKey, notes: Notes, decision: Decision) -> None:
+    def _keep_memory(self, key: TaskKey, memory: JobMemory, decision: Decision) -> None:
         jobs = {attempt.job for run in decision.status.active if (attempt := run.open_attempt)}
         if jobs:
-            self._notes[key] = notes.about(jobs)
+            self._memory[key] = memory.about(jobs)
         else:
-            self._notes.pop(key, None)
+            self._memory.pop(key, None)
 
     def _forget(self, key: TaskKey) -> None:
-        self._notes.pop(key, None)
+        self._memory.pop(key, None)
         self._capacity.withdraw(key)
         self._count_running(key)
         for lane in Lane:

@@ -63,3 +63,15 @@ class DeletePod:
 
 Change = LiftGate | RenewLease | StopPod | HaltJob | ReleaseTtl | DeleteJob | DeletePod
 Action = CreateJob | Change
+
+
+def fallback_for(action: Action, code: int) -> Change | None:
+    """What to do when the API server refuses `action` with this HTTP status.
+
+    A deadline stops a pod and keeps its logs, but a quota or a policy may forbid it.
+    """
+    if code not in (400, 403, 422):
+        return None
+    if isinstance(action, StopPod):
+        return DeletePod(action.pod)
+    return DeleteJob(action.job, after_pods=True) if isinstance(action, HaltJob) else None

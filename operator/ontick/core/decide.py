@@ -3,33 +3,46 @@
 from datetime import datetime
 
 from ontick.core.decision import Decision
-from ontick.core.draft import Draft
+from ontick.core.draft import Draft, NeedsAnswersError
 from ontick.core.snapshot import Snapshot
 from ontick.core.steps.admit_slots import admit_slots
-from ontick.core.steps.answer_requests import answer_requests, recall_waiting_requests
-from ontick.core.steps.check_spec import check_spec, refuse_unreadable
+from ontick.core.steps.answer_requests import answer_requests
+from ontick.core.steps.check_spec import check_spec
+from ontick.core.steps.discard_stale_staging import discard_stale_staging
 from ontick.core.steps.follow_trigger import follow_trigger
 from ontick.core.steps.launch_next import launch_next
 from ontick.core.steps.observe_attempts import observe_attempts
+from ontick.core.steps.rebuild_lost_status import rebuild_lost_status
 from ontick.core.steps.retry_or_end_runs import retry_or_end_runs
-from ontick.core.steps.stage_next_slot import review_staged_run, stage_next_slot
+from ontick.core.steps.stage_next_slot import stage_next_slot
+from ontick.core.steps.stall_unreadable_spec import stall_unreadable_spec
 from ontick.core.steps.summarise import summarise
 from ontick.core.steps.sync_jobs import sync_jobs
 from ontick.core.steps.trim_lists import trim_lists
+from ontick.core.steps.wake_for_waiting_requests import wake_for_waiting_requests
 
+# Each step reads what the steps before it wrote in the draft, so the order matters.
 _STEPS = (
+    # First, whether the task can work, and which slots are still open. All later steps ask that.
+    rebuild_lost_status,
     follow_trigger,
     check_spec,
+    # Then what has happened. A run that has ended frees its place for a launch in this decision.
     observe_attempts,
     retry_or_end_runs,
+    # Then what is wanted. Requests see the newest results, and can cancel a run before it starts.
     answer_requests,
+    # Slots are skipped before one is chosen, and a staged run is useless if its slot was skipped.
     admit_slots,
-    review_staged_run,
+    discard_stale_staging,
+    # A launch goes before staging, because staging is for the slot after it.
     launch_next,
     stage_next_slot,
-    recall_waiting_requests,
+    wake_for_waiting_requests,
+    # The lists are final before Jobs are matched to them, so a dropped run loses its Jobs at once.
     trim_lists,
     sync_jobs,
+    # Last, because it describes the result.
     summarise,
 )
 
@@ -37,13 +50,15 @@ _STEPS = (
 def decide(snapshot: Snapshot, *, now: datetime) -> Decision:
     """What the task's status should be, what to do once that is recorded, and when to look again.
 
-    Deciding again on the result changes nothing more, except to start a further waiting run.
+    If the snapshot lacks a fact, the decision has only questions: answer them and decide again.
+    Deciding again on a result changes nothing more, except to start a further waiting run.
     """
     if snapshot.task.metadata.deletion_timestamp:
         return Decision(status=snapshot.task.status)
     draft = Draft(snapshot, now)
-    for step in (refuse_unreadable, summarise) if snapshot.spec_fault else _STEPS:
-        step(draft)
-        if draft.questions:
-            break
+    try:
+        for step in (stall_unreadable_spec, summarise) if snapshot.spec_fault else _STEPS:
+            step(draft)
+    except NeedsAnswersError as needed:
+        return Decision(status=snapshot.task.status, questions=needed.questions)
     return draft.decision()

@@ -54,7 +54,7 @@ class Demand:
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """If it has `questions`, the rest is void: answer them in the snapshot and decide again."""
+    """If it has `questions`, it has nothing else: answer them in the snapshot and decide again."""
 
     status: TaskStatus
     questions: list[Question] = field(default_factory=list)

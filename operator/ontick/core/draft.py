@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ontick.api.reasons import RunOrigin, RunState, StallReason
+from ontick.api.reasons import RunOrigin, RunState, StallReason, WaitingReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Attempt, Run, TaskStatus
 from ontick.core.actions import Action
 from ontick.core.decision import Decision, Demand, Question, ReadJob
 from ontick.core.reports import Report
-from ontick.core.schedule import Schedule, jitter_offset, schedule_of
+from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 from ontick.core.snapshot import Snapshot
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
@@ -17,13 +17,27 @@ from ontick.core.workload.pod import Pod
 SECOND = timedelta(seconds=1)
 TICK = timedelta(milliseconds=1)
 """The precision of times in a status."""
-PACING = "its turn in the launch window"
 
 
 @dataclass(frozen=True)
 class Stall:
     reason: StallReason
     message: str
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Why work does not go on: a reason for programs, and part of a sentence for people."""
+
+    reason: WaitingReason
+    text: str
+
+
+class NeedsAnswersError(Exception):
+    """The snapshot lacks a fact. The draft is thrown away, and the caller of `decide` is asked."""
+
+    def __init__(self, *questions: Question) -> None:
+        self.questions = list(questions)
 
 
 class Draft:
@@ -35,20 +49,21 @@ class Draft:
         self.first_sight = snapshot.task.status.observed_generation == UNSEEN
         # A copy for the steps to change. This is several times faster than a deep copy.
         self.status = TaskStatus.model_validate(snapshot.task.status.model_dump())
-
-        self.schedule: Schedule | None = None
-        """None if there is no trigger, or it is invalid."""
         self.jitter = timedelta(0)
-        self.stall: Stall | None = None
-        self.remarks: dict[int, str] = {}
-        """By run id: what holds the run up, as the end of a sentence about it."""
-        self.obstacle: str | None = None
-        """What the next launch waits for."""
+        if trigger := self.spec.trigger:
+            self.jitter = jitter_offset(trigger, self.metadata.namespace, self.metadata.name)
+        self._schedules: dict[datetime | None, Schedule | TriggerError] = {}
 
-        self.questions: list[Question] = []
+        self.stall: Stall | None = None
+        self.attempt_waits: dict[int, Wait] = {}
+        """By run id: what holds up its open attempt. The text ends a sentence about the attempt."""
+        self.launch_wait: Wait | None = None
+        """What holds up the next launch. The text follows "waits for"."""
+
         self.actions: list[Action] = []
         self.reports: list[Report] = []
-        self.claims = False
+        self.claimed: Attempt | None = None
+        """The attempt that this decision claims."""
         self.in_window = 0
         self.demand: Demand | None = None
         self._launch_at: datetime | None = None
@@ -57,37 +72,41 @@ class Draft:
     def decision(self) -> Decision:
         return Decision(
             status=self.status,
-            questions=self.questions,
             actions=self.actions,
             reports=self.reports,
-            claims=self.claims,
+            claims=self.claimed is not None,
             in_window=self.in_window,
             demand=self.demand,
             launch_at=self._launch_at,
             check_at=self._check_at,
         )
 
-    def reached(self, time: datetime, *, to_launch: bool = False) -> bool:
-        """Whether `time` has come. If it has not, the task is looked at again when it does."""
+    def wake_at(self, time: datetime) -> None:
+        """Decide again at `time`, if that is still to come."""
+        self._check_at = self._earlier_wake_up(self._check_at, time)
+
+    def wake_in(self, delay: timedelta) -> None:
+        self.wake_at(self.now + delay)
+
+    def reached_or_wake_at(self, time: datetime) -> bool:
+        """Whether `time` has come. If not, decide again when it does."""
+        self.wake_at(time)
+        return time <= self.now
+
+    def wake_to_launch_at(self, time: datetime) -> None:
+        """Like `wake_at`, but this wake-up goes ahead of other tasks' bookkeeping."""
+        self._launch_at = self._earlier_wake_up(self._launch_at, time)
+
+    def _earlier_wake_up(self, current: datetime | None, time: datetime) -> datetime | None:
         if time <= self.now:
-            return True
+            return current
         time += (self.now - time) % TICK  # Up to a whole tick, or waking would not reach it.
-        if to_launch:
-            self._launch_at = min(time, self._launch_at or time)
-        else:
-            self._check_at = min(time, self._check_at or time)
-        return False
+        return min(time, current or time)
 
-    def check_again_in(self, delay: timedelta) -> None:
-        self.reached(self.now + delay)
-
-    def confirmed(self, attempt: Attempt) -> bool:
-        """Whether the attempt's Job and pods come from a live read. If not, one is asked for."""
-        if attempt.job in self.snapshot.confirmed:
-            return True
-        if ReadJob(attempt.job) not in self.questions:
-            self.questions.append(ReadJob(attempt.job))
-        return False
+    def require_live_read(self, attempt: Attempt) -> None:
+        """Raises NeedsAnswersError if the attempt's Job and pods come only from the cache."""
+        if attempt.job not in self.snapshot.read_live:
+            raise NeedsAnswersError(ReadJob(attempt.job))
 
     def job_of(self, attempt: Attempt) -> Job | None:
         job = self.snapshot.jobs.get(attempt.job)
@@ -115,15 +134,29 @@ class Draft:
     def paused(self) -> bool:
         return self.spec.suspend or self.spec.cancel
 
-    def read_schedule(self) -> None:
-        """Raises TriggerError."""
-        if trigger := self.spec.trigger:
-            self.schedule = schedule_of(
-                trigger,
-                created=self.metadata.creation_timestamp,
-                last_run_end=self.status.last_scheduled_run_end_time,
-            )
-            self.jitter = jitter_offset(trigger, self.metadata.namespace, self.metadata.name)
+    @property
+    def schedule(self) -> Schedule | None:
+        """None if there is no trigger, or it is invalid."""
+        parsed = self._parse_trigger()
+        return parsed if isinstance(parsed, Schedule) else None
+
+    @property
+    def trigger_error(self) -> TriggerError | None:
+        parsed = self._parse_trigger()
+        return parsed if isinstance(parsed, TriggerError) else None
+
+    def _parse_trigger(self) -> Schedule | TriggerError | None:
+        """With afterEachRun the schedule follows the status, so it changes when a run ends."""
+        if not (trigger := self.spec.trigger):
+            return None
+        end = self.status.last_scheduled_run_end_time if trigger.after_each_run else None
+        if end not in self._schedules:
+            created = self.metadata.creation_timestamp
+            try:
+                self._schedules[end] = schedule_of(trigger, created=created, last_run_end=end)
+            except TriggerError as error:
+                self._schedules[end] = error
+        return self._schedules[end]
 
     @property
     def cursor(self) -> datetime:

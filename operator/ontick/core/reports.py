@@ -24,7 +24,7 @@ class SlotClaimed:
 
 
 @dataclass(frozen=True)
-class SlotsPassedOver:
+class SlotsSkipped:
     reason: SkipReason
     count: int
     lateness: timedelta
@@ -43,4 +43,4 @@ class RunEnded:
     duration: timedelta | None
 
 
-Report = Notice | SlotClaimed | SlotsPassedOver | AttemptEnded | RunEnded
+Report = Notice | SlotClaimed | SlotsSkipped | AttemptEnded | RunEnded

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from enum import Enum, auto
 
 from ontick.api.task import ScheduledTask
 from ontick.core.workload.job import Job
@@ -30,33 +29,32 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Note:
+class Reply:
+    """What the API server answered, and when."""
+
     time: datetime
-    text: str
+    text: str = ""
+    code: int | None = None
+    """The HTTP status of a write; None if no answer came."""
 
 
 @dataclass(kw_only=True)
-class Notes:
+class JobMemory:
     """What this process has learnt about open attempts, by Job name. Losing it is harmless."""
 
     seen: dict[str, str] = field(default_factory=dict)
     """The UID of each Job that is known to have existed."""
-    refusals: dict[str, Note] = field(default_factory=dict)
+    refusals: dict[str, Reply] = field(default_factory=dict)
     """Why the last try to create a Job failed."""
-    warnings: dict[str, Note] = field(default_factory=dict)
+    warnings: dict[str, Reply] = field(default_factory=dict)
     """The newest warning Event about a Job or its pod; empty if there was none."""
 
-    def about(self, jobs: Collection[str]) -> "Notes":
-        return Notes(
+    def about(self, jobs: Collection[str]) -> "JobMemory":
+        return JobMemory(
             seen={job: uid for job, uid in self.seen.items() if job in jobs},
-            refusals={job: note for job, note in self.refusals.items() if job in jobs},
-            warnings={job: note for job, note in self.warnings.items() if job in jobs},
+            refusals={job: reply for job, reply in self.refusals.items() if job in jobs},
+            warnings={job: reply for job, reply in self.warnings.items() if job in jobs},
         )
-
-
-class DryRun(Enum):
-    PASSED = auto()
-    INCONCLUSIVE = auto()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,13 +68,13 @@ class Snapshot:
     pods: Sequence[Pod] = ()
     """Every pod with the task's label, and for each Job the last pod to vanish."""
     room: Room = Room()
-    notes: Notes = field(default_factory=Notes)
-    confirmed: frozenset[str] = frozenset()
+    memory: JobMemory = field(default_factory=JobMemory)
+    read_live: frozenset[str] = frozenset()
     """The Jobs that, with their pods, come from a live read and not from the cache."""
-    explained: frozenset[str] = frozenset()
+    warnings_read: frozenset[str] = frozenset()
     """The Jobs whose warnings have been read for this decision. Nothing is asked twice."""
-    dry_run: DryRun | str | None = None
-    """The answer to a dry run: if it is text, why the API server refused the Job."""
+    dry_run: Reply | None = None
+    """The answer to the question `TryJob`."""
 
     def with_live_job(self, name: str, job: Job | None, pods: Sequence[Pod]) -> "Snapshot":
         """This snapshot, with what a live read says of one Job in place of what the cache said."""
@@ -87,5 +85,5 @@ class Snapshot:
             self,
             jobs=jobs | ({name: job} if job else {}),
             pods=[*(pod.vanished() if pod.job == name else pod for pod in others), *pods],
-            confirmed=self.confirmed | {name},
+            read_live=self.read_live | {name},
         )

@@ -1,12 +1,10 @@
 """The requests behind a decision: its questions, its status and its actions."""
 
-import logging
 from typing import assert_never
 
 from ontick.api import names
 from ontick.api.model import Json
 from ontick.api.scalars import format_instant
-from ontick.api.status import TaskStatus
 from ontick.api.task import Metadata
 from ontick.core.actions import (
     Change,
@@ -18,15 +16,12 @@ from ontick.core.actions import (
     RenewLease,
     StopPod,
 )
-from ontick.core.snapshot import DryRun
 from ontick.core.text import head
 from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 from ontick.kube.client import JSON_PATCH, STRATEGIC_PATCH, Client
-from ontick.kube.errors import ApiError, KubeError, NotFoundError
+from ontick.kube.errors import KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
-
-log = logging.getLogger(__name__)
 
 
 class Gateway:
@@ -40,11 +35,11 @@ class Gateway:
         found = await self._client.items(TASKS.path(namespace), query)
         return found[0] if found else None
 
-    async def write_status(self, task: Metadata, status: TaskStatus) -> Json:
+    async def write_status(self, task: Metadata, status: Json) -> Json:
         """Raises ConflictError if the task has changed in any way since it was read."""
         patch: list[Json] = [
             {"op": "replace", "path": "/metadata/resourceVersion", "value": task.resource_version},
-            {"op": "add", "path": "/status", "value": status.to_json()},
+            {"op": "add", "path": "/status", "value": status},
         ]
         path = TASKS.path(task.namespace, task.name, "status")
         return await self._client.patch(path, patch, JSON_PATCH)
@@ -69,17 +64,10 @@ class Gateway:
         newest = max(events, key=lambda e: int(e["metadata"]["resourceVersion"]), default=None)
         return head(f"{newest.get('reason')}: {newest.get('message')}") if newest else ""
 
-    async def try_job(self, namespace: str, manifest: Json) -> DryRun | str:
+    async def try_job(self, namespace: str, manifest: Json) -> None:
+        """Submit the Job as a dry run."""
         query = {"dryRun": "All", "fieldValidation": "Strict"}
-        try:
-            await self._client.create(JOBS.path(namespace), manifest, query)
-        except KubeError as error:
-            code = error.code if isinstance(error, ApiError) else None
-            if code in (400, 422):
-                return str(error)
-            # A quota and the like say nothing against the template; they show at the launch.
-            return DryRun.PASSED if code in (403, 409) else DryRun.INCONCLUSIVE
-        return DryRun.PASSED
+        await self._client.create(JOBS.path(namespace), manifest, query)
 
     async def create_job(self, namespace: str, manifest: Json) -> str:
         """Returns the Job's UID. Raises ConflictError if it exists."""
@@ -95,31 +83,15 @@ class Gateway:
             body = {"metadata": {"uid": target.uid, **(metadata or {})}, "spec": spec}
             await client.patch(path, body, STRATEGIC_PATCH)
 
-        async def stop(target: Job | Pod, spec: Json, metadata: Json | None = None) -> None:
-            """A deadline keeps the logs, but a quota or a policy may forbid it."""
-            try:
-                await patch(target, spec, metadata)
-            except ApiError as error:
-                if error.code not in (400, 403, 422):
-                    raise
-                note = "Deleting %s/%s to stop it: a deadline was refused (HTTP %d)"
-                log.warning(note, namespace, target.name, error.code)
-                delete = (
-                    DeleteJob(target, after_pods=True)
-                    if isinstance(target, Job)
-                    else DeletePod(target)
-                )
-                await self.apply(namespace, delete)
-
         match change:
             case LiftGate(pod):
                 gate = {"$patch": "delete", "name": names.SCHEDULING_GATE}
                 await patch(pod, {"schedulingGates": [gate]})
             case StopPod(pod, time):
                 stopped = {names.STOPPED_AT_ANNOTATION: format_instant(time)}
-                await stop(pod, {"activeDeadlineSeconds": 1}, {"annotations": stopped})
+                await patch(pod, {"activeDeadlineSeconds": 1}, {"annotations": stopped})
             case HaltJob(job):
-                await stop(job, {"activeDeadlineSeconds": 0})
+                await patch(job, {"activeDeadlineSeconds": 0})
             case ReleaseTtl(job):
                 await patch(job, {"ttlSecondsAfterFinished": job.held_ttl})
             case RenewLease(job, holder, expiry):

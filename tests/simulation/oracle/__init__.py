@@ -17,7 +17,7 @@ from tests.simulation.timeline import seconds_of
 
 _MOST_STEPS = 300_000
 _SECONDS_TO_GO_QUIET = 3600
-_WAITS_FOR_ROOM = re.compile("waits for (room|its turn)")
+_WAITS_FOR_ROOM = ("LimitReached", "LaunchWindow", "Queued")
 
 
 class Oracle:
@@ -102,8 +102,9 @@ def _has_put_off_work(task, now):
 def _names_another_limit(before, after):
     """A task that waits for room is woken when there is some, not when another limit fills up."""
     old, new = before["status"], after["status"]
-    waits = all(_WAITS_FOR_ROOM.search(status["message"]) for status in (old, new))
-    return waits and old != new and old == new | {"message": old["message"]}
+    if not all(status.get("waitingReason") in _WAITS_FOR_ROOM for status in (old, new)):
+        return False
+    return old != new and old == new | {name: old[name] for name in ("message", "waitingReason")}
 
 
 def _check_bounds(write):
@@ -128,6 +129,5 @@ def _states_reached(write):
         yield f"{answer['value'].split()[0]} {answer['state']}"
     if write.counted("skipped", "missed"):
         yield f"slots {write.after['lastSkipped']['reason']}"
-    for limit in ("pool", "--max-running", "launch window", "maxConcurrent"):
-        if "waits for" in write.after["message"] and limit in write.after["message"]:
-            yield f"waits for {limit}"
+    if reason := write.after.get("waitingReason"):
+        yield f"waits for {reason}"

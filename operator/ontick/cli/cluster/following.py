@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import aclosing
 
 from ontick.api.model import Json
-from ontick.api.reasons import RunOrigin, RunState
+from ontick.api.reasons import RunOrigin, RunState, WaitingReason
 from ontick.api.status import Run, TaskStatus
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import versions
@@ -52,10 +52,9 @@ def _progress(run: Run, status: TaskStatus, earlier: int) -> Iterator[str]:
     if run.state == RunState.RETRYING and run.next_attempt_time:
         yield f"The next attempt is due at {run.next_attempt_time:%H:%M:%S}Z"
     # What holds the run up, such as a full pool or an image that cannot be pulled.
-    message = status.message or ""
-    stuck = run.open_attempt and f"run {run.id} " in message and "is running as" not in message
-    if stuck or (run.state == RunState.DUE and message):
-        yield message
+    stuck = status.waiting_run == run.id and status.waiting_reason != WaitingReason.RETRY_DELAY
+    if status.message and (stuck or run.state == RunState.DUE):
+        yield status.message
 
 
 def _dropped(run_id: int, before: TaskStatus, after: TaskStatus, session: Session) -> Run:

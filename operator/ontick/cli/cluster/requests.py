@@ -52,7 +52,7 @@ async def ask(session: Session, task: Json, value: str, patience: timedelta) -> 
     withdrawn = await put_request(session, task, token, None)
     final = read_task(answered or withdrawn)
     answer = answer_to(final, token)
-    if answer is None and "must wait until" in (final.status.message or ""):
+    if answer is None and final.status.waiting_requests:
         raise CommandError(
             f"the request was withdrawn, as too many are ahead of it: {final.status.message}",
             ExitCode.NO_ANSWER,

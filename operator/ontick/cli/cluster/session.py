@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from ontick.api.model import Json, first_fault
+from ontick.api.names import API_VERSION
 from ontick.api.task import ScheduledTask
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.lines import remark
@@ -57,10 +58,15 @@ class Session:
     async def task(self, name: str) -> Json:
         try:
             return await self.client.get(TASKS.path(self.namespace, name))
-        except NotFoundError as error:
-            if f'"{name}"' not in str(error):
-                raise CommandError(NO_CRD) from None
+        except NotFoundError:
+            await self._require_crd()
             raise CommandError(f'there is no task "{name}" in namespace {self.namespace}') from None
+
+    async def _require_crd(self) -> None:
+        try:
+            await self.client.get(f"/apis/{API_VERSION}")
+        except NotFoundError:
+            raise CommandError(NO_CRD) from None
 
     async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
         """Merge `changes` into that very object, and never into a later one of the same name."""

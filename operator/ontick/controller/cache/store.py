@@ -9,7 +9,7 @@ from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
-from ontick.core.snapshot import Leader, Notes, Snapshot
+from ontick.core.snapshot import JobMemory, Leader, Snapshot
 from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 
@@ -84,7 +84,7 @@ class Store:
         self.pods = LabelledCache(read_pod, self._group_changed, self._pod_removed, self._relisted)
         self._vanished: dict[str, Pod] = {}
 
-    def snapshot(self, key: TaskKey, leader: Leader, notes: Notes) -> Snapshot | None:
+    def snapshot(self, key: TaskKey, leader: Leader, memory: JobMemory) -> Snapshot | None:
         cached = self.tasks.entries.get(key)
         if cached is None:
             return None
@@ -98,7 +98,7 @@ class Store:
             leader=leader,
             jobs={job.name: job for job in jobs},
             pods=vanished + self.pods.in_group(group),
-            notes=notes,
+            memory=memory,
         )
 
     def _group_changed(self, group: _Group) -> None:

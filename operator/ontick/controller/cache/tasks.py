@@ -1,16 +1,17 @@
 """The cache of ScheduledTasks."""
 
-import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic import ValidationError
+from pydantic_core import to_json
 
-from ontick.api.model import Json, first_fault
+from ontick.api.model import Json
 from ontick.api.names import REQUEST_PREFIX, task_label
 from ontick.api.task import ScheduledTask
 from ontick.controller.keys import TaskKey
+from ontick.core.stored_task import read_task, running_attempts
+from ontick.core.workload.fields import time_of
 
 _METADATA = (
     "name",
@@ -29,7 +30,9 @@ class CachedTask:
 
     uid: str
     version: int
-    body: bytes
+    metadata: bytes
+    spec: bytes
+    status: bytes
     priority: int
     running: tuple[str | None, ...]
     """The pool of each running attempt."""
@@ -40,12 +43,8 @@ class CachedTask:
     dead_letters: int
 
     def parse(self) -> tuple[ScheduledTask, str | None]:
-        """The task, and why its spec is only a placeholder, if it is."""
-        try:
-            return ScheduledTask.model_validate_json(self.body), None
-        except ValidationError as error:
-            placeholder = json.loads(self.body) | {"spec": {"image": "unreadable"}}
-            return ScheduledTask.model_validate(placeholder), first_fault(error)
+        """See `read_task`."""
+        return read_task(self.metadata, self.spec, self.status)
 
 
 def _compact(raw: Json) -> CachedTask:
@@ -53,20 +52,24 @@ def _compact(raw: Json) -> CachedTask:
     metadata = {field: source[field] for field in _METADATA if field in source}
     annotations = source.get("annotations") or {}
     metadata["annotations"] = {k: v for k, v in annotations.items() if k.startswith(REQUEST_PREFIX)}
-    body = {"metadata": metadata, "spec": raw["spec"], "status": status}
-    attempts = (attempt for run in status.get("active", ()) for attempt in run.get("attempts", ()))
     return CachedTask(
         uid=source["uid"],
         version=int(source["resourceVersion"]),
-        body=json.dumps(body, separators=(",", ":")).encode(),
+        metadata=to_json(metadata),
+        spec=to_json(raw["spec"]),
+        status=to_json(status),
         priority=raw["spec"].get("priority", 0),
-        running=tuple(a.get("pool") for a in attempts if "startTime" in a and "endTime" not in a),
+        running=tuple(attempt.get("pool") for attempt in running_attempts(status)),
         has_runs=bool(status.get("active")),
         phase=sys.intern(status["phase"]) if "phase" in status else None,
-        next_run_time=status.get("nextRunTime"),
-        last_successful_time=status.get("lastSuccessfulTime"),
+        next_run_time=_time(status, "nextRunTime"),
+        last_successful_time=_time(status, "lastSuccessfulTime"),
         dead_letters=len(status.get("deadLetters", ())),
     )
+
+
+def _time(status: Json, field: str) -> str | None:
+    return status[field] if time_of(status, field) else None
 
 
 def _key_of(raw: Json) -> TaskKey:

@@ -7,7 +7,7 @@ from ontick.api.reasons import EventReason
 from ontick.api.task import Metadata
 from ontick.controller.telemetry.events import EventRecorder
 from ontick.controller.telemetry.metrics import Metrics
-from ontick.core.reports import AttemptEnded, Notice, Report, RunEnded, SlotClaimed, SlotsPassedOver
+from ontick.core.reports import AttemptEnded, Notice, Report, RunEnded, SlotClaimed, SlotsSkipped
 from ontick.core.text import sentence
 from ontick.kube.clock import ServerClock
 
@@ -31,9 +31,9 @@ class Reporter:
                         metrics.leases_expired.inc()
                 case SlotClaimed(due):
                     metrics.start_lateness.observe((self._clock.now() - due).total_seconds())
-                case SlotsPassedOver(why, count, _) if why.deliberate:
+                case SlotsSkipped(why, count, _) if why.deliberate:
                     metrics.skipped.labels(why).inc(count)
-                case SlotsPassedOver(why, count, lateness):
+                case SlotsSkipped(why, count, lateness):
                     metrics.missed.labels(why).inc(count)
                     metrics.missed_lateness.observe(max(lateness.total_seconds(), 0))
                 case AttemptEnded(outcome):

@@ -16,7 +16,7 @@ def _silent_since(draft: Draft, pod: Pod) -> datetime | None:
     if not pod.live:
         return None
     overdue = pod.must_end_by + _REPORTING_TIME if pod.must_end_by else None
-    return pod.silent_since or (overdue if overdue and draft.reached(overdue) else None)
+    return pod.silent_since or (overdue if overdue and draft.reached_or_wake_at(overdue) else None)
 
 
 def is_silent(draft: Draft, pod: Pod) -> bool:
@@ -44,7 +44,7 @@ def renew(draft: Draft, job: Job) -> None:
         or renewed_at > draft.now + duration  # The duration has been shortened.
         # Comparing times keeps two shards that overlap by mistake from taking turns without end.
         or (job.lease_holder != leader.identity and renewed_at < leader.since)
-        or draft.reached(renewed_at + duration / 2)
+        or draft.reached_or_wake_at(renewed_at + duration / 2)
     ):
         draft.actions.append(RenewLease(job, leader.identity, draft.now + duration))
-        draft.check_again_in(duration / 2)
+        draft.wake_in(duration / 2)

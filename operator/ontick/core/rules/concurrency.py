@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ontick.api.reasons import RunOrigin
+from ontick.api.reasons import RunOrigin, WaitingReason
 from ontick.api.spec import ConcurrencyPolicy, OnFailure
 from ontick.api.status import Run
-from ontick.core.draft import Draft
+from ontick.core.draft import Draft, Wait
 from ontick.core.rules.attempt_lease import is_silent
 from ontick.core.workload.job import Job
 
@@ -46,13 +46,13 @@ def occupants(draft: Draft) -> list[Occupant]:
     return found
 
 
-def concurrency_obstacle(draft: Draft) -> str | None:
+def concurrency_wait(draft: Draft) -> Wait | None:
     """What a new run would have to wait for under the concurrency policy."""
     active, spec = occupants(draft), draft.spec
     if spec.concurrency_policy == ConcurrencyPolicy.ALLOW:
-        full = len(active) >= spec.max_concurrent
-        return f"one of {len(active)} active runs to end (maxConcurrent)" if full else None
-    return f"{active[0].name} to end" if active else None
+        text = f"one of {len(active)} active runs to end (maxConcurrent)"
+        return Wait(WaitingReason.RUN_ACTIVE, text) if len(active) >= spec.max_concurrent else None
+    return Wait(WaitingReason.RUN_ACTIVE, f"{active[0].name} to end") if active else None
 
 
 def holding_run(draft: Draft) -> Run | None:

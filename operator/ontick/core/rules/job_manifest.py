@@ -38,6 +38,8 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
         names.LEASE_HOLDER_ANNOTATION: draft.snapshot.leader.identity,
         names.LEASE_EXPIRY_ANNOTATION: format_instant(draft.now + draft.spec.lease.duration),
     }
+    if run.request:
+        job["metadata"]["annotations"][names.REQUEST_ANNOTATION] = run.request
     # Until the outcome is recorded the Job is the only evidence, so it must not expire.
     if (ttl := job["spec"].pop("ttlSecondsAfterFinished", None)) is not None:
         job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)

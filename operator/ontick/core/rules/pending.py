@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ontick.api.status import Run
+from ontick.api.reasons import WaitingReason
 from ontick.core.decision import ReadWarning
-from ontick.core.draft import SECOND, Draft
-from ontick.core.snapshot import Note
+from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Wait
+from ontick.core.snapshot import Reply
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
@@ -18,56 +18,74 @@ _NODE_DELAY = timedelta(seconds=15)  # Longer than a crowd waits for the schedul
 _LONGEST_PAUSE = timedelta(seconds=30)
 
 
-def next_try(note: Note | None, since: datetime) -> datetime:
+def next_try(reply: Reply | None, since: datetime) -> datetime:
     """When to repeat a request that began at `since`: ever more rarely, but never very."""
-    if note is None:
+    if reply is None:
         return since
-    return note.time + min(max((note.time - since) / 2, SECOND), _LONGEST_PAUSE)
+    return reply.time + min(max((reply.time - since) / 2, SECOND), _LONGEST_PAUSE)
 
 
-def pending_cause(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) -> str | None:
+def pending_cause(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) -> Wait | None:
+    """None while the delay is still a normal one."""
     if not live:
-        if not draft.reached(since + (_POD_DELAY if job.touched else _LONGEST_PAUSE)):
+        if not draft.reached_or_wake_at(since + (_POD_DELAY if job.touched else _LONGEST_PAUSE)):
             return None
         if not job.touched:
-            return "the Job controller has not reached its Job"
-        return _warning(draft, job, job.uid, since) or "its Job has no pod"
+            return Wait(WaitingReason.JOB_CONTROLLER, "the Job controller has not reached its Job")
+        warning = _require_warning(draft, job, job.uid, since)
+        return Wait(WaitingReason.NO_POD, warning or "its Job has no pod")
     pod = live[-1]
-    if cause := outcome.why_pending(pod):
+    if cause := _cause_in_status(pod):
         return cause
-    if pod.accepted and draft.reached(since + CONTAINER_DELAY):
-        return _warning(draft, job, pod.uid, since) or "its container is being created"
-    patience = min(_NODE_DELAY, draft.spec.pending_timeout)
-    if pod.accepted or not draft.reached(since + patience):
+    if pod.accepted:
+        if not draft.reached_or_wake_at(since + CONTAINER_DELAY):
+            return None
+        text = _require_warning(draft, job, pod.uid, since) or "its container is being created"
+        return Wait(WaitingReason.CONTAINER_NOT_STARTED, text)
+    if not draft.reached_or_wake_at(since + min(_NODE_DELAY, draft.spec.pending_timeout)):
         return None
+    if pod.node:
+        return Wait(WaitingReason.NODE_SILENT, f"node {pod.node} has not taken up its pod")
+    text = "no scheduler has placed its pod"
     if pod.gated:
-        return "the gate of its pod could not be lifted; the operator's log says why"
-    return (
-        f"node {pod.node} has not taken up its pod"
-        if pod.node
-        else "no scheduler has placed its pod"
-    )
+        text = "the gate of its pod could not be lifted; the operator's log says why"
+    return Wait(WaitingReason.POD_NOT_SCHEDULED, text)
 
 
-def _warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
-    """The cause of a full quota or a volume that does not mount, which only an Event tells."""
-    note = draft.snapshot.notes.warnings.get(job.name)
-    if job.name in draft.snapshot.explained:
-        draft.reached(max(next_try(note, since), draft.now + SECOND))
-    elif draft.reached(next_try(note, since)):
-        draft.questions.append(ReadWarning(job.name, uid))
-    return note.text if note else None
-
-
-def explain_running(draft: Draft, run: Run, pod: Pod, stuck: Sequence[Pod]) -> None:
+def explain_running(draft: Draft, pod: Pod, stuck: Sequence[Pod]) -> Wait | None:
+    """What is unusual about an attempt whose `pod` has started, while those in `stuck` have not."""
     exited = [c.name for c in pod.containers if c.exit_code is not None]
     remaining = [c.name for c in pod.containers if c.exit_code is None]
-    if cause := next(filter(None, map(outcome.why_pending, stuck)), None):
-        draft.remarks[run.id] = f"is running, but not all its pods: {cause}"
-    elif pod.deleted_at:
-        draft.remarks[run.id] = f"was disrupted, and waits for pod {pod.name} to end"
-    elif exited and remaining and not draft.spec.main_container:
-        draft.remarks[run.id] = (
+    if cause := next(filter(None, map(_cause_in_status, stuck)), None):
+        return Wait(cause.reason, f"is running, but not all its pods: {cause.text}")
+    if pod.deleted_at:
+        text = f"was disrupted, and waits for pod {pod.name} to end"
+        return Wait(WaitingReason.POD_STOPPING, text)
+    if exited and remaining and not draft.spec.main_container:
+        return Wait(
+            WaitingReason.SIDECAR_RUNNING,
             f"waits for container {remaining[0]}, although {exited[0]} has exited; "
-            "set mainContainer if that is a sidecar"
+            "set mainContainer if that is a sidecar",
         )
+    return None
+
+
+def _cause_in_status(pod: Pod) -> Wait | None:
+    if pod.unschedulable:
+        text = f"its pod is not scheduled: {pod.unschedulable}"
+        return Wait(WaitingReason.POD_NOT_SCHEDULED, text)
+    cause = outcome.why_not_started(pod)
+    return Wait(WaitingReason.CONTAINER_NOT_STARTED, cause) if cause else None
+
+
+def _require_warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
+    """The cause of a full quota or a volume that does not mount, which only an Event tells.
+
+    Raises NeedsAnswersError when it is time to read the Events again.
+    """
+    reply = draft.snapshot.memory.warnings.get(job.name)
+    if job.name in draft.snapshot.warnings_read:
+        draft.wake_at(max(next_try(reply, since), draft.now + SECOND))
+    elif draft.reached_or_wake_at(next_try(reply, since)):
+        raise NeedsAnswersError(ReadWarning(job.name, uid))
+    return reply.text if reply else None

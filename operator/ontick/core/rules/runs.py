@@ -42,7 +42,7 @@ def stop_attempt(draft: Draft, run: Run, attempt: Attempt, verdict: Verdict) -> 
     record_verdict(attempt, verdict)
     attempt.stop_time = draft.now
     run.state = RunState.STOPPING
-    draft.remarks.pop(run.id, None)
+    draft.attempt_waits.pop(run.id, None)
 
 
 def cancel_run(draft: Draft, run: Run, reason: RunReason) -> None:
@@ -62,16 +62,16 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
     status = draft.status
     run.state, run.next_attempt_time = result, None
     run.end_time = min(draft.now, at + SECOND) if at else draft.now
-    recovered = len(run.attempts) > 1 or status.last_result == RunState.FAILED
+    # A status from version 0.1 has no count.
+    failed_runs = status.consecutive_failures or int(status.last_result == RunState.FAILED)
+    recovered = bool(failed_runs or run.failures or run.origin == RunOrigin.REPLAY)
     status.active.remove(run)
     status.last_result = result
     if run.origin == RunOrigin.SCHEDULE:
         status.last_scheduled_run_end_time = run.end_time
-        if draft.schedule:
-            draft.read_schedule()
 
     if result == RunState.SUCCEEDED:
-        run.reason = None
+        run.reason, failed_runs = None, 0
         status.counts.succeeded += 1
         status.history.insert(0, run)
         status.last_successful_time = run.end_time
@@ -84,4 +84,6 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
     else:
         status.counts.failed += 1
         status.dead_letters.insert(0, run)
+        failed_runs += 1
+    status.consecutive_failures = failed_runs or None
     report_end(draft, run, recovered=recovered)

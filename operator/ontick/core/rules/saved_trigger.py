@@ -1,23 +1,23 @@
-"""A trigger as the status records it, and the schedule that it had."""
+"""A trigger as the status saves it, and the schedule that it had."""
 
 from ontick.api.spec import Trigger
 from ontick.core.draft import Draft
 from ontick.core.schedule import Schedule, TriggerError, schedule_of
 
 
-def record_trigger(trigger: Trigger | None) -> str | None:
+def save_trigger(trigger: Trigger | None) -> str | None:
     return trigger.model_dump_json(exclude={"jitter"}, exclude_defaults=True) if trigger else None
 
 
-def recorded_trigger(recorded: str | None) -> Trigger | None:
+def saved_trigger(saved: str | None) -> Trigger | None:
     try:
-        return Trigger.model_validate_json(recorded) if recorded else None
+        return Trigger.model_validate_json(saved) if saved else None
     except ValueError:  # Somebody has edited the status.
         return None
 
 
-def recorded_schedule(draft: Draft, recorded: str | None) -> Schedule | None:
-    trigger = recorded_trigger(recorded)
+def saved_schedule(draft: Draft, saved: str | None) -> Schedule | None:
+    trigger = saved_trigger(saved)
     if trigger is None:
         return None
     try:

@@ -6,7 +6,7 @@ from ontick.api.reasons import EventReason, SkipReason
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Skipped
 from ontick.core.draft import Draft
-from ontick.core.reports import Notice, SlotsPassedOver
+from ontick.core.reports import Notice, SlotsSkipped
 from ontick.core.schedule import Schedule, Span
 
 _WHY = {
@@ -19,13 +19,13 @@ _WHY = {
 }
 
 
-def pass_over(draft: Draft, schedule: Schedule, until: datetime, reason: SkipReason) -> None:
+def skip_slots_until(draft: Draft, schedule: Schedule, until: datetime, reason: SkipReason) -> None:
     """Give up every open slot up to `until`."""
     if slots := schedule.span(draft.cursor, until):
-        record_passed_over(draft, slots, reason)
+        record_skipped_slots(draft, slots, reason)
 
 
-def record_passed_over(draft: Draft, slots: Span, reason: SkipReason) -> None:
+def record_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
     status, lateness = draft.status, draft.now - slots.last - draft.jitter
     if reason.deliberate:
         status.counts.skipped += slots.size
@@ -49,4 +49,4 @@ def record_passed_over(draft: Draft, slots: Span, reason: SkipReason) -> None:
     status.last_schedule_time = max(slots.last, status.last_schedule_time or slots.last)
 
     event = EventReason.SKIPPED if reason.deliberate else EventReason.MISSED
-    draft.reports += [Notice(event, message), SlotsPassedOver(reason, slots.size, lateness)]
+    draft.reports += [Notice(event, message), SlotsSkipped(reason, slots.size, lateness)]

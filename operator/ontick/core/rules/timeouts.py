@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ontick.api.reasons import AttemptReason
+from ontick.api.reasons import AttemptReason, WaitingReason
 from ontick.api.scalars import format_duration
 from ontick.api.status import Attempt, Run
-from ontick.core.draft import SECOND, Draft
+from ontick.core.draft import SECOND, Draft, Wait
 from ontick.core.rules.pending import CONTAINER_DELAY, explain_running, pending_cause
 from ontick.core.text import head
 from ontick.core.workload import outcome
@@ -21,17 +21,17 @@ _JOB_BACK_OFF, _LONGEST_JOB_BACK_OFF = timedelta(seconds=10), timedelta(minutes=
 def check_timeouts(
     draft: Draft, run: Run, attempt: Attempt, job: Job | None, pods: Sequence[Pod]
 ) -> Verdict | None:
-    """The timeout that has passed, if one has. Remarks on what holds the attempt up."""
+    """The timeout that has passed, if one has. Also notes what holds the attempt up."""
     claimed = attempt.start_time or draft.now
     if job is None:
-        refusal = draft.snapshot.notes.refusals.get(attempt.job)
+        refusal = draft.snapshot.memory.refusals.get(attempt.job)
         cause = draft.stall.message if draft.stall else refusal.text if refusal else None
         # A Job that nobody has tried to create gets its chance, however old the claim is.
-        return (
-            _pending(draft, run, claimed, f"its Job cannot be created: {cause}") if cause else None
-        )
+        wait = Wait(WaitingReason.JOB_REFUSED, f"its Job cannot be created: {cause}")
+        return _pending(draft, run, claimed, wait) if cause else None
     if job.suspended:
-        draft.remarks[run.id] = f"waits: Job {job.name} is suspended"
+        text = f"waits: Job {job.name} is suspended"
+        draft.attempt_waits[run.id] = Wait(WaitingReason.JOB_SUSPENDED, text)
         return None
 
     since = max(claimed, job.created, job.resumed_at or claimed)
@@ -45,13 +45,15 @@ def check_timeouts(
     ran = [pod for pod in timed if any(container.started_at for container in pod.containers)]
     starts = [start for pod in ran if (start := outcome.started_at(pod, main))]
     # A container's start is rounded down to the second, and a timeout must not come early.
-    if limit and starts and draft.reached(max(min(starts) + SECOND, since) + limit):
+    if limit and starts and draft.reached_or_wake_at(max(min(starts) + SECOND, since) + limit):
         return Verdict(
             AttemptReason.TIMED_OUT, f"attemptTimeout of {format_duration(limit)} passed"
         )
 
     if running := [pod for pod in live if outcome.started_at(pod, main)]:
-        explain_running(draft, run, running[-1], stuck=[p for p in live if p not in running])
+        stuck = [pod for pod in live if pod not in running]
+        if slow := explain_running(draft, running[-1], stuck):
+            draft.attempt_waits[run.id] = slow
         return None
     ended = [pod for pod in pods if not pod.live]
     if ended and not live and job.active:
@@ -59,17 +61,22 @@ def check_timeouts(
     since = max(since, outcome.finished_at(ended) or since)
     if not live and (failed := [pod for pod in ended if outcome.failed_container(pod)]):
         back_off = min(_JOB_BACK_OFF * 2 ** min(len(failed) - 1, 6), _LONGEST_JOB_BACK_OFF)
-        if draft.reached(since + CONTAINER_DELAY) and not draft.reached(since + back_off):
-            draft.remarks[run.id] = f"waits for its Job to replace failed pod {failed[-1].name}"
+        if draft.reached_or_wake_at(since + CONTAINER_DELAY) and not draft.reached_or_wake_at(
+            since + back_off
+        ):
+            text = f"waits for its Job to replace failed pod {failed[-1].name}"
+            draft.attempt_waits[run.id] = Wait(WaitingReason.NO_POD, text)
         since += back_off
     return _pending(draft, run, since, pending_cause(draft, job, live, since))
 
 
-def _pending(draft: Draft, run: Run, since: datetime, cause: str | None) -> Verdict | None:
+def _pending(draft: Draft, run: Run, since: datetime, cause: Wait | None) -> Verdict | None:
     if cause:
-        draft.remarks[run.id] = f"has not started: {cause}"
+        draft.attempt_waits[run.id] = Wait(cause.reason, f"has not started: {cause.text}")
     limit = draft.spec.pending_timeout
-    if not draft.reached(since + limit):
+    if not draft.reached_or_wake_at(since + limit):
         return None
     passed = f"pendingTimeout of {format_duration(limit)} passed"
-    return Verdict(AttemptReason.NEVER_STARTED, head(f"{passed}: {cause}") if cause else passed)
+    return Verdict(
+        AttemptReason.NEVER_STARTED, head(f"{passed}: {cause.text}") if cause else passed
+    )

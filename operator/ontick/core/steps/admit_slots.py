@@ -7,7 +7,7 @@ from ontick.core.actions import DeleteJob
 from ontick.core.draft import SECOND, TICK, Draft
 from ontick.core.rules.concurrency import holding_run, occupants
 from ontick.core.rules.runs import cancel_run, end_run
-from ontick.core.rules.skipped_slots import pass_over
+from ontick.core.rules.skipped_slots import skip_slots_until
 from ontick.core.schedule import Schedule, Span
 from ontick.core.workload.job import Job
 
@@ -20,12 +20,12 @@ def admit_slots(draft: Draft) -> None:
     horizon = draft.now - draft.jitter
 
     if spec.max_lateness:
-        pass_over(draft, schedule, horizon - spec.max_lateness - TICK, SkipReason.TOO_LATE)
+        skip_slots_until(draft, schedule, horizon - spec.max_lateness - TICK, SkipReason.TOO_LATE)
     _skip(draft, schedule)
     # A fixed pause has one slot at a time, so none supersedes another.
     latest_only = spec.catch_up == CatchUp.LATEST and not spec.trigger.after_each_run
     if latest_only and (due := schedule.span(draft.cursor, horizon)):
-        pass_over(draft, schedule, due.last - SECOND, SkipReason.SUPERSEDED)
+        skip_slots_until(draft, schedule, due.last - SECOND, SkipReason.SUPERSEDED)
         _skip(draft, schedule)  # The slot that is left no longer stands behind a backlog.
     _replace(draft, schedule)
     _end_cancelled_staging(draft)
@@ -38,7 +38,7 @@ def _skip(draft: Draft, schedule: Schedule) -> None:
     """
     due = _due_under(ConcurrencyPolicy.SKIP, draft, schedule)
     if due and any(occupant.since < due.first + draft.jitter for occupant in occupants(draft)):
-        pass_over(draft, schedule, due.last, SkipReason.RUN_ACTIVE)
+        skip_slots_until(draft, schedule, due.last, SkipReason.RUN_ACTIVE)
 
 
 def _replace(draft: Draft, schedule: Schedule) -> None:
@@ -65,6 +65,6 @@ def _end_cancelled_staging(draft: Draft) -> None:
     if not (run and run.reason and schedule):
         return
     is_next = run.scheduled_time == schedule.next_after(draft.cursor)
-    if is_next and draft.reached(run.scheduled_time + draft.jitter):
+    if is_next and draft.reached_or_wake_at(run.scheduled_time + draft.jitter):
         draft.status.last_schedule_time = run.scheduled_time
         end_run(draft, run, RunState.CANCELLED)

@@ -5,15 +5,21 @@ from datetime import timedelta
 
 from ontick.api.reasons import ConditionType, EventReason, StallReason
 from ontick.core.decision import TryJob
-from ontick.core.draft import SECOND, Draft, Stall
+from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Stall
 from ontick.core.reports import Notice
 from ontick.core.rules.job_manifest import trial_manifest
-from ontick.core.snapshot import DryRun
 from ontick.core.text import head
 from ontick.core.workload.template import TemplateError, check_template, overrides
 
 _TRY_AGAIN = timedelta(seconds=30)
-_LONGEST_PAUSE = timedelta(minutes=2)
+_LONGEST_PAUSES: dict[str, timedelta] = {
+    StallReason.ADMISSION_DENIED: timedelta(minutes=2),
+    StallReason.TEMPLATE_REFUSED: timedelta(minutes=30),
+}
+# A full quota (403) or a name that is taken (409) says nothing against the template.
+_ACCEPTED = (201, 403, 409)
+_REFUSED = (400, 422)
+# The API server gives a denial the same status as an invalid field, so only its words tell.
 _DENIAL = re.compile("(admission webhook|ValidatingAdmissionPolicy) .* denied (the )?request.*")
 
 
@@ -21,14 +27,6 @@ def check_spec(draft: Draft) -> None:
     if draft.stall and draft.stall.reason == StallReason.INVALID_TRIGGER:
         return
     draft.stall = _check_template(draft) or _try_job(draft) or _check_pool(draft) or draft.stall
-
-
-def refuse_unreadable(draft: Draft) -> None:
-    """Touch nothing else of a task whose spec this operator does not understand."""
-    cure = "correct it, or upgrade the operator to match the CRD"
-    draft.stall = Stall(StallReason.INVALID_SPEC, f"{draft.snapshot.spec_fault}; {cure}")
-    if draft.first_sight:
-        draft.status.inherited_requests = True
 
 
 def _check_template(draft: Draft) -> Stall | None:
@@ -40,32 +38,33 @@ def _check_template(draft: Draft) -> Stall | None:
 
 
 def _try_job(draft: Draft) -> Stall | None:
-    """Have the API server judge the Job once a generation, and remember what it said."""
-    status, answer = draft.status, draft.snapshot.dry_run
+    """Have the API server judge the Job until it has accepted this generation's."""
+    status, reply = draft.status, draft.snapshot.dry_run
     stalled = status.condition(ConditionType.STALLED)
-    if status.checked_generation == draft.metadata.generation:
-        if stalled and stalled.reason == StallReason.TEMPLATE_REFUSED:
-            return Stall(StallReason.TEMPLATE_REFUSED, stalled.message)
-    elif answer is None:
-        draft.questions.append(TryJob(trial_manifest(draft)))
-    elif answer is DryRun.INCONCLUSIVE:
-        draft.check_again_in(_TRY_AGAIN)
-        if stalled and stalled.reason == StallReason.ADMISSION_DENIED:
-            return Stall(StallReason.ADMISSION_DENIED, stalled.message)
-    elif isinstance(answer, str) and (denial := _DENIAL.search(answer)):
-        # A policy can change while the task does not, so this answer is not remembered.
-        age = draft.now - stalled.last_transition_time if stalled else SECOND
-        draft.check_again_in(min(max(age / 2, SECOND), _LONGEST_PAUSE))
-        cure = "change the task or that policy"
-        return Stall(
-            StallReason.ADMISSION_DENIED, f"Its Job is denied: {head(denial[0], 800)}; {cure}"
-        )
-    else:
+    refused = stalled is not None and stalled.reason in _LONGEST_PAUSES
+    if status.checked_generation == draft.metadata.generation and not refused:
+        return None
+    if reply is None:
+        raise NeedsAnswersError(TryJob(trial_manifest(draft)))
+    if reply.code in _ACCEPTED:
         status.checked_generation = draft.metadata.generation
-        if isinstance(answer, str):
-            return Stall(StallReason.TEMPLATE_REFUSED, _in_task_terms(draft, answer))
         draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, m) for m in overrides(draft.spec)]
-    return None
+        return None
+    if reply.code not in _REFUSED:  # No verdict, so the last one stands.
+        draft.wake_in(_TRY_AGAIN)
+        return Stall(StallReason(stalled.reason), stalled.message) if stalled and refused else None
+    stall = _stall_for(draft, reply.text)
+    # A policy or the cluster's version can change while the task does not, so ask again.
+    age = draft.now - stalled.last_transition_time if stalled else SECOND
+    draft.wake_in(min(max(age / 2, SECOND), _LONGEST_PAUSES[stall.reason]))
+    return stall
+
+
+def _stall_for(draft: Draft, refusal: str) -> Stall:
+    if denial := _DENIAL.search(refusal):
+        message = f"Its Job is denied: {head(denial[0], 800)}; change the task or that policy"
+        return Stall(StallReason.ADMISSION_DENIED, message)
+    return Stall(StallReason.TEMPLATE_REFUSED, _in_task_terms(draft, refusal))
 
 
 def _in_task_terms(draft: Draft, refusal: str) -> str:

@@ -7,9 +7,9 @@ from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp
 from ontick.core.draft import Draft, Stall
 from ontick.core.rules.one_shot import only_slot
-from ontick.core.rules.saved_trigger import record_trigger, recorded_schedule, recorded_trigger
-from ontick.core.rules.skipped_slots import pass_over, record_passed_over
-from ontick.core.schedule import Span, TriggerError
+from ontick.core.rules.saved_trigger import save_trigger, saved_schedule, saved_trigger
+from ontick.core.rules.skipped_slots import record_skipped_slots, skip_slots_until
+from ontick.core.schedule import Span
 
 # Further ahead than this, a recorded time is no longer put down to clocks that disagree.
 _FAR_AHEAD = timedelta(minutes=5)
@@ -18,14 +18,12 @@ _FAR_AHEAD = timedelta(minutes=5)
 def follow_trigger(draft: Draft) -> None:
     if draft.paused:
         draft.status.observed_suspend = True
-    try:
-        draft.read_schedule()
-    except TriggerError as error:
+    if error := draft.trigger_error:
         draft.stall = Stall(StallReason.INVALID_TRIGGER, str(error))
         return
     _follow_edit(draft)
     _follow_resumption(draft)
-    if draft.schedule and not draft.reached(draft.cursor - _FAR_AHEAD):
+    if draft.schedule and not draft.reached_or_wake_at(draft.cursor - _FAR_AHEAD):
         draft.stall = Stall(
             StallReason.SCHEDULE_IN_FUTURE,
             f"status.lastScheduleTime: slots up to {format_instant(draft.cursor)} are marked as "
@@ -37,31 +35,31 @@ def follow_trigger(draft: Draft) -> None:
 def _follow_edit(draft: Draft) -> None:
     status, trigger = draft.status, draft.spec.trigger
     before = status.observed_trigger
-    status.observed_trigger = record_trigger(trigger)
+    status.observed_trigger = save_trigger(trigger)
     if not draft.first_sight:
         stalled = status.condition(ConditionType.STALLED)
-        mended = stalled is not None and stalled.reason == StallReason.INVALID_TRIGGER
-        if not mended and _same_slots(draft, before, status.observed_trigger):
+        fixed = stalled is not None and stalled.reason == StallReason.INVALID_TRIGGER
+        if not fixed and _same_slots(draft, before, status.observed_trigger):
             return
         _start_over(draft, before)
 
     slot = only_slot(draft)
     if slot and slot <= draft.cursor and slot != status.last_schedule_time:
-        record_passed_over(draft, Span(1, slot, slot), SkipReason.ALREADY_PAST)
+        record_skipped_slots(draft, Span(1, slot, slot), SkipReason.ALREADY_PAST)
 
 
 def _same_slots(draft: Draft, before: str | None, after: str | None) -> bool:
-    return before == after or recorded_schedule(draft, before) == recorded_schedule(draft, after)
+    return before == after or saved_schedule(draft, before) == saved_schedule(draft, after)
 
 
 def _start_over(draft: Draft, before: str | None) -> None:
-    status, trigger = draft.status, recorded_trigger(before)
+    status, trigger = draft.status, saved_trigger(before)
     if status.last_schedule_time and status.last_schedule_time > draft.now + _FAR_AHEAD:
         status.last_schedule_time = None
-    elif (old := recorded_schedule(draft, before)) and not draft.counts_from_active_run(trigger):
+    elif (old := saved_schedule(draft, before)) and not draft.counts_from_active_run(trigger):
         reason = SkipReason.SUSPENDED if status.observed_suspend else SkipReason.SCHEDULE_CHANGED
         if slots := old.span(draft.cursor_under(trigger), draft.now):
-            record_passed_over(draft, slots, reason)
+            record_skipped_slots(draft, slots, reason)
     status.scheduled_since = draft.now
     for backfill in status.backfills:  # Each keeps the slots that it was asked for.
         backfill.trigger = backfill.trigger or before
@@ -72,5 +70,5 @@ def _follow_resumption(draft: Draft) -> None:
         return
     draft.status.observed_suspend = None
     if draft.schedule and draft.spec.catch_up != CatchUp.ALL and not draft.awaits_run_end:
-        pass_over(draft, draft.schedule, draft.now, SkipReason.SUSPENDED)
+        skip_slots_until(draft, draft.schedule, draft.now, SkipReason.SUSPENDED)
         draft.status.scheduled_since = draft.now

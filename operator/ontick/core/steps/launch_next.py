@@ -6,16 +6,16 @@ One claim is made at a time, since each takes room that other tasks compete for.
 from dataclasses import dataclass
 from datetime import datetime
 
-from ontick.api.reasons import EventReason, RunOrigin, RunState
+from ontick.api.reasons import EventReason, RunOrigin, RunState, WaitingReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Backfill, Run
 from ontick.core.decision import Demand, Need
-from ontick.core.draft import PACING, SECOND, TICK, Draft
+from ontick.core.draft import SECOND, TICK, Draft, Wait
 from ontick.core.reports import Notice, SlotClaimed
-from ontick.core.rules.concurrency import concurrency_obstacle, holding_run
+from ontick.core.rules.backfills import advance_backfills
+from ontick.core.rules.concurrency import concurrency_wait, holding_run
 from ontick.core.rules.runs import add_attempt, add_run
-from ontick.core.rules.saved_trigger import recorded_schedule
 
 
 @dataclass(frozen=True)
@@ -24,62 +24,59 @@ class _Candidate:
     work: Run | Backfill | datetime
     """A run that is listed already, a backfill's next slot, or a slot of the schedule."""
     staged: bool = False
+    retry: bool = False
 
 
 def launch_next(draft: Draft) -> None:
     if draft.stall:
         return
-    room, candidate = draft.snapshot.room, _next_candidate(draft)
-    if candidate:
-        if room.limit_reached:
-            draft.obstacle = f"room: {room.limit_reached}"
-        elif room.window_full and not candidate.staged:
-            draft.obstacle = PACING
-        else:
-            draft.claims = True
-            _claim(draft, candidate)
-            candidate = _next_candidate(draft)
-    if candidate:
+    advance_backfills(draft)
+    candidate = _next_candidate(draft)
+    wait = _wait_for(draft, candidate)
+    if candidate and not wait:
+        _claim(draft, candidate)
+        advance_backfills(draft)
+        candidate = _next_candidate(draft)
+        wait = _wait_for_own_runs(draft, candidate)
+    draft.launch_wait = wait
+    if candidate and not (wait and wait.reason == WaitingReason.RUN_ACTIVE):
         need = Need(runs=True, creates=not candidate.staged, pool=draft.spec.pool)
         draft.demand = Demand(need, draft.spec.priority, candidate.due)
-    _watch_waiting_slot(draft)
+    _wake_for_coming_launches(draft)
+    _wake_for_waiting_slot(draft)
 
 
 def _next_candidate(draft: Draft) -> _Candidate | None:
     """Retries go first, since they hold their place already; then slots; then requests."""
-    candidates = [
-        _Candidate(run.next_attempt_time, run)
+    retries = [
+        _Candidate(run.next_attempt_time, run, retry=True)
         for run in draft.runs_in(RunState.RETRYING)
-        if run.next_attempt_time and draft.reached(run.next_attempt_time, to_launch=True)
+        if run.next_attempt_time and run.next_attempt_time <= draft.now
     ]
-    new = _due_slot(draft) or _requested(draft)
-    if candidates:
-        return min(candidates, key=lambda candidate: candidate.due)
-    draft.obstacle = concurrency_obstacle(draft) if new else None
-    return None if draft.obstacle else new
-
-
-def _due_slot(draft: Draft) -> _Candidate | None:
-    slot = draft.next_slot
-    if not slot or not draft.reached(slot + draft.jitter, to_launch=True) or holding_run(draft):
-        return None
-    return _Candidate(slot + draft.jitter, slot, staged=draft.staged_run is not None)
-
-
-def _requested(draft: Draft) -> _Candidate | None:
+    if retries:
+        return min(retries, key=lambda candidate: candidate.due)
+    if (slot := draft.due_slot) and not holding_run(draft):
+        return _Candidate(slot + draft.jitter, slot, staged=draft.staged_run is not None)
     for run in draft.runs_in(RunState.DUE):
         return _Candidate(run.scheduled_time, run)
-    backfills = draft.status.backfills
-    while backfills:
-        backfill = backfills[0]
-        schedule = recorded_schedule(draft, backfill.trigger or draft.status.observed_trigger)
-        slot = schedule.next_after(backfill.next - SECOND) if schedule else None
-        if slot and slot <= backfill.to:
-            backfill.next = slot
-            # Its slots are old, but must not pass all other tasks on that account.
-            return _Candidate(draft.now, backfill)
-        del backfills[0]
+    for backfill in draft.status.backfills:
+        return _Candidate(draft.now, backfill)  # Its slots are old, but must not pass other tasks.
     return None
+
+
+def _wait_for(draft: Draft, candidate: _Candidate | None) -> Wait | None:
+    room = draft.snapshot.room
+    if (wait := _wait_for_own_runs(draft, candidate)) or not candidate:
+        return wait
+    if room.limit_reached:
+        return Wait(WaitingReason.LIMIT_REACHED, f"room: {room.limit_reached}")
+    if room.window_full and not candidate.staged:
+        return Wait(WaitingReason.LAUNCH_WINDOW, "its turn in the launch window")
+    return None
+
+
+def _wait_for_own_runs(draft: Draft, candidate: _Candidate | None) -> Wait | None:
+    return concurrency_wait(draft) if candidate and not candidate.retry else None
 
 
 def _claim(draft: Draft, candidate: _Candidate) -> None:
@@ -94,7 +91,7 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
             draft.status.last_schedule_time = slot
             draft.reports.append(SlotClaimed(candidate.due))
 
-    attempt = run.open_attempt or add_attempt(draft, run)
+    attempt = draft.claimed = run.open_attempt or add_attempt(draft, run)
     attempt.start_time, attempt.pool = draft.now, draft.spec.pool
     if job := draft.job_of(attempt):
         attempt.job_uid = job.uid
@@ -107,15 +104,22 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
     draft.reports.append(Notice(EventReason.STARTED, message, run.id, attempt.number))
 
 
-def _watch_waiting_slot(draft: Draft) -> None:
+def _wake_for_coming_launches(draft: Draft) -> None:
+    for run in draft.runs_in(RunState.RETRYING):
+        draft.wake_to_launch_at(run.next_attempt_time or draft.now)
+    if slot := draft.next_slot:
+        draft.wake_to_launch_at(slot + draft.jitter)
+
+
+def _wake_for_waiting_slot(draft: Draft) -> None:
     """Look again when a slot that waits would be too late, or a later one would overtake it."""
     slot, spec = draft.due_slot, draft.spec
     if not (slot and draft.schedule):
         return
     if spec.max_lateness:
-        draft.reached(slot + draft.jitter + spec.max_lateness + TICK)
+        draft.wake_at(slot + draft.jitter + spec.max_lateness + TICK)
     overtakes = (
         spec.catch_up == CatchUp.LATEST or spec.concurrency_policy == ConcurrencyPolicy.REPLACE
     )
     if overtakes and (later := draft.schedule.next_after(draft.now - draft.jitter)):
-        draft.reached(later + draft.jitter)
+        draft.wake_at(later + draft.jitter)

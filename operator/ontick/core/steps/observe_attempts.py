@@ -7,11 +7,12 @@ absence (a missing Job, a timeout, an expired lease) waits for a live read.
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ontick.api.reasons import AttemptReason, EventReason
+from ontick.api.reasons import AttemptReason, EventReason, WaitingReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import OnExpiry
 from ontick.api.status import Attempt, Run
-from ontick.core.draft import Draft
+from ontick.core.decision import Question
+from ontick.core.draft import Draft, NeedsAnswersError, Wait
 from ontick.core.reports import AttemptEnded, Notice
 from ontick.core.rules import attempt_lease
 from ontick.core.rules.runs import record_verdict, stop_attempt
@@ -22,25 +23,31 @@ from ontick.core.workload.job import Job
 from ontick.core.workload.outcome import Verdict
 from ontick.core.workload.pod import Pod
 
-_PATIENCE_FOR_HALT = timedelta(seconds=30)
-_SILENCE = "its node stopped reporting, or its pod outstayed the grace period"
+_HALT_TIMEOUT = timedelta(seconds=30)
+_SILENCE = "its node stopped reporting, or its pod exceeded the grace period"
 
 
 def observe_attempts(draft: Draft) -> None:
+    questions: list[Question] = []
     for run in draft.started_runs:
-        if attempt := run.open_attempt:
-            _observe(draft, run, attempt)
+        try:
+            if attempt := run.open_attempt:
+                _observe(draft, run, attempt)
+        except NeedsAnswersError as needed:  # Ask for all runs at once.
+            questions += needed.questions
+    if questions:
+        raise NeedsAnswersError(*questions)
 
 
 def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
     job = draft.job_of(attempt)
-    if job is None and not draft.confirmed(attempt):
-        return
+    if job is None:
+        draft.require_live_read(attempt)
     attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt, job)
     pods = draft.pods_of(attempt)
     live = any(pod.live for pod in pods)
-    if job and job.ending and (live or not pods) and not draft.confirmed(attempt):
-        return  # The cache of pods may lag that of Jobs.
+    if job and job.ending and (live or not pods):
+        draft.require_live_read(attempt)  # The cache of pods may lag that of Jobs.
 
     if not attempt.stop_time and (verdict := _reason_to_stop(draft, run, attempt, job, pods)):
         stop_attempt(draft, run, attempt, verdict)
@@ -49,9 +56,10 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         _follow_lease(draft, run, attempt, job, pods)
     elif attempt.stop_time and _makes_no_more_pods(draft, job, attempt.stop_time):
         # Only a Job that has finished vouches for pods that the cache has yet to show.
-        if (job and job.ending) or draft.confirmed(attempt):
-            _add_last_words(attempt, pods)
-            _end(draft, attempt, job, pods)
+        if not (job and job.ending):
+            draft.require_live_read(attempt)
+        _add_last_words(attempt, pods)
+        _end(draft, attempt, job, pods)
     elif job and job.ending:
         main, fatal = draft.spec.main_container, draft.spec.retry.fatal_exit_codes or ()
         verdict = outcome.judge_finished_job(job.ending, pods, main, fatal)
@@ -64,7 +72,7 @@ def _seen_uid(draft: Draft, attempt: Attempt, job: Job | None) -> str | None:
     if job:
         return job.uid
     left_behind = (pod.job_uid for pod in draft.pods_of(attempt))
-    return draft.snapshot.notes.seen.get(attempt.job) or next(left_behind, None)
+    return draft.snapshot.memory.seen.get(attempt.job) or next(left_behind, None)
 
 
 def _reason_to_stop(
@@ -77,8 +85,9 @@ def _reason_to_stop(
     lingers = any(pod.live and not pod.exited for pod in pods)
     if lingers and (verdict := outcome.judge_main_container(pods, draft.spec.main_container)):
         return verdict
-    verdict = check_timeouts(draft, run, attempt, job, pods)
-    return verdict if verdict and draft.confirmed(attempt) else None
+    if verdict := check_timeouts(draft, run, attempt, job, pods):
+        draft.require_live_read(attempt)
+    return verdict
 
 
 def _makes_no_more_pods(draft: Draft, job: Job | None, stopped: datetime) -> bool:
@@ -86,7 +95,7 @@ def _makes_no_more_pods(draft: Draft, job: Job | None, stopped: datetime) -> boo
         return True
     # A halted Job that no controller acts on never fails, and would fail before it made a pod.
     idle = job.halted and not job.active
-    return idle and (job.suspended or draft.reached(stopped + _PATIENCE_FOR_HALT))
+    return idle and (job.suspended or draft.reached_or_wake_at(stopped + _HALT_TIMEOUT))
 
 
 def _follow_lease(
@@ -96,21 +105,23 @@ def _follow_lease(
     if expiry is None:
         if not attempt.stop_time:  # If it was taken for lost, its node is back.
             attempt.reason = attempt.message = None
-        elif any(pod.live and not pod.must_end_by for pod in pods) and draft.reached(
-            attempt.stop_time + _PATIENCE_FOR_HALT
+        elif any(pod.live and not pod.must_end_by for pod in pods) and draft.reached_or_wake_at(
+            attempt.stop_time + _HALT_TIMEOUT
         ):
-            draft.remarks[run.id] = "its pod could not be told to end; the operator's log says why"
+            text = "its pod could not be told to end; the operator's log says why"
+            draft.attempt_waits[run.id] = Wait(WaitingReason.POD_STOPPING, text)
         return
-    if not draft.reached(expiry):
-        draft.remarks[run.id] = (
-            f"may be lost: {_SILENCE}; its lease ends at {format_instant(expiry)}"
+    if not draft.reached_or_wake_at(expiry):
+        draft.attempt_waits[run.id] = Wait(
+            WaitingReason.NODE_SILENT,
+            f"may be lost: {_SILENCE}; its lease ends at {format_instant(expiry)}",
         )
         return
 
     requeue = draft.spec.lease.on_expiry == OnExpiry.REQUEUE
     newly_lost = attempt.reason is None
-    if (newly_lost or requeue) and not draft.confirmed(attempt):
-        return
+    if newly_lost or requeue:
+        draft.require_live_read(attempt)
     if newly_lost:
         record_verdict(attempt, Verdict(AttemptReason.LOST, f"the lease expired: {_SILENCE}"))
     if newly_lost or requeue:
@@ -119,9 +130,10 @@ def _follow_lease(
     if requeue:
         _end(draft, attempt, None, ())
     else:
-        draft.remarks[run.id] = (
+        draft.attempt_waits[run.id] = Wait(
+            WaitingReason.NODE_SILENT,
             f"lost its lease: {_SILENCE}; under onExpiry: Wait it holds until the pod is known "
-            "to have ended"
+            "to have ended",
         )
 
 

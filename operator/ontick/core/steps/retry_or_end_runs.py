@@ -27,7 +27,7 @@ def retry_or_end_runs(draft: Draft) -> None:
 def _review_retry(draft: Draft, run: Run) -> None:
     """Hold a retry that waits to the current policy, which may have been edited."""
     retry, last = draft.spec.retry, run.attempts[-1]
-    if (deadline := _deadline(draft, run)) and draft.reached(deadline + TICK):
+    if (deadline := _deadline(draft, run)) and draft.reached_or_wake_at(deadline + TICK):
         run.reason = RunReason.MAX_AGE_EXCEEDED
     elif (run.failures or 0) >= retry.max_attempts:
         run.reason = RunReason.ATTEMPTS_EXHAUSTED

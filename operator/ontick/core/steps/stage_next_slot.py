@@ -3,22 +3,15 @@
 A staged run claims nothing, so it can be discarded at any time without losing its slot.
 """
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from ontick.api.names import digest
 from ontick.api.reasons import RunOrigin, RunState
-from ontick.api.status import Run
 from ontick.core.decision import Demand, Need
 from ontick.core.draft import Draft
 from ontick.core.rules.concurrency import holding_run
 from ontick.core.rules.runs import add_attempt, add_run
+from ontick.core.rules.staging import staging_fingerprint
 from ontick.core.workload.template import can_stage
-
-
-def review_staged_run(draft: Draft) -> None:
-    """Discard a staged run whose Job is no longer the one that a launch would create."""
-    if (run := draft.staged_run) and not _still_good(draft, run):
-        draft.status.active.remove(run)
 
 
 def stage_next_slot(draft: Draft) -> None:
@@ -30,10 +23,10 @@ def stage_next_slot(draft: Draft) -> None:
         return
     # An active run may change ONTICK_LAST_SUCCESSFUL_SLOT. And staging is tried only once for
     # each fingerprint, in case something in the cluster keeps removing gated pods.
-    if status.active or draft.demand or status.staged_for == _fingerprint(draft, slot):
+    if status.active or draft.demand or status.staged_for == staging_fingerprint(draft, slot):
         return
     due = slot + draft.jitter
-    if due <= draft.now or not draft.reached(due - ahead):
+    if due <= draft.now or not draft.reached_or_wake_at(due - ahead):
         return
     if draft.snapshot.room.window_full:
         draft.demand = Demand(Need(runs=False, creates=True), spec.priority, due)
@@ -41,28 +34,4 @@ def stage_next_slot(draft: Draft) -> None:
     run = add_run(draft, slot, RunOrigin.SCHEDULE)
     run.state = RunState.STAGED
     add_attempt(draft, run)
-    status.staged_for = _fingerprint(draft, slot)
-
-
-def _fingerprint(draft: Draft, slot: datetime) -> str:
-    succeeded = draft.status.last_successful_slot
-    times = [instant.timestamp() for instant in (slot, succeeded) if instant]
-    return digest(f"{draft.metadata.generation} {times}", 16)
-
-
-def _still_good(draft: Draft, run: Run) -> bool:
-    attempt = run.open_attempt
-    if attempt is None:  # It was cancelled, and stays for as long as its slot might yet run.
-        if draft.schedule is None:
-            return draft.spec.trigger is not None  # It is invalid, and may be mended.
-        return draft.schedule.next_after(draft.cursor) == run.scheduled_time
-    if draft.next_slot != run.scheduled_time:
-        return False
-    if holding_run(draft) or draft.status.staged_for != _fingerprint(draft, run.scheduled_time):
-        return False
-    if job := draft.job_of(attempt):
-        pods_intact = all(pod.live and not pod.deleted_at for pod in draft.pods_of(attempt))
-        return pods_intact and not (job.deleting or job.ending or job.concluding)
-    notes = draft.snapshot.notes
-    gone = attempt.job in notes.seen or attempt.job in notes.refusals
-    return not (draft.confirmed(attempt) and gone)
+    status.staged_for = staging_fingerprint(draft, slot)

@@ -1,12 +1,13 @@
 """Say what the task is doing, or why it is not running."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from ontick.api import limits
-from ontick.api.reasons import ConditionType, EventReason, Phase, RunState
+from ontick.api.reasons import ConditionType, EventReason, Phase, RunState, WaitingReason
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Run
-from ontick.core.draft import PACING, SECOND, Draft
+from ontick.core.draft import SECOND, Draft, Wait
 from ontick.core.reports import Notice
 from ontick.core.rules.concurrency import holding_run
 from ontick.core.rules.conditions import set_condition
@@ -22,21 +23,37 @@ _FINAL_PHASES = {
     RunState.FAILED: Phase.FAILED,
     RunState.CANCELLED: Phase.CANCELLED,
 }
+_QUEUED = Wait(WaitingReason.QUEUED, "its turn")
+
+
+class _Summary(NamedTuple):
+    phase: Phase
+    message: str
+    reason: WaitingReason | None = None
+    run: int | None = None
+
+
+class _Work(NamedTuple):
+    """Something that is due and has not started."""
+
+    name: str
+    run: int | None = None
 
 
 def summarise(draft: Draft) -> None:
     status = draft.status
     if _only_just_paced(draft):
         return
-    phase, message = _phase(draft)
+    status.phase, message, status.waiting_reason, status.waiting_run = _summary(draft)
     if _due_slot(draft) and (request := _waiting_request(draft)):
-        message = f"{head(message, 800)}; {request} waits until no slot is due"
-    if unanswered := len(draft.metadata.requests) - len(status.requests):
+        message = f"{head(message, 800)}; {request.name} waits until no slot is due"
+    status.waiting_requests = len(draft.metadata.requests) - len(status.requests) or None
+    if unanswered := status.waiting_requests:
         full = len(status.requests) == limits.MAX_REQUESTS
         until = "answered ones are removed" if full else "earlier ones have started"
         message = f"{head(message, 900)}; {plural(unanswered, 'request')} must wait until {until}"
     slot = draft.next_slot
-    status.phase, status.message = phase, sentence(message)
+    status.message = sentence(message)
     status.schedule = sentence(one_line(draft.spec.trigger))
     status.next_run_time = slot + draft.jitter if slot else None
     status.observed_generation = draft.metadata.generation
@@ -46,10 +63,11 @@ def summarise(draft: Draft) -> None:
 def _only_just_paced(draft: Draft) -> bool:
     status, demand = draft.status, draft.demand
     return (
-        draft.obstacle == PACING
+        draft.launch_wait is not None
+        and draft.launch_wait.reason == WaitingReason.LAUNCH_WINDOW
         and demand is not None
         and status.observed_generation == draft.metadata.generation
-        and not draft.reached(demand.due + _QUIET_WAIT)
+        and not draft.reached_or_wake_at(demand.due + _QUIET_WAIT)
         and status.phase in (Phase.SCHEDULED, Phase.RETRYING)
         and status == draft.snapshot.task.status
     )
@@ -74,69 +92,81 @@ def _set_conditions(draft: Draft) -> None:
         set_condition(draft, ConditionType.LAST_RUN_SUCCEEDED, None, "NoRunYet", "No run has ended")
 
 
-def _phase(draft: Draft) -> tuple[Phase, str]:
+def _summary(draft: Draft) -> _Summary:
     if draft.stall:
-        return Phase.STALLED, draft.stall.message
-    waiting, held_by = _due_slot(draft) or _waiting_request(draft), holding_run(draft)
-    obstacle = draft.obstacle or "its turn"
+        return _Summary(Phase.STALLED, draft.stall.message, WaitingReason.STALLED)
+    return _of_work(draft) or _between_runs(draft)
 
+
+def _of_work(draft: Draft) -> _Summary | None:
+    """The summary of a task that has a run under way, or one that is due."""
+    due, wait = _due_slot(draft) or _waiting_request(draft), draft.launch_wait or _QUEUED
     if runs := draft.runs_in(RunState.RUNNING, RunState.STOPPING):
-        run = next((run for run in runs if run.id in draft.remarks), runs[-1])
-        message = head(_describe_open(draft, run), 800)
-        return Phase.RUNNING, message + (f"; {waiting} waits for {obstacle}" if waiting else "")
+        held_up = (run for run in runs if run.id in draft.attempt_waits)
+        summary = _of_open_attempt(draft, next(held_up, runs[-1]))
+        if not due:
+            return summary
+        message = f"{head(summary.message, 800)}; {due.name} waits for {wait.text}"
+        if summary.reason:
+            return summary._replace(message=message)
+        return _Summary(Phase.RUNNING, message, wait.reason, due.run)
     for run in draft.runs_in(RunState.RETRYING):
-        last, due = run.attempts[-1], run.next_attempt_time or draft.now
-        when = f"waits for {obstacle}" if due <= draft.now else f"is due at {_time(due)}"
-        return Phase.RETRYING, (
-            f"Attempt {last.number} of run {run.id} ended with {describe_outcome(last)}; "
-            f"the next {when}"
-        )
-    if waiting:
-        return Phase.DUE, f"{waiting[0].upper()}{waiting[1:]} waits for {obstacle}"
-    if draft.spec.cancel:
-        return Phase.CANCELLED, "Nothing runs while spec.cancel is set"
-    if draft.spec.suspend:
-        return Phase.SUSPENDED, "No scheduled run starts while spec.suspend is set"
-    if not (slot := draft.next_slot):
-        return _without_slots(draft)
-    if held_by:
-        return Phase.HELD, (
-            f"Run {held_by.id} is a dead letter and onFailure is Hold; "
-            "replay or dismiss it to carry on"
-        )
-    message = f"The next run is at {_time(slot + draft.jitter)}"
-    if staged := draft.staged_run:
-        message += ", but is cancelled" if staged.reason else "; its Job is staged"
-    return Phase.SCHEDULED, message
-
-
-def _due_slot(draft: Draft) -> str | None:
-    slot = draft.due_slot
-    return f"the slot of {_time(slot)}" if slot and not holding_run(draft) else None
-
-
-def _waiting_request(draft: Draft) -> str | None:
-    for run in draft.runs_in(RunState.DUE):
-        return f"run {run.id}"
-    for backfill in draft.status.backfills:
-        return f"the backfill of {_time(backfill.next)}"
+        last, time = run.attempts[-1], run.next_attempt_time or draft.now
+        reason, when = wait.reason, f"waits for {wait.text}"
+        if time > draft.now:
+            reason, when = WaitingReason.RETRY_DELAY, f"is due at {_time(time)}"
+        ended = f"Attempt {last.number} of run {run.id} ended with {describe_outcome(last)}"
+        return _Summary(Phase.RETRYING, f"{ended}; the next {when}", reason, run.id)
+    if due:
+        message = f"{due.name[0].upper()}{due.name[1:]} waits for {wait.text}"
+        return _Summary(Phase.DUE, message, wait.reason, due.run)
     return None
 
 
-def _describe_open(draft: Draft, run: Run) -> str:
-    attempt = run.attempts[-1]
+def _between_runs(draft: Draft) -> _Summary:
+    if draft.spec.cancel:
+        message = "Nothing runs while spec.cancel is set"
+        return _Summary(Phase.CANCELLED, message, WaitingReason.CANCELLED)
+    if draft.spec.suspend:
+        message = "No scheduled run starts while spec.suspend is set"
+        return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
+    if not (slot := draft.next_slot):
+        return _Summary(*_without_slots(draft))
+    if run := holding_run(draft):
+        cure = "replay or dismiss it to carry on"
+        message = f"Run {run.id} is a dead letter and onFailure is Hold; {cure}"
+        return _Summary(Phase.HELD, message, WaitingReason.HELD)
+    message = f"The next run is at {_time(slot + draft.jitter)}"
+    if staged := draft.staged_run:
+        message += ", but is cancelled" if staged.reason else "; its Job is staged"
+    return _Summary(Phase.SCHEDULED, message)
+
+
+def _due_slot(draft: Draft) -> _Work | None:
+    slot = draft.due_slot
+    return _Work(f"the slot of {_time(slot)}") if slot and not holding_run(draft) else None
+
+
+def _waiting_request(draft: Draft) -> _Work | None:
+    for run in draft.runs_in(RunState.DUE):
+        return _Work(f"run {run.id}", run.id)
+    for backfill in draft.status.backfills:
+        return _Work(f"the backfill of {_time(backfill.next)}")
+    return None
+
+
+def _of_open_attempt(draft: Draft, run: Run) -> _Summary:
+    attempt, wait = run.attempts[-1], draft.attempt_waits.get(run.id)
     subject = f"Attempt {attempt.number} of run {run.id}"
     if run.state == RunState.STOPPING:
-        remark = draft.remarks.get(run.id, "waits for its pods to end")
-        return f"{subject} is stopping ({attempt.reason}) and {remark}"
-    if run.id in draft.remarks:
-        return f"{subject} {draft.remarks[run.id]}"
-    message = f"{subject} is running as Job {attempt.job}"
-    if draft.awaits_run_end and draft.spec.trigger and draft.spec.trigger.after_each_run:
-        message += (
-            f"; the next starts {format_duration(draft.spec.trigger.after_each_run)} after it"
-        )
-    return message
+        wait = wait or Wait(WaitingReason.POD_STOPPING, "waits for its pods to end")
+        subject += f" is stopping ({attempt.reason}) and"
+    if wait:
+        return _Summary(Phase.RUNNING, f"{subject} {wait.text}", wait.reason, run.id)
+    message, trigger = f"{subject} is running as Job {attempt.job}", draft.spec.trigger
+    if draft.awaits_run_end and trigger and trigger.after_each_run:
+        message += f"; the next starts {format_duration(trigger.after_each_run)} after it"
+    return _Summary(Phase.RUNNING, message)
 
 
 def _without_slots(draft: Draft) -> tuple[Phase, str]:

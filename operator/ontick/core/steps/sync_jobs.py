@@ -26,7 +26,7 @@ from ontick.core.rules.pending import next_try
 from ontick.core.workload.job import Job
 
 # A Job that the watch has not shown by then is read live.
-_WATCH_PATIENCE = timedelta(seconds=2)
+_WATCH_DELAY = timedelta(seconds=2)
 # A Job that another controller manages, or none, must not block the launch window for good.
 _LONGEST_IN_WINDOW = timedelta(seconds=10)
 
@@ -59,29 +59,31 @@ def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
     else:
         draft.actions[:0] = [LiftGate(pod) for pod in pods if pod.gated and pod.live]
     # A run that starts now gets its lease seen to once the launch is out of the way.
-    if attempt.start_time == draft.now:
-        draft.check_again_in(min(_WATCH_PATIENCE, draft.spec.lease.duration / 2))
+    if attempt is draft.claimed:
+        draft.wake_in(min(_WATCH_DELAY, draft.spec.lease.duration / 2))
     elif not attempt_lease.running_out_at(draft, job, pods):
         attempt_lease.renew(draft, job)
 
 
 def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
     if not (attempt.job_uid or attempt.stop_time):
-        refusal = draft.snapshot.notes.refusals.get(attempt.job)
-        too_soon = refusal and not draft.reached(next_try(refusal, attempt.start_time or draft.now))
+        refusal = draft.snapshot.memory.refusals.get(attempt.job)
+        too_soon = refusal and not draft.reached_or_wake_at(
+            next_try(refusal, attempt.start_time or draft.now)
+        )
         if draft.stall or too_soon:
             return
         draft.actions.insert(0, CreateJob(job_manifest(draft, run, attempt)))
-    draft.check_again_in(_WATCH_PATIENCE)
+    draft.wake_in(_WATCH_DELAY)
 
 
 def _awaits_job_controller(draft: Draft, attempt: Attempt, job: Job | None) -> bool:
     if job is None:
-        refused = attempt.job in draft.snapshot.notes.refusals
+        refused = attempt.job in draft.snapshot.memory.refusals
         return not (attempt.job_uid or attempt.stop_time or draft.stall or refused)
     if job.touched or draft.pods_of(attempt):
         return False
-    return not draft.reached(job.created + _LONGEST_IN_WINDOW)
+    return not draft.reached_or_wake_at(job.created + _LONGEST_IN_WINDOW)
 
 
 def _sync_ended(draft: Draft, attempt: Attempt, job: Job) -> None:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from ontick.api import names
 from ontick.api.model import Json
@@ -19,6 +20,15 @@ class Ending:
     time: datetime | None
 
 
+class Purpose(NamedTuple):
+    """The attempt that a Job says it is."""
+
+    run: int
+    attempt: int
+    slot: datetime
+    request: str | None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
     name: str
@@ -26,6 +36,7 @@ class Job:
     resource_version: str
     created: datetime
     owner_uid: str | None = None
+    purpose: Purpose | None = None
     deleting: bool = False
     single_pod: bool = True
     gated: bool = False
@@ -59,6 +70,7 @@ def read_job(raw: Json) -> Job:
         resource_version=metadata["resourceVersion"],
         created=datetime.fromisoformat(metadata["creationTimestamp"]),
         owner_uid=controller_of(metadata).get("uid"),
+        purpose=_read_purpose(metadata.get("labels") or {}, annotations),
         deleting="deletionTimestamp" in metadata,
         single_pod=is_single_pod(spec),
         gated=is_gated(spec["template"]["spec"]),
@@ -73,6 +85,14 @@ def read_job(raw: Json) -> Job:
         lease_expiry=time_of(annotations, names.LEASE_EXPIRY_ANNOTATION),
         held_ttl=int(ttl[0]) if ttl and "ttlSecondsAfterFinished" not in spec else None,
     )
+
+
+def _read_purpose(labels: Json, annotations: Json) -> Purpose | None:
+    run, attempt = labels.get(names.RUN_LABEL, ""), labels.get(names.ATTEMPT_LABEL, "")
+    slot = time_of(annotations, names.SCHEDULED_TIME_ANNOTATION)
+    if not (slot and run.isdecimal() and attempt.isdecimal()):
+        return None
+    return Purpose(int(run), int(attempt), slot, annotations.get(names.REQUEST_ANNOTATION))
 
 
 def _read_ending(condition: Json) -> Ending:

@@ -92,10 +92,8 @@ def finished_at(pods: Sequence[Pod]) -> datetime | None:
     return max((c.finished_at for c in containers if c.finished_at), default=None)
 
 
-def why_pending(pod: Pod) -> str | None:
-    """What the pod's own status says keeps it from starting."""
-    if pod.unschedulable:
-        return f"its pod is not scheduled: {pod.unschedulable}"
+def why_not_started(pod: Pod) -> str | None:
+    """What the pod's own status says keeps its containers from starting."""
     for container in (*pod.init_containers, *pod.containers):
         if container.waiting and container.reason not in _ORDINARY_WAITS:
             cause = ": ".join(filter(None, (container.reason, container.message)))

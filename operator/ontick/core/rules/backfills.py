@@ -1,0 +1,17 @@
+"""The slots that accepted backfills have left."""
+
+from ontick.core.draft import SECOND, Draft
+from ontick.core.rules.saved_trigger import saved_schedule
+
+
+def advance_backfills(draft: Draft) -> None:
+    """Move the first backfill's `next` to a slot. Remove each backfill that has none left."""
+    backfills = draft.status.backfills
+    while backfills:
+        backfill = backfills[0]
+        schedule = saved_schedule(draft, backfill.trigger or draft.status.observed_trigger)
+        slot = schedule.next_after(backfill.next - SECOND) if schedule else None
+        if slot and slot <= backfill.to:
+            backfill.next = slot
+            return
+        del backfills[0]

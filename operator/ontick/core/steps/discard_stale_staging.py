@@ -1,0 +1,32 @@
+"""Discard a staged run whose Job is no longer the one that a launch would create."""
+
+from ontick.api.status import Run
+from ontick.core.draft import Draft
+from ontick.core.rules.concurrency import holding_run
+from ontick.core.rules.staging import staging_fingerprint
+
+
+def discard_stale_staging(draft: Draft) -> None:
+    if (run := draft.staged_run) and not _still_good(draft, run):
+        draft.status.active.remove(run)
+
+
+def _still_good(draft: Draft, run: Run) -> bool:
+    attempt = run.open_attempt
+    if attempt is None:  # It was cancelled, and stays for as long as its slot might yet run.
+        if draft.schedule is None:
+            return draft.spec.trigger is not None  # It is invalid, and may be fixed.
+        return draft.schedule.next_after(draft.cursor) == run.scheduled_time
+    if draft.next_slot != run.scheduled_time:
+        return False
+    if holding_run(draft) or draft.status.staged_for != staging_fingerprint(
+        draft, run.scheduled_time
+    ):
+        return False
+    if job := draft.job_of(attempt):
+        pods_intact = all(pod.live and not pod.deleted_at for pod in draft.pods_of(attempt))
+        return pods_intact and not (job.deleting or job.ending or job.concluding)
+    memory = draft.snapshot.memory
+    gone = attempt.job in memory.seen or attempt.job in memory.refusals
+    draft.require_live_read(attempt)
+    return not gone
