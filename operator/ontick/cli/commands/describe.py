@@ -5,21 +5,19 @@ from datetime import datetime
 
 import click
 
-from ontick.api.reasons import Phase, RequestState, RunOrigin, RunState
+from ontick.api.reasons import RunOrigin, RunState
 from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.requests import answer_to
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.terminal.lines import Part, line, say, table
 from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
-from ontick.core.schedule import one_line
 from ontick.views.advice import helpful_commands
+from ontick.views.facts import declared, progress
 from ontick.views.run_words import last_line, outcome, stamp, took
-from ontick.views.schedule_words import in_words
-from ontick.views.task_words import doubt, policy, totals
+from ontick.views.task_words import doubt
 from ontick.views.words import relative
 
 _HEADER = ("RUN", "SLOT", "STATE", "ATTEMPT", "STARTED", "TOOK", "OUTCOME", "MESSAGE")
@@ -53,33 +51,13 @@ async def command(session: Session, name: str, output: str | None) -> None:
 
 
 def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
-    spec, status = task.spec, task.status
-
-    def when(instant: datetime) -> str:
-        return f"{stamp(instant)} ({relative(instant, now)})"
-
+    status = task.status
     yield "Task", f"{task.metadata.namespace}/{task.metadata.name}"
-    yield "Schedule", in_words(spec.trigger)
-    if spec.trigger and spec.trigger.cron:
-        yield "Cron", one_line(spec.trigger)
-    yield "Policy", policy(spec)
+    yield from declared(task)
     yield "Phase", line(styled(status.phase), f": {status.message}" if status.message else "")
     if warning := doubt(task, now):
         yield "Warning", (warning, "red")
-    if status.next_run_time and status.phase != Phase.HELD:
-        yield "Next run", when(status.next_run_time)
-    yield "Last success", when(last) if (last := status.last_successful_time) else "never"
-    if skipped := status.last_skipped:
-        yield "Not run", skipped.message or f"{stamp(skipped.scheduled_time)}: {skipped.reason}"
-    if counts := totals(status):
-        yield "Totals", counts
-    for backfill in status.backfills:
-        yield "Backfill", f"slots from {stamp(backfill.next)} to {stamp(backfill.to)} are to come"
-    for token, value in task.metadata.requests.items():
-        if (answer := answer_to(task, token)) is None:
-            yield "Request", f"{token} ({value}) has no answer yet"
-        elif answer.state == RequestState.REFUSED:
-            yield "Request", f"{token} ({value}) was refused: {answer.message}"
+    yield from progress(task, now)
 
 
 def _rows(run: Run, now: datetime) -> Iterator[list[Part]]:

@@ -1,0 +1,47 @@
+"""The labelled facts about a task that `describe` and the console's task page both list."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from ontick.api.reasons import Phase, RequestState
+from ontick.api.task import ScheduledTask
+from ontick.core.schedule import one_line
+from ontick.views.run_words import stamp
+from ontick.views.schedule_words import in_words
+from ontick.views.task_words import policy, totals
+from ontick.views.words import relative
+
+Fact = tuple[str, str]
+
+
+def declared(task: ScheduledTask) -> Iterator[Fact]:
+    """What the spec asks for."""
+    spec = task.spec
+    yield "Schedule", in_words(spec.trigger)
+    if spec.trigger and spec.trigger.cron:
+        yield "Cron", one_line(spec.trigger)
+    yield "Policy", policy(spec)
+
+
+def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
+    """What has happened, and what is to come."""
+    status = task.status
+
+    def when(instant: datetime) -> str:
+        return f"{stamp(instant)} ({relative(instant, now)})"
+
+    if status.next_run_time and status.phase != Phase.HELD:
+        yield "Next run", when(status.next_run_time)
+    yield "Last success", when(last) if (last := status.last_successful_time) else "never"
+    if skipped := status.last_skipped:
+        yield "Not run", skipped.message or f"{stamp(skipped.scheduled_time)}: {skipped.reason}"
+    if counts := totals(status):
+        yield "Totals", counts
+    for backfill in status.backfills:
+        yield "Backfill", f"slots from {stamp(backfill.next)} to {stamp(backfill.to)} are to come"
+    answers = {answer.token: answer for answer in status.requests}
+    for token, value in task.metadata.requests.items():
+        if (answer := answers.get(token)) is None:
+            yield "Request", f"{token} ({value}) has no answer yet"
+        elif answer.state == RequestState.REFUSED:
+            yield "Request", f"{token} ({value}) was refused: {answer.message}"
