@@ -136,8 +136,24 @@ spec:
                       type: string
                     maxItems: 366
                     type: array
-                    description: 'When there are no slots: days (2027-12-25), ranges of days (2027-12-30/2028-01-02)
-                      and the minutes that a cron expression names.'
+                    description: 'When there are no slots: days (2027-12-25), ranges of days (2027-12-30/2028-01-02),
+                      ranges of times without their end (2027-06-05T01:00/2027-06-05T03:00) and the minutes
+                      that a cron expression names.'
+                  onExcept:
+                    enum:
+                    - Skip
+                    - PreviousWeekday
+                    - NextWeekday
+                    type: string
+                    description: What becomes of a cron slot that except covers. It is dropped (Skip,
+                      the default), or moves to the same time on the nearest earlier or later day, Monday
+                      to Friday, that except does not cover.
+                  weekInterval:
+                    maximum: 520
+                    minimum: 1
+                    type: integer
+                    description: Only every nth week has slots. Weeks run from Monday to Sunday, and count
+                      from the week of notBefore.
                   jitter:
                     default: 0s
                     description: Start later by a stable offset below this, hashed from namespace and
@@ -157,6 +173,12 @@ spec:
                 - message: initialDelay goes with every or afterEachRun; use notBefore to delay other
                     triggers
                   rule: '!has(self.initialDelay) || has(self.every) || has(self.afterEachRun)'
+                - message: weekInterval needs notBefore; set that to a day in the first week that has
+                    slots
+                  rule: '!has(self.weekInterval) || has(self.notBefore)'
+                - message: onExcept moves the slots of a cron schedule; remove it, or use cron
+                  rule: '!has(self.onExcept) || !(has(self.every) || has(self.afterEachRun) || has(self.at)
+                    || has(self.onceAfter))'
                 description: When to run. Leave it out for a task that runs only on request.
               image:
                 minLength: 1

@@ -11,6 +11,7 @@ from ontick.api.model import Json, Model, Rule, RuledModel
 from ontick.api.scalars import Duration, PositiveDuration, TimeText
 
 TRIGGER_KINDS = ("cron", "every", "afterEachRun", "at", "onceAfter")
+_NOT_CRON = TRIGGER_KINDS[1:]
 IMAGE_COMPANIONS = (
     "command",
     "args",
@@ -57,6 +58,12 @@ class CatchUp(StrEnum):
     ALL = "All"
 
 
+class OnExcept(StrEnum):
+    SKIP = "Skip"
+    PREVIOUS_WEEKDAY = "PreviousWeekday"
+    NEXT_WEEKDAY = "NextWeekday"
+
+
 class Trigger(RuledModel):
     cron: str | None = Field(
         default=None,
@@ -98,7 +105,21 @@ class Trigger(RuledModel):
         alias="except",
         max_length=366,
         description="When there are no slots: days (2027-12-25), ranges of days "
-        "(2027-12-30/2028-01-02) and the minutes that a cron expression names.",
+        "(2027-12-30/2028-01-02), ranges of times without their end "
+        "(2027-06-05T01:00/2027-06-05T03:00) and the minutes that a cron expression names.",
+    )
+    on_except: OnExcept | None = Field(
+        default=None,
+        description="What becomes of a cron slot that except covers. It is dropped (Skip, the "
+        "default), or moves to the same time on the nearest earlier or later day, Monday to "
+        "Friday, that except does not cover.",
+    )
+    week_interval: int | None = Field(
+        default=None,
+        ge=1,
+        le=520,
+        description="Only every nth week has slots. Weeks run from Monday to Sunday, and count "
+        "from the week of notBefore.",
     )
     jitter: Duration = Field(
         default=timedelta(0),
@@ -116,6 +137,16 @@ class Trigger(RuledModel):
             "!has(self.initialDelay) || has(self.every) || has(self.afterEachRun)",
             lambda t: t.initial_delay is None or t.every or t.after_each_run,
             "initialDelay goes with every or afterEachRun; use notBefore to delay other triggers",
+        ),
+        Rule(
+            "!has(self.weekInterval) || has(self.notBefore)",
+            lambda trigger: trigger.week_interval is None or trigger.not_before,
+            "weekInterval needs notBefore; set that to a day in the first week that has slots",
+        ),
+        Rule(
+            f"!has(self.onExcept) || !({' || '.join(f'has(self.{kind})' for kind in _NOT_CRON)})",
+            lambda trigger: trigger.on_except is None or not _given(trigger, _NOT_CRON),
+            "onExcept moves the slots of a cron schedule; remove it, or use cron",
         ),
     )
 

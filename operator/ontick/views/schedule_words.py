@@ -1,27 +1,57 @@
 """A trigger in words."""
 
 import re
-from functools import cache, partial
+from contextlib import suppress
+from functools import lru_cache, partial
 
 from cron_descriptor import FormatError, Options, get_description  # type: ignore[import-untyped]
 
-from ontick.api.spec import Trigger
+from ontick.api.spec import OnExcept, Trigger
 from ontick.core.schedule import one_line
 from ontick.core.schedule.cron import Cron, parse_cron
+from ontick.views.words import some_of
 
 _CYCLES = (range(60), range(24), range(1, 32), range(1, 13), range(7))
 _OPEN_STEP = re.compile(r"(?<![^,])(\*|[0-9]+)/([0-9]+)")
 _LONGEST_LIST = 4
+_EXCEPTIONS_SHOWN = 2
+_MOVED: dict[OnExcept | None, str] = {
+    OnExcept.PREVIOUS_WEEKDAY: "; those slots move to the previous weekday",
+    OnExcept.NEXT_WEEKDAY: "; those slots move to the next weekday",
+}
 
 
 def in_words(trigger: Trigger | None) -> str:
-    if trigger is None or trigger.cron is None:
+    if trigger is None:
         return one_line(trigger)
+    words = _kind(trigger)
+    if (trigger.week_interval or 1) > 1:
+        words += f", one week in {trigger.week_interval} counted from {trigger.not_before}"
+    if trigger.except_:
+        words += f", except {some_of(exceptions_in_words(trigger), _EXCEPTIONS_SHOWN)}"
+        words += _MOVED.get(trigger.on_except, "")
+    local = trigger.cron is not None or trigger.at or trigger.except_ or trigger.week_interval
+    return f"{words} ({trigger.time_zone})" if local and trigger.time_zone != "UTC" else words
+
+
+def exceptions_in_words(trigger: Trigger) -> list[str]:
+    return [_exception(text.strip()) for text in trigger.except_ or ()]
+
+
+def _kind(trigger: Trigger) -> str:
+    if trigger.cron is not None:
+        with suppress(ValueError, FormatError):
+            return "; ".join(_cron(line) for line in trigger.cron.splitlines() if line.strip())
+    return one_line(trigger.model_copy(update={"time_zone": "UTC", "week_interval": None}))
+
+
+def _exception(text: str) -> str:
+    if re.match("[0-9]{4}", text):
+        return text.replace("/", " until " if ":" in text else " to ")
     try:
-        words = "; ".join(_cron(line) for line in trigger.cron.splitlines() if line.strip())
+        return re.sub("^every minute,? ", "", _cron(text))
     except (ValueError, FormatError):
-        return one_line(trigger)
-    return words if trigger.time_zone == "UTC" else f"{words} ({trigger.time_zone})"
+        return text
 
 
 def restarts_its_step(cron: Cron) -> bool:
@@ -45,7 +75,7 @@ def _fields(cron: Cron) -> list[str]:
     return [_OPEN_STEP.sub(partial(spell_out, cycle=cycle), text) for text, cycle in fields]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _cron(expression: str) -> str:
     cron = parse_cron(expression)
     minute, hour, day, month, weekday = fields = _fields(cron)

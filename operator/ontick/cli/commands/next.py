@@ -21,9 +21,10 @@ from ontick.cli.terminal.structured import print_as
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 from ontick.core.schedule.zones import load_zone
 from ontick.views.schedule_words import in_words
-from ontick.views.words import relative
+from ontick.views.words import relative, some_of
 
 _SECOND = timedelta(seconds=1)
+_ORIGINS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _show(preview: _Preview) -> None:
         (
             slot.astimezone(preview.zone).strftime(f"{pattern} %Z"),
             (relative(slot, preview.after), "dim"),
-            ("; ".join(_clock_changes(preview.schedule, previous, slot)), "yellow"),
+            ("; ".join(_remarks(preview.schedule, previous, slot)), "yellow"),
         )
         for previous, slot in pairwise([preview.after, *preview.slots])
         if preview.schedule
@@ -123,18 +124,20 @@ def _show(preview: _Preview) -> None:
         say("  ", (caveat, "yellow"))
 
 
-def _clock_changes(schedule: Schedule, previous: datetime, slot: datetime) -> Iterator[str]:
+def _remarks(schedule: Schedule, previous: datetime, slot: datetime) -> Iterator[str]:
     wall = slot.astimezone(schedule.zone)
     if shift := _offset(wall) - _offset(previous.astimezone(schedule.zone)):
         direction = "forward" if shift > timedelta(0) else "back"
         yield f"clocks went {direction} {format_duration(abs(shift))}"
     if not isinstance(schedule.source, tuple):
         return
-    minute = wall.hour * 60 + wall.minute
-    naming = [cron for cron in schedule.source if cron.on(wall.date()) >> minute & 1]
-    if not naming:
+    naming, origins = schedule.naming(slot), schedule.moved_from(slot)
+    if origins:
+        days = some_of([f"{day:%a %Y-%m-%d}" for day in origins], _ORIGINS_SHOWN)
+        yield f"also stands for {days}" if naming else f"moved from {days}"
+    elif not naming:
         yield "moved out of the missing hour"
-    elif _offset(wall.replace(fold=1)) != _offset(wall) and all(cron.fixed for cron in naming):
+    if _offset(wall.replace(fold=1)) != _offset(wall) and all(cron.fixed for cron in naming):
         yield f"{wall:%H:%M} comes twice today, and only the first counts"
 
 

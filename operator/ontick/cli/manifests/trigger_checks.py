@@ -1,17 +1,18 @@
 """The faults of a trigger that the schema cannot see, and the traps in one that has none."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
 from ontick.api.model import Json
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.cli.manifests.findings import Fault, Path
+from ontick.cli.manifests.trigger_traps import traps
 from ontick.core.schedule import Schedule, TriggerError, schedule_of
 from ontick.core.schedule.cron import parse_cron
 from ontick.core.schedule.exclusions import parse_exclusion
 from ontick.core.schedule.zones import load_zone, parse_time
-from ontick.views.schedule_words import restarts_its_step
 
 _TRIGGER = ("spec", "trigger")
 _TINY_LATENESS = timedelta(seconds=10)
@@ -24,10 +25,13 @@ def check_trigger_fields(trigger: Json) -> Iterator[Fault]:
         if line.strip():
             yield from _attempt(parse_cron, line, ("cron",))
     yield from _attempt(load_zone, trigger.get("timeZone"), ("timeZone",))
+    zone = load_zone("UTC")
+    with suppress(ValueError):
+        zone = load_zone(str(trigger.get("timeZone")))
     for name in ("at", "notBefore", "notAfter"):
-        yield from _attempt(partial(parse_time, zone=load_zone("UTC")), trigger.get(name), (name,))
+        yield from _attempt(partial(parse_time, zone=zone), trigger.get(name), (name,))
     for index, text in enumerate(exclusions if isinstance(exclusions, list) else ()):
-        yield from _attempt(parse_exclusion, text, ("except", index))
+        yield from _attempt(partial(parse_exclusion, zone=zone), text, ("except", index))
 
 
 def _attempt(parse: Callable[[str], object], text: object, path: Path) -> Iterator[Fault]:
@@ -54,21 +58,8 @@ def check_schedule(spec: TaskSpec, now: datetime) -> Iterator[Fault]:
     except TriggerError as error:
         yield Fault((*_TRIGGER, error.field), error.cause)
         return
-    crons = schedule.source if isinstance(schedule.source, tuple) else ()
-    if any(cron.either_day for cron in crons):
-        yield Fault(
-            (*_TRIGGER, "cron"),
-            "both day fields are restricted, so it fires when either one matches; "
-            "for a first Monday, write * and MON#1",
-            warning=True,
-        )
-    if any(restarts_its_step(cron) for cron in crons):
-        yield Fault(
-            (*_TRIGGER, "cron"),
-            "a step starts over each hour or day, so this one gives uneven or shorter gaps; "
-            "for a fixed rate, use spec.trigger.every",
-            warning=True,
-        )
+    for field, warning in traps(spec.trigger, schedule, now):
+        yield Fault((*_TRIGGER, field), warning, warning=True)
     if schedule.next_after(now - timedelta(seconds=1)) is None:
         field = "cron" if spec.trigger.cron else "at"
         cause = _why_never(spec.trigger, schedule, now)
@@ -79,6 +70,7 @@ def _why_never(trigger: Trigger, schedule: Schedule, now: datetime) -> str:
     if schedule.end < now.timestamp():
         return "its time has passed"
     written = trigger.to_json()
-    if bounds := [name for name in ("notBefore", "notAfter", "except") if written.get(name)]:
+    limiting = ("notBefore", "notAfter", "weekInterval", "except")
+    if bounds := [name for name in limiting if written.get(name)]:
         return f"no such time is left by {' and '.join(bounds)}"
     return "no day has such a time"

@@ -1,15 +1,15 @@
-"""Cron expressions in CronJob's dialect, as the set of wall-clock minutes they name on a day."""
+"""Reading a cron expression in CronJob's dialect."""
 
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 
 from cronsim import CronSim, CronSimError
 
-# Bit n is set if minute n of the day is meant.
-Minutes = int
-ALL_DAY: Minutes = (1 << 1440) - 1
+from ontick.core.schedule.minutes import Minutes
+
+LAST, LAST_WEEKDAY = CronSim.LAST, CronSim.LAST_WEEKDAY
 
 _MACROS = {
     "@yearly": "0 0 1 1 *",
@@ -39,16 +39,11 @@ class Cron:
     """Whether it names times of day, which fire once across a clock change."""
     either_day: bool = field(compare=False)
     """Whether both day fields are restricted, so that a day need match only one."""
-    _months: set[int] = field(compare=False)
-    _days: CronSim = field(compare=False)
-    _weekdays: CronSim = field(compare=False)
-
-    def on(self, day: date) -> Minutes:
-        if day.month not in self._months:
-            return 0
-        by_date, by_weekday = self._days.match_dom(day), self._weekdays.match_dow(day)
-        matches = (by_date or by_weekday) if self.either_day else (by_date and by_weekday)
-        return self.minutes if matches else 0
+    months: tuple[int, ...] = field(compare=False)
+    dates: tuple[int, ...] = field(compare=False)
+    """Days of the month, `LAST` and `LAST_WEEKDAY`."""
+    weekdays: tuple[tuple[int, int], ...] = field(compare=False)
+    """Each a weekday, 0 for Monday, and which in the month: 1 to 5, `LAST`, or 0 for all."""
 
 
 @lru_cache(maxsize=4096)
@@ -68,24 +63,31 @@ def parse_cron(text: str) -> Cron:
             "minute, hour, day of the month, month and day of the week"
         )
     fields = [_to_cronsim(index, part) for index, part in enumerate(written)]
-    minute, hour, day, month, weekday = (
-        _parse_field(index, part, written[index]) for index, part in enumerate(fields)
-    )
+    # The day of the month is parsed apart, so that 30 February is no error.
+    rest, by_date = _parse(fields, 0, 1, 3, 4), _parse(fields, 2)
+    if not (rest and by_date):
+        wrong = next(index for index in range(len(fields)) if not _parse(fields, index))
+        raise ValueError(_fault(wrong, written[wrong]))
+    in_an_hour = sum(1 << minute for minute in rest.minutes)
+    weekdays = (each if isinstance(each, tuple) else (each, 0) for each in rest.weekdays)
     return Cron(
         text=" ".join(fields),
-        minutes=sum(1 << (60 * h + m) for h in hour.hours for m in minute.minutes),
+        minutes=sum(in_an_hour << 60 * hour for hour in rest.hours),
         fixed="*" not in fields[0] + fields[1],
         either_day=_restricted(fields[2]) and _restricted(fields[4]),
-        _months=month.months,
-        _days=day,
-        _weekdays=weekday,
+        months=tuple(rest.months),
+        dates=tuple(by_date.days),
+        weekdays=tuple(((weekday - 1) % 7, which) for weekday, which in weekdays),
     )
 
 
 def _to_cronsim(index: int, part: str) -> str:
     terms = [term for term in part.upper().replace("?", "*").split(",") if term]
-    if index == 4:  # In a CronJob an open-ended step stops at Saturday, not at a second Sunday.
+    if index == 4:
+        # In a CronJob an open-ended step stops at Saturday, not at a second Sunday.
         terms = [re.sub(r"^([0-6]|[A-Z]{3})/", r"\1-6/", term) for term in terms]
+        # SAT-SUN ends on the Sunday that follows it.
+        terms = [re.sub(r"^(?!0|SUN)(\w+)-(0|SUN)\b", r"\1-7", term) for term in terms]
     return ",".join(terms)
 
 
@@ -94,15 +96,19 @@ def _restricted(part: str) -> bool:
     return not {"*", "*/1"} & set(part.split(","))
 
 
-def _parse_field(index: int, part: str, written: str) -> CronSim:
-    """Parse one field alone, so that an error names it and 30 February is no error."""
-    fields = ["*"] * len(_FIELDS)
-    fields[index] = part
+def _parse(fields: list[str], *wanted: int) -> CronSim | None:
+    """Only the fields at these indexes. None if one of them is invalid."""
+    expression = " ".join(part if index in wanted else "*" for index, part in enumerate(fields))
     try:
-        return CronSim(" ".join(fields), _ANY_TIME)
+        return CronSim(expression, _ANY_TIME)
     except (CronSimError, TypeError, AssertionError):  # The last two: a step on `5L` or `L,1`.
-        name, values = _FIELDS[index]
-        raise ValueError(
-            f'"{written}" is not a valid {name}; use {values}, '
-            "in lists, rising ranges and steps of 1 or more"
-        ) from None
+        return None
+
+
+def _fault(index: int, written: str) -> str:
+    name, values = _FIELDS[index]
+    if re.search(r"(^|,)H\b", written.upper()):
+        cure = "in place of H, write a fixed value and spread the starts with spec.trigger.jitter"
+    else:
+        cure = f"use {values}, in lists, rising ranges and steps of 1 or more"
+    return f'"{written}" is not a valid {name}; {cure}'

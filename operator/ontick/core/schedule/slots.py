@@ -1,27 +1,30 @@
 """The one function that yields slots, `Schedule._batches`, and the questions built on it.
 
-Slots come a day or more at a time, as sequences with a known length, so that counting a year of
-them takes hundreds of steps and not millions. Times inside this module are Unix seconds.
+No question visits each slot or each day. Slots come up to a year at a time, cut only where the
+clocks change or `except` leaves a gap, so the cost grows with those alone.
 """
 
 import math
-import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from ontick.core.schedule.cron import ALL_DAY, Cron, Minutes
-from ontick.core.schedule.exclusions import Exclusion, allowed_minutes
+from ontick.core.schedule.batches import Batch, FilteredBatch, Grid
+from ontick.core.schedule.calendar import Calendar, Weeks
+from ontick.core.schedule.cron import Cron
+from ontick.core.schedule.exclusions import Exclusions
+from ontick.core.schedule.minutes import ALL_DAY, DAY, date_of, day_of, keep
+from ontick.core.schedule.moves import Moves
 from ontick.core.schedule.zones import Stretch, stretches
 
 END_OF_TIME = int(datetime(9000, 1, 1, tzinfo=UTC).timestamp())
 # The rarest expression, a fifth Monday in February, recurs within 40 years.
-_HORIZON = 41 * 366 * 86400
-_DAY = timedelta(days=1)
+_HORIZON = 41 * 366 * DAY
+# Most next slots are near, and a short batch costs less than a long one.
+_SEARCHES = (2 * DAY, 40 * DAY, _HORIZON)
 
 
 class Span(NamedTuple):
@@ -32,22 +35,6 @@ class Span(NamedTuple):
     last: datetime
 
 
-class _Batch(NamedTuple):
-    base: int
-    offsets: Sequence[int]
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Slots at anchor + n x period."""
-
-    anchor: int
-    period: int
-
-    def between(self, start: int, end: int) -> range:
-        return range(start + (self.anchor - start) % self.period, end + 1, self.period)
-
-
 @dataclass(frozen=True)
 class Schedule:
     """All slots of a trigger. Two schedules are equal if they are written to the same effect."""
@@ -56,7 +43,10 @@ class Schedule:
     zone: ZoneInfo
     start: int = 0
     end: int = END_OF_TIME
-    exclusions: tuple[Exclusion, ...] = ()
+    exclusions: Exclusions = Exclusions()  # noqa: RUF009 (it is a tuple)
+    weeks: Weeks | None = None
+    move: int = 0
+    """Where a cron slot goes that `except` covers: 1 for later days, -1 for earlier, 0 nowhere."""
 
     def next_after(self, after: datetime) -> datetime | None:
         """The first slot later than `after`, if there is one."""
@@ -64,102 +54,111 @@ class Schedule:
 
     def slots_after(self, after: datetime) -> Iterator[datetime]:
         while slot := self.next_after(after):
-            yield slot
-            after = slot
+            start = int(slot.timestamp())
+            for slots in self.ranges(start, start + _SEARCHES[1]):
+                yield from map(_instant, slots)
+            after = _instant(start + _SEARCHES[1])
 
     def span(self, after: datetime, until: datetime) -> Span | None:
         """The slots later than `after` and not later than `until`, if there are any."""
         first = self.next_after(after)
         if first is None or first > until:
             return None
-        size = last = 0
-        for base, offsets in self._batches(int(first.timestamp()), math.floor(until.timestamp())):
-            size, last = size + len(offsets), base + offsets[-1]
-        return Span(size, first, datetime.fromtimestamp(last, UTC))
+        return _span(self, int(first.timestamp()), math.floor(until.timestamp()))
 
-    def _batches(self, start: int, end: int) -> Iterator[_Batch]:
+    def ranges(self, start: int, end: int) -> Iterator[range]:
+        """Each slot from `start` to `end` inclusive, in order, all in Unix seconds."""
+        for batch in self._batches(start, end):
+            yield from batch.ranges()
+
+    def naming(self, slot: datetime) -> list[Cron]:
+        """The cron expressions that name the time which the clock shows at `slot`."""
+        day, minute = self._day_and_minute(slot)
+        crons = self.source if isinstance(self.source, tuple) else ()
+        return [c for c in crons if self._calendar().named((c,), day, day)[0] >> minute & 1]
+
+    def moved_from(self, slot: datetime) -> list[date]:
+        """The days from which `onExcept` has moved a slot to `slot`, in order."""
+        moves = self._moves()
+        return sorted(map(date_of, moves.origins(*self._day_and_minute(slot)))) if moves else []
+
+    def _batches(self, start: int, end: int) -> Iterator[Batch]:
         """The slots from `start` to `end` inclusive, in order, in batches that are not empty."""
-        start, end = max(start, self.start), min(end, self.end)
-        if isinstance(self.source, Grid) and not self.exclusions:
-            if slots := self.source.between(start, end):
-                yield _Batch(0, slots)
-            return
-        if start > end or _barren(self.source, self.exclusions):
-            return
-        first, last = (datetime.fromtimestamp(at, self.zone).date() for at in (start, end))
-        for day in _days(first, last):
-            for base, offsets in self._on(day):
-                low, high = bisect_left(offsets, start - base), bisect_right(offsets, end - base)
-                if low < high:
-                    yield _Batch(base, offsets[low:high])
+        source, calendar, moves = self.source, self._calendar(), self._moves()
+        for low, high in self.exclusions.between_gaps(max(start, self.start), min(end, self.end)):
+            parts = stretches(self.zone, low, high)
+            if isinstance(source, tuple):
+                yield from filter(None, (_cron_batch(source, p, calendar, moves) for p in parts))
+            elif self.exclusions.recurring or self.weeks:
+                yield from filter(None, (_grid_batch(source, p, calendar) for p in parts))
+            elif ticks := source.between(low, high):
+                yield Batch(ticks)
 
-    def _on(self, day: date) -> Iterator[_Batch]:
-        allowed = allowed_minutes(self.exclusions, day)
-        if isinstance(self.source, Grid):
-            for stretch in stretches(self.zone, day) if allowed else ():
-                yield from _grid_batches(self.source, stretch.midnight, stretch.minutes & allowed)
-        # A time that the clocks jump over late in one day fires at the start of the next.
-        elif allowed and any(cron.on(day) or cron.on(day - _DAY) for cron in self.source):
-            for stretch in stretches(self.zone, day):
-                minutes = _cron_minutes(self.source, day, stretch) & allowed
-                yield _Batch(stretch.midnight, _seconds(minutes))
+    def _calendar(self) -> Calendar:
+        return Calendar(self.zone, self.exclusions, self.weeks)
 
+    def _moves(self) -> Moves | None:
+        if not self.move or isinstance(self.source, Grid):
+            return None
+        return Moves(self._calendar(), self.source, self.move, self.start, self.end)
 
-@lru_cache(maxsize=4096)
-def _next_after(schedule: Schedule, after: int) -> datetime | None:
-    start = max(after + 1, schedule.start)
-    for base, offsets in schedule._batches(start, start + _HORIZON):
-        return datetime.fromtimestamp(base + offsets[0], UTC)
-    return None
-
-
-def _cron_minutes(crons: tuple[Cron, ...], day: date, stretch: Stretch) -> Minutes:
-    minutes = 0
-    for cron in crons:
-        if not (cron.fixed and stretch.repeated):
-            minutes |= cron.on(day) & stretch.minutes
-        if cron.fixed and any(
-            cron.on(wall.date()) >> (wall.hour * 60 + wall.minute) & 1 for wall in stretch.jumped
-        ):
-            minutes |= stretch.minutes & -stretch.minutes  # The stretch's first minute.
-    return minutes
-
-
-def _grid_batches(grid: Grid, midnight: int, allowed: Minutes) -> Iterator[_Batch]:
-    period, phase = grid.period, (grid.anchor - midnight) % grid.period
-    if allowed & _grid_minutes(period, phase):
-        for start, end in _intervals(allowed):
-            yield _Batch(midnight, Grid(phase, period).between(start, end))
+    def _day_and_minute(self, slot: datetime) -> tuple[int, int]:
+        wall = slot.astimezone(self.zone)
+        return day_of(wall), 60 * wall.hour + wall.minute
 
 
 @lru_cache(maxsize=1024)
-def _grid_minutes(period: int, phase: int) -> Minutes:
-    """The minutes of a day that hold a slot of a grid."""
-    return ALL_DAY if period <= 60 else sum(1 << (at // 60) for at in range(phase, 86400, period))
+def _next_after(schedule: Schedule, after: int) -> datetime | None:
+    start = searched = max(after + 1, schedule.start)
+    for length in _SEARCHES:
+        for batch in schedule._batches(searched, start + length):
+            return _instant(batch.first())
+        searched = start + length + 1
+    return None
 
 
-@lru_cache(maxsize=256)
-def _intervals(minutes: Minutes) -> tuple[tuple[int, int], ...]:
-    """The first and last second of each unbroken row of minutes."""
-    rows = re.finditer("1+", f"{minutes:b}"[::-1])
-    return tuple((60 * row.start(), 60 * row.end() - 1) for row in rows)
+@lru_cache(maxsize=16)  # One decision may ask the same several times.
+def _span(schedule: Schedule, first: int, end: int) -> Span:
+    batches = list(schedule._batches(first, end))
+    return Span(sum(each.size() for each in batches), _instant(first), _instant(batches[-1].last()))
 
 
-@lru_cache(maxsize=2048)
-def _seconds(minutes: Minutes) -> tuple[int, ...]:
-    return tuple(at for start, end in _intervals(minutes) for at in range(start, end, 60))
+def _grid_batch(grid: Grid, stretch: Stretch, calendar: Calendar) -> Batch:
+    if not (ticks := grid.between(stretch.start, stretch.end)):
+        return Batch(ticks)
+    first, last = (ticks[0] + stretch.offset) // DAY, (ticks[-1] + stretch.offset) // DAY
+    days = calendar.allowed(calendar.named(None, first, last), first)
+    return FilteredBatch(ticks, first * DAY - stretch.offset, days)
 
 
-@lru_cache(maxsize=4096)
-def _barren(source: tuple[Cron, ...] | Grid, exclusions: tuple[Exclusion, ...]) -> bool:
-    """Whether no day of any year has a slot, as with 31 February. It saves a long search."""
-    recurring = tuple(exclusion for exclusion in exclusions if isinstance(exclusion, Cron))
-    for day in _days(date(2000, 1, 1), date(2027, 12, 31)):  # Every shape that a year can have.
-        named = [ALL_DAY] if isinstance(source, Grid) else [cron.on(day) for cron in source]
-        if any(minutes and minutes & allowed_minutes(recurring, day) for minutes in named):
-            return False
-    return True
+def _cron_batch(
+    crons: tuple[Cron, ...], stretch: Stretch, calendar: Calendar, moves: Moves | None
+) -> Batch:
+    if not (ticks := Grid(-stretch.offset, 60).between(stretch.start, stretch.end)):
+        return Batch(ticks)
+    first, last = (ticks[0] + stretch.offset) // DAY, (ticks[-1] + stretch.offset) // DAY
+    if stretch.shift < 0:  # Fixed times of day, moved ones too, have fired the first time round.
+        crons, moves = tuple(cron for cron in crons if not cron.fixed), None
+    if stretch.shift > 0 and _jumps_over_a_slot(crons, stretch, calendar, moves):
+        days = calendar.allowed([ALL_DAY], first)
+    else:
+        days = calendar.allowed(calendar.named(crons, first, last), first)
+        days = moves.added_to(days, first) if moves else days
+    return FilteredBatch(ticks, first * DAY - stretch.offset, days)
 
 
-def _days(first: date, last: date) -> Iterator[date]:
-    return map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
+def _jumps_over_a_slot(
+    crons: tuple[Cron, ...], stretch: Stretch, calendar: Calendar, moves: Moves | None
+) -> bool:
+    """Whether the clock has just left out a fixed time of day, which then fires at once."""
+    wall = stretch.start + stretch.offset
+    first, last = (wall - stretch.shift) // DAY, wall // DAY
+    days = calendar.named(tuple(cron for cron in crons if cron.fixed), first, last)
+    if moves:  # What has moved away does not fire here as well.
+        days = moves.added_to(calendar.allowed(days, first), first)
+    keep(days, wall - stretch.shift - first * DAY, wall - first * DAY)
+    return any(days)
+
+
+def _instant(at: int) -> datetime:
+    return datetime.fromtimestamp(at, UTC)

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache, partial
 from math import ceil
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from ontick.api.names import digest
 from ontick.api.scalars import format_duration
-from ontick.api.spec import Trigger
+from ontick.api.spec import OnExcept, Trigger
+from ontick.core.schedule.batches import Grid
+from ontick.core.schedule.calendar import Weeks
 from ontick.core.schedule.cron import Cron, parse_cron
-from ontick.core.schedule.exclusions import parse_exclusion
-from ontick.core.schedule.slots import END_OF_TIME, Grid, Schedule
+from ontick.core.schedule.exclusions import Exclusions, join_exclusions, parse_exclusion
+from ontick.core.schedule.minutes import day_of, weekday_of
+from ontick.core.schedule.slots import END_OF_TIME, Schedule
 from ontick.core.schedule.zones import load_zone, parse_time
 
 T = TypeVar("T")
 
-# The search for a slot that may not exist costs this many times more than with one.
 _MOST_EXPRESSIONS = 32
 _TOO_MANY = f"has more than {_MOST_EXPRESSIONS} cron expressions; join some with lists and ranges"
+_STEPS: dict[OnExcept | None, int] = {OnExcept.PREVIOUS_WEEKDAY: -1, OnExcept.NEXT_WEEKDAY: 1}
 
 
 class TriggerError(ValueError):
@@ -53,12 +58,13 @@ def schedule_of(
         end = instant("notAfter", trigger.not_after, end_of_day=True)
     if end < start:
         raise TriggerError("notAfter", "is earlier than notBefore, which leaves no time to run")
-    exclusions = tuple(
-        _field(f"except[{index}]", parse_exclusion, text)
-        for index, text in enumerate(trigger.except_ or ())
-    )
-    if sum(isinstance(exclusion, Cron) for exclusion in exclusions) > _MOST_EXPRESSIONS:
-        raise TriggerError("except", _TOO_MANY)
+    exclusions = _parse_exclusions(tuple(trigger.except_ or ()), zone)
+    weeks = None
+    if trigger.week_interval and trigger.week_interval > 1:
+        day = day_of(datetime.fromtimestamp(start, zone))
+        weeks = Weeks(day - weekday_of(day), trigger.week_interval)
+    if trigger.on_except and trigger.cron is None:
+        raise TriggerError("onExcept", "moves the slots of a cron schedule, and there is none")
 
     source: tuple[Cron, ...] | Grid
     if trigger.cron is not None:
@@ -71,14 +77,14 @@ def schedule_of(
         first = after_creation(trigger.initial_delay)
         start = max(start, ceil((last_run_end + pause).timestamp()) if last_run_end else first)
         # A pause that ends in excluded time lasts until that is over.
-        any_second = Schedule(Grid(start, 1), zone, start, end, exclusions)
+        any_second = Schedule(Grid(start, 1), zone, start, end, exclusions, weeks)
         if allowed := any_second.next_after(datetime.fromtimestamp(start - 1, UTC)):
             start = int(allowed.timestamp())
         source = Grid(start, int(pause.total_seconds()))
     else:
         once = instant("at", trigger.at) if trigger.at else after_creation(trigger.once_after)
         source, start, end = Grid(once, 1), max(start, once), min(end, once)
-    return Schedule(source, zone, start, end, exclusions)
+    return Schedule(source, zone, start, end, exclusions, weeks, _STEPS.get(trigger.on_except, 0))
 
 
 def jitter_offset(trigger: Trigger, namespace: str, name: str) -> timedelta:
@@ -92,10 +98,11 @@ def one_line(trigger: Trigger | None) -> str:
     if trigger is None:
         return "on request"
     zone = "" if trigger.time_zone == "UTC" else f" ({trigger.time_zone})"
+    weeks = f", one week in {trigger.week_interval}" if (trigger.week_interval or 1) > 1 else ""
     if trigger.cron is not None:
-        return "; ".join(" ".join(line.split()) for line in _lines(trigger.cron)) + zone
+        return "; ".join(" ".join(line.split()) for line in _lines(trigger.cron)) + weeks + zone
     if trigger.every:
-        return f"every {format_duration(trigger.every)}"
+        return f"every {format_duration(trigger.every)}{weeks}"
     if trigger.after_each_run:
         return f"{format_duration(trigger.after_each_run)} after each run"
     if trigger.once_after is not None:
@@ -111,6 +118,17 @@ def _parse_lines(text: str) -> tuple[Cron, ...]:
     if len(_lines(text)) > _MOST_EXPRESSIONS:
         raise ValueError(_TOO_MANY)
     return tuple(map(parse_cron, _lines(text) or [text]))
+
+
+@lru_cache(maxsize=256)
+def _parse_exclusions(texts: tuple[str, ...], zone: ZoneInfo) -> Exclusions:
+    parsed, crons = [], 0
+    for index, text in enumerate(texts):
+        parsed.append(_field(f"except[{index}]", partial(parse_exclusion, zone=zone), text))
+        crons += isinstance(parsed[-1], Cron)
+        if crons > _MOST_EXPRESSIONS:
+            raise TriggerError("except", _TOO_MANY)
+    return join_exclusions(parsed)
 
 
 def _field(field: str, parse: Callable[[str], T], text: str) -> T:

@@ -1,19 +1,22 @@
-"""Time zones from the bundled database, and how a zone's days map to real time."""
+"""Time zones from the bundled database, and how a zone's clock maps to real time."""
 
-import difflib
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from bisect import bisect_left
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from importlib import resources
-from itertools import groupby
+from itertools import pairwise
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ontick.api.scalars import IS_TIME
-from ontick.core.schedule.cron import ALL_DAY, Minutes
+from ontick.core.schedule.minutes import DAY
+from ontick.core.schedule.zone_hints import zone_hint
 
-_MINUTE = timedelta(minutes=1)
-_QUARTER = 900  # Clocks change on a quarter of an hour, by a multiple of one.
+_SECOND = timedelta(seconds=1)
 _YEARS = range(1970, 9000)
+_PROBE = 6 * DAY  # No zone changes its clocks twice within this.
+_BLOCK = 61 * _PROBE
 
 
 @cache
@@ -25,10 +28,7 @@ def _zone_names() -> frozenset[str]:
 def load_zone(name: str) -> ZoneInfo:
     """The zone from the `tzdata` package, never the host's. Raises ValueError."""
     if name not in _zone_names():
-        by_lower = {known.lower(): known for known in _zone_names()}
-        close = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75)
-        cure = f'did you mean "{by_lower[close[0]]}"?' if close else "use an IANA name such as UTC"
-        raise ValueError(f'unknown zone "{name}"; {cure}')
+        raise ValueError(f'unknown zone "{name}"; {zone_hint(name, _zone_names())}')
     with resources.files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as file:
         return ZoneInfo.from_file(file, key=name)
 
@@ -49,59 +49,63 @@ def parse_time(text: str, zone: ZoneInfo, *, end_of_day: bool = False) -> dateti
     if written.tzinfo:
         return written.astimezone(UTC)
     if end_of_day and ":" not in text:
-        return _first_valid(written + timedelta(days=1), zone) - timedelta(seconds=1)
-    return _first_valid(written, zone)
+        return datetime.fromtimestamp(instant_of(written + timedelta(days=1), zone) - 1, UTC)
+    return datetime.fromtimestamp(instant_of(written, zone), UTC)
 
 
-def _first_valid(wall: datetime, zone: ZoneInfo) -> datetime:
-    while True:
-        instant = wall.replace(tzinfo=zone).astimezone(UTC)
-        if instant.astimezone(zone).replace(tzinfo=None) == wall:
-            return instant
-        wall = wall.replace(second=0) + _MINUTE
+def instant_of(wall: datetime, zone: ZoneInfo) -> int:
+    """The first instant at which the zone's clock shows `wall`, or has jumped over it."""
+    first = int(wall.replace(tzinfo=zone).timestamp())
+    second = int(wall.replace(tzinfo=zone, fold=1).timestamp())
+    return first if first <= second else _change_between(zone, second, first)
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """A part of a day through which the wall clock runs evenly."""
+def wall_reached(zone: ZoneInfo, at: int) -> int:
+    """The earliest wall time that the clock has neither shown nor jumped over before `at`."""
+    if datetime.fromtimestamp(at - 1, zone).fold:
+        at = _change_between(zone, at - _PROBE, at - 1)
+    return at + _offset(zone, at - 1)
 
-    midnight: int
-    """The Unix time at which minute 0 would be, at this stretch's offset."""
-    minutes: Minutes
-    repeated: bool = False
-    """Whether the clock has shown these minutes once already."""
-    jumped: tuple[datetime, ...] = ()
-    """The wall-clock minutes that were left out just before it."""
+
+class Stretch(NamedTuple):
+    """Time through which the wall clock runs evenly. Both ends count."""
+
+    start: int
+    end: int
+    offset: int
+    shift: int = 0
+    """Below 0 while the clock repeats itself. In the first second after a jump, the jump."""
+
+
+def stretches(zone: ZoneInfo, start: int, end: int) -> Iterator[Stretch]:
+    """The time from `start` to `end`, in order. No stretch is much longer than a year."""
+    for block in range(start // _BLOCK, end // _BLOCK + 1):
+        for first, last, offset, shift in _stretches_of_block(zone, block):
+            if first <= end and last >= start:
+                yield Stretch(max(first, start), min(last, end), offset, shift)
 
 
 @lru_cache(maxsize=4096)
-def stretches(zone: ZoneInfo, day: date) -> tuple[Stretch, ...]:
-    """A day's stretches in order: one, unless the clocks change."""
-    start = datetime.combine(day, time(), zone)
-    midnight = int(start.timestamp())
-    margin = 3 * 3600
-    first, last = midnight - margin, midnight + 86400 + margin
-    if _wall(first, zone).utcoffset() == _wall(last, zone).utcoffset():
-        return (Stretch(midnight, ALL_DAY),)
-
-    quarters = (_wall(at, zone) for at in range(first, last, _QUARTER))
-    today = (wall for wall in quarters if wall.date() == day)
-    found = []
-    for (_, fold), group in groupby(today, key=lambda wall: (wall.utcoffset(), wall.fold)):
-        walls = list(group)
-        begins, minute = int(walls[0].timestamp()), walls[0].hour * 60 + walls[0].minute
-        before = _wall(begins - 60, zone)
-        left_out = (walls[0] - before) // _MINUTE  # In one zone, this is wall-clock arithmetic.
-        found.append(
-            Stretch(
-                midnight=begins - 60 * minute,
-                minutes=((1 << (15 * len(walls))) - 1) << minute,
-                repeated=bool(fold),
-                jumped=tuple(before + n * _MINUTE for n in range(1, left_out)),
-            )
-        )
-    return tuple(found)
+def _stretches_of_block(zone: ZoneInfo, block: int) -> tuple[Stretch, ...]:
+    start, end = block * _BLOCK, (block + 1) * _BLOCK - 1
+    probes = [(at, _offset(zone, at)) for at in range(start - 1 - _PROBE, end + 1, _PROBE)]
+    begins = [(start, probes[0][1], 0)]
+    for (early, before), (late, after) in pairwise(probes):
+        if before != after:
+            change, shift = _change_between(zone, early, late), after - before
+            begins += [(change, after, shift), (change + max(-shift, 1), after, 0)]
+    found = (
+        Stretch(max(first, start), min(following - 1, end), offset, shift)
+        for (first, offset, shift), (following, _, _) in pairwise([*begins, (end + 1, 0, 0)])
+    )
+    return tuple(stretch for stretch in found if stretch.start <= stretch.end)
 
 
-def _wall(at: int, zone: ZoneInfo) -> datetime:
-    return datetime.fromtimestamp(at, zone)
+def _change_between(zone: ZoneInfo, early: int, late: int) -> int:
+    """The first instant with the offset that `late` has, and `early` has not."""
+    offset = _offset(zone, late)
+    return early + bisect_left(range(early, late), True, key=lambda t: _offset(zone, t) == offset)
+
+
+def _offset(zone: ZoneInfo, at: int) -> int:
+    return (datetime.fromtimestamp(at, zone).utcoffset() or timedelta(0)) // _SECOND
