@@ -2,6 +2,8 @@
 
 import random
 
+from ontick.controller.keys import Lane
+from ontick.controller.queue.work_queue import WORKERS
 from ontick.controller.settings import Limits
 from tests.simulation.timeline import START
 from tests.simulation.turmoil import Turmoil
@@ -19,8 +21,11 @@ def simulate(seed, trace=None):
         max_running=rng.choice([None, None, 2, 3]),
         launch_window=rng.choice([1, 2, 8]),
     )
-    world = World(seed, limits=limits, prepare_ahead=rng.choice([0, 20]), trace=trace)
-    world.timeline.log("operators", f"{limits}, prepare_ahead={world.prepare_ahead}")
+    ahead = rng.choice([0, 20])
+    # A world has few tasks, so it takes few workers to make them queue.
+    workers = rng.choice([WORKERS, dict.fromkeys(Lane, 2), dict.fromkeys(Lane, 1)])
+    world = World(seed, limits=limits, workers=workers, prepare_ahead=ahead, trace=trace)
+    world.timeline.log("operators", f"{limits}, {workers}, prepare_ahead={world.prepare_ahead}")
     last_slot = START + _TURMOIL_SECONDS + _CALM_SECONDS
     Turmoil(world, until=START + _TURMOIL_SECONDS, last_slot=last_slot).begin()
     while world.timeline.now < last_slot + _CALM_SECONDS:

@@ -31,6 +31,7 @@ def test_the_heap_agrees_with_a_sorted_dict(changes):
         else:
             heap.set(name, (rank,))
             model[name] = rank
+    assert [model[name] for _, name in heap.in_order()] == sorted(model.values())
     assert [model[heap.pop()] for _ in range(len(heap))] == sorted(model.values())
 
 
@@ -90,16 +91,16 @@ async def test_a_backlog_of_launches_does_not_starve_bookkeeping():
     done = asyncio.Queue()
 
     async def work(key, lane):
-        done.put_nowait(lane)
+        done.put_nowait(key.name.partition("-")[0])
 
     dispatcher = Dispatcher(work)
     for n in range(1000):
         dispatcher.add(key(f"a/tidy-{n}"), Lane.BOOKKEEPING)
         dispatcher.add(key(f"a/due-{n}"), Lane.LAUNCH)
     async with asyncio.timeout(30):
-        lanes = [await done.get() for _ in range(500)]
+        kinds = [await done.get() for _ in range(500)]
         await dispatcher.drain(30)
-    assert 10 <= lanes.count(Lane.BOOKKEEPING) <= 25
+    assert 10 <= kinds.count("tidy") <= 25
 
 
 def wait(capacity, name, *, priority=0, due=0, pool=None, runs=True):

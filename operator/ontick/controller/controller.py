@@ -31,7 +31,7 @@ class Controller:
         self.store = Store(self._changed)
         self.capacity = Capacity(limits, lambda key: self._enqueue(key, Lane.LAUNCH))
         self.timers = Timers(clock.timestamp, self._enqueue)
-        self.dispatcher = Dispatcher(self._work)
+        self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0
         self._reconciler: Reconciler | None = None
         self._failures: dict[TaskKey, int] = {}

@@ -80,7 +80,12 @@ class Process:
             gateway=Gateway(self._writer, settings.selector),
         )
         self._event_client = Client(login, observe=self._observe, before_write=self._before_event)
-        self._events = EventRecorder(self._event_client, self._clock, instance=self._identity)
+        self._events = EventRecorder(
+            self._event_client,
+            self._clock,
+            instance=self._identity,
+            is_launching=self._controller.dispatcher.queue.is_launching,
+        )
 
         store = self._controller.store
         self._task_feeds = {
@@ -151,7 +156,6 @@ class Process:
             tasks.run(),
             *(list_and_watch(self._reader, f, watch_seconds=seconds) for f in self._workload_feeds),
             self._controller.timers.run(),
-            self._events.run(self._controller.dispatcher.no_launches),
         ]
 
     async def _take_part(self) -> None:
@@ -160,7 +164,7 @@ class Process:
         log.info("Stopping")
         await self._controller.stand_down()
         await self._election.release()
-        await self._events.flush(_EVENT_FLUSH_SECONDS)
+        await self._events.close(_EVENT_FLUSH_SECONDS)
 
     async def _terms(self) -> None:
         log.info("ontick %s is starting as %s", __version__, self._identity)

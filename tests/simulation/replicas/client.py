@@ -33,7 +33,7 @@ class SimulatedClient(Client):
             body=body,
             sender=replica,
             sent=world.timeline.now,
-            pass_began=replica.controller.dispatcher.pass_began,
+            pass_began=replica.controller.pass_began,
             **_target(path),
         )
         term, mishap = replica.term, None if replica.probing else world.mishap(request)

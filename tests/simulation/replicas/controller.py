@@ -4,25 +4,42 @@ from datetime import UTC, datetime
 
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane
+from ontick.controller.queue.dispatcher import Dispatcher
 from ontick.controller.queue.timers import Timers
 from ontick.kube.errors import KubeError
 from ontick.kube.gateway import Gateway
 from tests.simulation.oracle.violation import ViolationError
+from tests.simulation.replicas.loop import Loop
 from tests.simulation.replicas.process import pause
 
 
 class SteppedController(Controller):
     def __init__(self, world, process, client):
-        clock = _Clock(world.timeline)
+        self._world = world
+        clock, loop = _Clock(world.timeline), Loop(world, process)
         super().__init__(limits=world.limits, clock=clock, gateway=Gateway(client, None))
         self.timers = _Timers(clock.timestamp, self._enqueue, process)
-        self.dispatcher = _Dispatcher(self._work, process, world)
+        self.dispatcher = _Dispatcher(
+            self._timed_work,
+            on_slow=self.capacity.set_slow,
+            workers=world.workers,
+            get_loop=lambda: loop,
+        )
+        self.pass_began = 0
+        """When the pass began that is being stepped right now."""
 
     @property
     def idle(self):
         """Whether it believes that there is nothing to do right now."""
         due = len(self.timers) and self.timers.overdue >= 0
-        return self._reconciler and self.dispatcher.idle and not self._failures and not due
+        return self._reconciler and self.dispatcher.queue.idle and not self._failures and not due
+
+    async def _timed_work(self, key, lane):
+        began = self.pass_began = self._world.timeline.now
+        self._world.seen["pass"] += 1
+        for delay in self._work(key, lane).__await__():
+            await pause(delay)
+            self.pass_began = began
 
     def _back_off(self, key, lane, error):
         if error and not isinstance(error, KubeError):
@@ -62,40 +79,8 @@ class _Timers(Timers):
             self.hand_over_due()
 
 
-class _Dispatcher:
-    """Works on each task once at a time, and on different tasks in any order."""
-
-    def __init__(self, work, process, world):
-        self._work, self._process, self._world = work, process, world
-        self._wanted = {}
-        self._busy = set()
-        self.pass_began = 0
-        """When the pass began that is being stepped right now."""
-
-    @property
-    def idle(self):
-        return not (self._wanted or self._busy)
-
-    def add(self, key, lane, priority=0):
-        if key not in self._wanted:
-            self._process.after(self._world.latency(), self._start, key)
-        self._wanted[key] = min(lane, self._wanted.get(key, lane))
-
-    async def drain(self, patience):
-        self._wanted.clear()
-        while self._busy:
+class _Dispatcher(Dispatcher):
+    async def drain(self, seconds):
+        self.queue.drop_waiting()
+        while not self.queue.idle:
             await pause(0.1)
-
-    def _start(self, key):
-        if key in self._wanted and key not in self._busy:
-            self._busy.add(key)
-            self._process.step(self._run(key, self._wanted.pop(key)))
-
-    async def _run(self, key, lane):
-        began = self.pass_began = self._world.timeline.now
-        self._world.seen["pass"] += 1
-        for delay in self._work(key, lane).__await__():
-            await pause(delay)
-            self.pass_began = began
-        self._busy.remove(key)
-        self._process.after(self._world.latency(), self._start, key)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ontick.controller.keys import TaskKey
+from ontick.controller.queue.share import Share
 from ontick.controller.queue.waiting_line import WaitingLine
 from ontick.controller.settings import Limits
 from ontick.core.decision import Decision, Need
@@ -33,11 +34,11 @@ class Capacity:
 
     def __init__(self, limits: Limits, grant: Callable[[TaskKey], None]) -> None:
         self._limits: dict[_Place, int] = {("pool", name): n for name, n in limits.pools.items()}
-        self._limits[_WINDOW] = limits.launch_window
         if limits.max_running is not None:
             self._limits[_RUNNING] = limits.max_running
         self._grant = grant
         self._used = Counter[_Place]()
+        self._window = Share(limits.launch_window)
         self._listed: dict[TaskKey, list[_Place]] = {}
         self._claimed: dict[TaskKey, list[_Place]] = {}
         self._in_window: dict[TaskKey, list[_Place]] = {}
@@ -64,7 +65,8 @@ class Capacity:
             limit = f"the operator is at --max-running={self._limits[_RUNNING]}"
         if self._is_full(("pool", pool), own):
             limit = f"pool {pool} is at its limit of {self._limits['pool', pool]}"
-        return Room(window_full=self._is_full(_WINDOW, own), limit_reached=limit)
+        window_full = _WINDOW not in own and not self._window.has_room(key.namespace)
+        return Room(window_full=window_full, limit_reached=limit)
 
     def set_listed(self, key: TaskKey, pools: Sequence[str | None]) -> None:
         """The pool of each attempt that the task's status lists as running."""
@@ -91,6 +93,11 @@ class Capacity:
         self._line.set(key, None)
         self._hand_out()
 
+    def set_slow(self, namespace: str, slow: bool) -> None:
+        """Jobs whose creation hangs are no work for the Job controller, so they count apart."""
+        self._window.set_slow(namespace, slow)
+        self._hand_out()
+
     def reset(self) -> None:
         """Forget all but what statuses list."""
         self._line = WaitingLine()
@@ -103,17 +110,28 @@ class Capacity:
 
     def _hold(self, holdings: dict[TaskKey, list[_Place]], key: TaskKey, new: list[_Place]) -> None:
         for place in holdings.pop(key, ()):
-            self._used[place] -= 1
+            self._count(key, place, -1)
         for place in new:
-            self._used[place] += 1
+            self._count(key, place, 1)
         if new:
             holdings[key] = new
 
+    def _count(self, key: TaskKey, place: _Place, change: int) -> None:
+        if place == _WINDOW:
+            self._window.add(key.namespace, change)
+        else:
+            self._used[place] += change
+
     def _hand_out(self) -> None:
-        while self._line and (found := self._line.pop(self._fits)):
+        while self._line and (found := self._line.pop(self._fits, self._may_go)):
             key, need = found
             self._hold(self._granted, key, _places(need))
             self._grant(key)
 
     def _fits(self, need: Need) -> bool:
-        return not any(map(self._is_full, _places(need)))
+        if need.creates and not self._window.is_open:
+            return False
+        return not (need.runs and any(map(self._is_full, _running_in(need.pool))))
+
+    def _may_go(self, need: Need, namespace: str) -> bool:
+        return not need.creates or self._window.has_room(namespace)

@@ -1,97 +1,74 @@
-"""A bounded pool of workers that never works on one task twice at once."""
+"""Runs the passes that the work queue hands out."""
 
 import asyncio
-import heapq
-import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
+from typing import Any, Protocol
 
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.work_queue import WORKERS, WorkQueue
 
-_LAUNCH_WORKERS = 24
-_BOOKKEEPING_WORKERS = 8
-_LAUNCHES_TO_ONE_CHORE = 20  # While launches queue, bookkeeping gets just enough not to starve.
+
+class Loop(Protocol):
+    """What a dispatcher needs of asyncio. The simulation has its own, on a fake clock."""
+
+    def time(self) -> float: ...
+
+    def call_soon(self, callback: Callable[[], None], /) -> object: ...
+
+    def call_at(self, when: float, callback: Callable[[], None], /) -> object: ...
+
+    def create_task(self, coroutine: Coroutine[Any, Any, None], /) -> asyncio.Task[None]: ...
 
 
 class Dispatcher:
-    """A key that is added several times before its turn is worked on once."""
-
-    def __init__(self, work: Callable[[TaskKey, Lane], Awaitable[None]]) -> None:
-        self._work = work
-        self._wanted: dict[TaskKey, tuple[Lane, int]] = {}
-        self._queues: dict[Lane, list[tuple[int, int, TaskKey]]] = {lane: [] for lane in Lane}
-        self._workers: dict[Lane, dict[TaskKey, asyncio.Task[None]]] = {lane: {} for lane in Lane}
-        self._order = itertools.count()
-        self._start_pending = False
-        self._launches_in_a_row = 0
-        self.no_launches = asyncio.Event()
-        """Set while no launch is waiting or under way."""
-        self.no_launches.set()
-
-    def depth(self, lane: Lane) -> int:
-        return len(self._queues[lane])
+    def __init__(
+        self,
+        work: Callable[[TaskKey, Lane], Coroutine[Any, Any, None]],
+        *,
+        on_slow: Callable[[str, bool], None] = lambda namespace, slow: None,
+        workers: Mapping[Lane, int] = WORKERS,
+        get_loop: Callable[[], Loop] = asyncio.get_running_loop,
+    ) -> None:
+        self._work, self._get_loop = work, get_loop
+        self.queue = WorkQueue(workers, on_slow)
+        self._passes: dict[TaskKey, asyncio.Task[None]] = {}
+        self._start_pending = self._check_pending = False
 
     def add(self, key: TaskKey, lane: Lane, priority: int = 0) -> None:
-        if key in self._wanted and self._wanted[key][0] <= lane:
-            return
-        self._wanted[key] = lane, priority
-        if not self._is_working_on(key):
-            self._enqueue(key)
+        self.queue.add(key, lane, priority)
+        self._start_soon()
 
-    async def drain(self, patience: float) -> None:
+    async def drain(self, seconds: float) -> None:
         """Drop the waiting work, and give the work under way so many seconds to finish."""
-        self._wanted.clear()
-        for queue in self._queues.values():
-            queue.clear()
-        if workers := [task for lane in Lane for task in self._workers[lane].values()]:
-            _, late = await asyncio.wait(workers, timeout=patience)
+        self.queue.drop_waiting()
+        if self._passes:
+            _, late = await asyncio.wait(self._passes.values(), timeout=seconds)
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
-        self.no_launches.set()
-
-    def _is_working_on(self, key: TaskKey) -> bool:
-        return any(key in workers for workers in self._workers.values())
-
-    def _enqueue(self, key: TaskKey) -> None:
-        lane, priority = self._wanted[key]
-        heapq.heappush(self._queues[lane], (-priority, next(self._order), key))
-        self._start_soon()
 
     def _start_soon(self) -> None:
         if not self._start_pending:
             self._start_pending = True
-            asyncio.get_running_loop().call_soon(self._start_workers)
+            self._get_loop().call_soon(self._start)
 
-    def _start_workers(self) -> None:
+    def _start(self) -> None:
         self._start_pending = False
-        self._fill(Lane.LAUNCH, _LAUNCH_WORKERS)
-        if not self._workers[Lane.LAUNCH]:
-            self.no_launches.set()
-            self._fill(Lane.BOOKKEEPING, _BOOKKEEPING_WORKERS)
-            return
-        self.no_launches.clear()
-        if not self._queues[Lane.LAUNCH] or self._launches_in_a_row >= _LAUNCHES_TO_ONE_CHORE:
-            self._fill(Lane.BOOKKEEPING, 1)
+        loop = self._get_loop()
+        for key, lane in self.queue.take(loop.time()):
+            self._passes[key] = loop.create_task(self._work(key, lane))
+            self._passes[key].add_done_callback(partial(self._finish, key))
+            self._start_soon()  # There may be more.
+        if not self._check_pending and (time := self.queue.next_check) is not None:
+            self._check_pending = True
+            loop.call_at(time, self._check)
 
-    def _fill(self, lane: Lane, limit: int) -> None:
-        queue, workers = self._queues[lane], self._workers[lane]
-        while queue and len(workers) < limit:
-            *_, key = heapq.heappop(queue)
-            # An entry is left behind when its key moves to the other lane.
-            if (
-                key in self._wanted
-                and self._wanted[key][0] == lane
-                and not self._is_working_on(key)
-            ):
-                del self._wanted[key]
-                workers[key] = asyncio.create_task(self._run(key, lane))
-                self._launches_in_a_row = self._launches_in_a_row + 1 if lane == Lane.LAUNCH else 0
+    def _check(self) -> None:
+        self._check_pending = False
+        self._start_soon()
 
-    async def _run(self, key: TaskKey, lane: Lane) -> None:
-        try:
-            await self._work(key, lane)
-        finally:
-            del self._workers[lane][key]
-            if key in self._wanted:
-                self._enqueue(key)
-            self._start_soon()
+    def _finish(self, key: TaskKey, _: object) -> None:
+        del self._passes[key]
+        self.queue.finish(key, self._get_loop().time())
+        self._start_soon()

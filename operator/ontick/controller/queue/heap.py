@@ -1,6 +1,7 @@
 """A min-heap whose entries can be moved and removed by key."""
 
-from collections.abc import Hashable
+import heapq
+from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -21,6 +22,15 @@ class Heap(Generic[K]):
 
     def peek(self) -> tuple[Rank, K]:
         return self._ranks[0], self._keys[0]
+
+    def in_order(self) -> Iterator[tuple[Rank, K]]:
+        """The entries, smallest first, at O(log n) each. Do not change the heap meanwhile."""
+        frontier = [(self._ranks[0], 0)] if self._keys else []
+        while frontier:
+            rank, position = heapq.heappop(frontier)
+            yield rank, self._keys[position]
+            for child in range(2 * position + 1, min(2 * position + 3, len(self._keys))):
+                heapq.heappush(frontier, (self._ranks[child], child))
 
     def rank_of(self, key: K) -> Rank | None:
         return self._ranks[self._positions[key]] if key in self._positions else None

@@ -1,8 +1,9 @@
-"""Kubernetes Events, sent when no launch is waiting, and thinned out for a task that floods."""
+"""Kubernetes Events, sent in turns between namespaces, and thinned out for a task that floods."""
 
 import asyncio
 import logging
-from collections import OrderedDict
+from collections import OrderedDict, deque
+from collections.abc import Callable
 from contextlib import suppress
 
 from ontick.api import names
@@ -10,6 +11,8 @@ from ontick.api.model import Json
 from ontick.api.reasons import EventReason
 from ontick.api.scalars import format_instant
 from ontick.api.task import Metadata
+from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.dispatcher import Dispatcher
 from ontick.core.reports import Notice
 from ontick.core.text import head, sentence, tail
 from ontick.kube.client import Client
@@ -23,40 +26,68 @@ log = logging.getLogger(__name__)
 _BACKLOG = 10_000
 # For each task and reason: a burst of so many, then one in so many seconds.
 _BURST, _INTERVAL = 25, 30
-_LONGEST_DEFERRAL = 1.0
+# An Event gives way to the launches of its own namespace: so many times, for so many seconds.
+_DEFERRALS, _DEFERRAL = 10, 0.05
 
 
 class EventRecorder:
     """Events are a courtesy, and one may be lost. The status has the facts."""
 
-    def __init__(self, client: Client, clock: ServerClock, *, instance: str) -> None:
+    def __init__(
+        self,
+        client: Client,
+        clock: ServerClock,
+        *,
+        instance: str,
+        is_launching: Callable[[str], bool],
+    ) -> None:
         self._client, self._clock, self._instance = client, clock, instance
-        self._queue = asyncio.Queue[Json](_BACKLOG)
+        self._is_launching = is_launching
+        self._unsent: dict[str, deque[Json]] = {}
+        """By namespace. Each sends one at a time, so that its Events stay in order."""
+        self._backlog = 0
+        self._all_sent = asyncio.Event()
+        self._senders = Dispatcher(self._send_next)
         self._serial = 0
         self._paid_until = OrderedDict[tuple[str, EventReason], float]()
 
     def record(self, task: Metadata, notice: Notice) -> None:
-        if self._admit(task.uid, notice.reason):
-            with suppress(asyncio.QueueFull):
-                self._queue.put_nowait(self._event(task, notice))
+        if not self._admit(task.uid, notice.reason):
+            return
+        self._unsent.setdefault(task.namespace, deque()).append(self._event(task, notice))
+        if self._backlog < _BACKLOG:
+            self._backlog += 1
+        else:  # The namespace that has filled the backlog loses its oldest.
+            max(self._unsent.values(), key=len).popleft()
+        self._senders.add(TaskKey.for_namespace(task.namespace), Lane.BOOKKEEPING)
 
-    async def run(self, quiet: asyncio.Event) -> None:
-        while True:
-            event = await self._queue.get()
+    async def close(self, seconds: float) -> None:
+        """Send what can be sent in so many seconds, and drop the rest."""
+        self._all_sent.clear()
+        if self._unsent:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_LONGEST_DEFERRAL):
-                    await quiet.wait()
+                async with asyncio.timeout(seconds):
+                    await self._all_sent.wait()
+        self._unsent.clear()
+        await self._senders.drain(0)
+
+    async def _send_next(self, key: TaskKey, lane: Lane) -> None:
+        for _ in range(_DEFERRALS):
+            if not self._is_launching(key.namespace):
+                break
+            await asyncio.sleep(_DEFERRAL)
+        if events := self._unsent.get(key.namespace):
+            self._backlog -= 1
             try:
-                await self._client.create(EVENTS.path(event["metadata"]["namespace"]), event)
+                await self._client.create(EVENTS.path(key.namespace), events.popleft())
             except (KubeError, NotLeaderError) as error:
                 log.debug("Dropped an Event: %s", type(error).__name__)
-            finally:
-                self._queue.task_done()
-
-    async def flush(self, patience: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                await self._queue.join()
+        if self._unsent.get(key.namespace):
+            self._senders.add(key, lane)
+        else:
+            self._unsent.pop(key.namespace, None)
+            if not self._unsent:
+                self._all_sent.set()
 
     def _admit(self, uid: str, reason: EventReason) -> bool:
         """A token bucket, kept as the time at which it will be full again."""

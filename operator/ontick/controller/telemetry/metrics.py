@@ -90,7 +90,7 @@ class Gauges(Collector):
             "clock_offset_seconds", "The API server's clock less ours.", self._clock.offset
         )
         yield _gauge("heap_entries", "Wake-ups in the heap.", len(controller.timers))
-        depths = {lane.name.lower(): controller.dispatcher.depth(lane) for lane in Lane}
+        depths = {lane.name.lower(): controller.dispatcher.queue.depth(lane) for lane in Lane}
         depths["waiting"] = controller.capacity.waiting
         yield _gauges("queue_depth", "Tasks that wait for a worker, or for room.", "queue", depths)
         yield CounterMetricFamily(
