@@ -49,9 +49,10 @@ lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: $(INSTALLED) ## Write the CRD from the models, and the chart's copy of it
+generate: $(INSTALLED) ## Write the CRD, the chart's copy of it, and the Kustomize component
 	$(BIN)/ontick crd > crds/scheduledtasks.ontick.dev.yaml
 	cp crds/scheduledtasks.ontick.dev.yaml charts/ontick/files/
+	$(BIN)/ontick component contrib/kustomize
 
 pins: $(INSTALLED) ## Resolve requirements/ from pyproject.toml
 	$(BIN)/pip install --quiet uv

@@ -158,3 +158,94 @@ def test_one_fault_holds_back_all_output(invoke, fields, message):
 
 def test_an_empty_concurrency_policy_is_the_default(converted):
     assert converted(concurrencyPolicy="") == converted()
+
+
+TEMPLATE = """\
+apiVersion: template.openshift.io/v1
+kind: Template
+metadata: {name: backup}
+objects:
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: "${NAME}"}}
+  - apiVersion: batch/v1
+    kind: CronJob
+    metadata:
+      name: ${NAME}-backup
+    spec:
+      schedule: "${SCHEDULE}"  # From the parameters.
+      timeZone: ${ZONE:=UTC}
+      suspend: ${{PAUSED}}
+      startingDeadlineSeconds: ${{DEADLINE}}
+      successfulJobsHistoryLimit: ${{KEPT}}
+      jobTemplate:
+        spec:
+          activeDeadlineSeconds: $TIMEOUT
+          template:
+            spec:
+              containers:
+                - name: backup
+                  image: ${IMAGE}
+                  resources:
+                    limits:
+                      memory: ${MEMORY}Mi
+parameters:
+  - name: NAME
+"""
+
+
+def test_a_cronjob_in_an_openshift_template_keeps_its_placeholders(invoke):
+    text = invoke("convert", "-f-", stdin=TEMPLATE).stdout
+    before, after = yaml.safe_load(TEMPLATE), yaml.safe_load(text)
+    (account, source), (same, task) = before.pop("objects"), after.pop("objects")
+    assert (after, same) == (before, account)
+    assert (task["kind"], task["metadata"]) == ("ScheduledTask", source["metadata"])
+    expected = {
+        "trigger": {"cron": "${SCHEDULE}", "timeZone": "${ZONE:=UTC}"},
+        "suspend": "${{PAUSED}}",
+        "maxLateness": "${DEADLINE}s",
+        "historyLimit": "${{KEPT}}",
+        "pendingTimeout": "${TIMEOUT}s",
+        "jobTemplate": source["spec"]["jobTemplate"],
+    }
+    assert {field: task["spec"][field] for field in expected} == expected
+    assert 'cron: "${SCHEDULE}" # From the parameters.' in text
+
+    findings = json.loads(invoke("validate", "-f-", "-ojson", stdin=text).stdout)
+    assert {"metadata.name", "spec.trigger.cron"} <= {each["field"] for each in findings}
+    assert all("has a placeholder" in each["message"] for each in findings)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (job(backoffLimit="${RETRIES}"), "backoffLimit: retry.maxAttempts is worked out from"),
+        ({"schedule": "@every ${PERIOD}"}, "a placeholder cannot be kept"),
+        ({"jobTemplate": job_template(argz="${A}")}, "argz: unknown field"),
+        ({"jobTemplate": job_template(args="echo ${A}")}, "args: must be a list"),
+        ({"jobTemplate": job_template(pod={"containers": "${{ALL}}"})}, "must be a list"),
+    ],
+)
+def test_a_placeholder_hides_no_fault(invoke, fields, message):
+    assert message in invoke("convert", "-f-", stdin=stream(cronjob(**fields)), exits=1).stderr
+
+
+def test_a_cronjob_that_another_kind_holds_or_selects_is_named(invoke):
+    flux = {
+        "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
+        "kind": "Kustomization",
+        "spec": {"patches": [{"target": {"kind": "CronJob"}}]},
+    }
+    result = invoke("convert", "-f-", stdin=stream(flux))
+    assert "warning: spec.patches[0].target: this Kustomization holds or selects" in result.stderr
+    assert yaml.safe_load(result.stdout) == flux
+
+
+def test_files_are_converted_in_place_all_together_or_not_at_all(invoke, tmp_path):
+    (good := tmp_path / "a.yaml").write_text(source := (DATA / "cronjobs.yaml").read_text())
+    (bad := tmp_path / "b.json").write_text(stream(cronjob(schedule="never")))
+    invoke("convert", "-f", tmp_path, "--in-place", exits=1)
+    assert good.read_text() == source
+
+    bad.write_text(stream(cronjob()))
+    assert invoke("convert", "-f", tmp_path, "--in-place").stdout == ""
+    assert good.read_text() == (DATA / "converted.yaml").read_text()
+    assert json.loads(bad.read_text())["kind"] == "ScheduledTask"

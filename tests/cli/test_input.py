@@ -7,6 +7,7 @@ import re
 import pytest
 import yaml
 
+from ontick.cli.manifests.findings import MAX_FAULTS_PER_OBJECT
 from ontick.cli.manifests.sources import MAX_FILE_BYTES
 from tests.cli.manifests import DATA, cronjob, job_template, stream, task
 
@@ -74,6 +75,33 @@ def test_a_file_that_cannot_be_read_is_a_finding(invoke, tmp_path):
     assert "large.yaml: error: larger than 32 MiB" in found
     assert "wide.yaml: error: not UTF-8 text" in found
     assert "none.yaml: error: cannot read it: No such file" in found
+
+
+@pytest.mark.parametrize(
+    ("unit", "limit"),
+    [
+        ("---\n", "2,000,000 lines"),
+        ("#\r", "2,000,000 lines"),
+        ("--- " + " " * 96 + "\n", "100,000 documents"),
+        ("1 ", "100,000 documents"),
+        ("[", "1,000,000 fields and list items"),
+        ("- " * 50 + "a\n", "1,000,000 fields and list items"),
+    ],
+    ids=lambda value: ascii(value)[:12],
+)
+def test_a_file_of_many_small_things_is_refused_before_it_is_parsed(invoke, unit, limit):
+    text = unit * (MAX_FILE_BYTES // len(unit))
+    assert f"has more than {limit}" in invoke("validate", "-f-", stdin=text, exits=1).stdout
+
+
+def test_findings_stop_at_a_limit(invoke, monkeypatch):
+    monkeypatch.setattr("ontick.cli.manifests.documents.MAX_FINDINGS", 150)
+    wrong = task(**{f"field{number}": 1 for number in range(1000)})
+    listing = {"apiVersion": "v1", "kind": "List", "items": [wrong] * 5}
+    result = invoke("validate", "-f-", "-ojson", stdin=stream(listing, wrong), exits=1)
+    stop, *faults = json.loads(result.stdout)
+    assert "stopped at the limit of 150" in stop["message"]
+    assert len(faults) == 2 * MAX_FAULTS_PER_OBJECT
 
 
 def paths_in(value, path=()):

@@ -95,3 +95,27 @@ def test_the_job_fields_are_those_of_the_kubernetes_client():
     assert job_fields.FILE.read_text() == job_fields.generate(), (
         "run `python -m tests.cli.job_fields`"
     )
+
+
+@pytest.mark.parametrize(
+    ("held", "warned"),
+    [
+        (["prod-db"], True),
+        (["db-7b5h9f2kc4"], True),
+        (["eu-prod-db-v2-7b5h9f2kc4"], True),
+        (["prod-db", "db"], False),
+        (["db-backup", "mongodb"], False),
+        ([], False),
+    ],
+)
+def test_a_name_that_the_input_holds_only_renamed_is_a_warning(invoke, held, warned):
+    secrets = [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}} for name in held]
+    elsewhere = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "a-db", "namespace": "b"},
+    }
+    text = stream(task("report-v2", envFrom=[{"secretRef": {"name": "db"}}]), *secrets, elsewhere)
+    findings = json.loads(invoke("validate", "-f-", "-ojson", stdin=text).stdout)
+    expected = [("warning", "spec.envFrom[0].secretRef.name")] if warned else []
+    assert [(each["severity"], each["field"]) for each in findings] == expected

@@ -6,16 +6,19 @@ from pathlib import Path
 import pytest
 
 from ontick.api.crd import crd, crd_yaml
+from ontick.api.spec import TaskSpec
+from ontick.cli.clock import local_now
+from ontick.cli.manifests.tasks import check_task
 
 
-def apply(cluster, namespace, spec):
+def apply(cluster, namespace, spec, *flags):
     task = {
         "apiVersion": "ontick.dev/v1",
         "kind": "ScheduledTask",
         "metadata": {"name": "task", "namespace": namespace},
         "spec": spec,
     }
-    return cluster.kubectl("apply", "-f", "-", stdin=json.dumps(task), check=False)
+    return cluster.kubectl("apply", "-f-", *flags, stdin=json.dumps(task), check=False)
 
 
 def test_the_crd_in_the_repository_is_the_generated_one():
@@ -40,6 +43,25 @@ def test_the_smallest_task_gets_its_defaults_and_is_not_yet_healthy(cluster, nam
     assert task["status"] == {"observedGeneration": -1}
     assert task["spec"]["retry"] == {"maxAttempts": 3, "backoff": "Exponential", "delay": "10s"}
     assert "trigger" not in task["spec"]
+
+
+@pytest.mark.parametrize("how", ["--server-side=true", "--server-side=false"])
+def test_a_field_with_no_value_counts_as_left_out(cluster, namespace, how):
+    def with_nulls(schema, given):
+        fields = schema["properties"]
+        return dict.fromkeys(fields) | {
+            name: with_nulls(fields[name], value) if isinstance(value, dict) else value
+            for name, value in given.items()
+        }
+
+    given = {"image": "report", "trigger": {"cron": "@daily"}, "retry": {}}
+    schema = crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    spec = with_nulls(schema, given)
+    result = apply(cluster, namespace, spec, how)
+    assert result.returncode == 0, result.stderr
+    stored = cluster.get("ScheduledTask", "task", namespace)
+    assert TaskSpec.model_validate(stored["spec"]) == TaskSpec.model_validate(given)
+    assert check_task(stored | {"spec": spec}, local_now())[1] == []
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,7 @@ spec:
                     type: string
                     description: 'A cron expression as in a CronJob, or several, one a line. Also takes
                       7 for Sunday, L, LW and #.'
+                    nullable: true
                   every:
                     maxLength: 40
                     type: string
@@ -75,6 +76,7 @@ spec:
                       rule: self.matches('[1-9]')
                     description: A fixed rate that never drifts. It is anchored at notBefore, else at
                       creation plus initialDelay if that is set, else at the Unix epoch.
+                    nullable: true
                   afterEachRun:
                     maxLength: 40
                     type: string
@@ -85,6 +87,7 @@ spec:
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
                     description: A fixed pause from the end of the last scheduled run, whatever its result.
+                    nullable: true
                   at:
                     maxLength: 40
                     type: string
@@ -93,6 +96,7 @@ spec:
                         in timeZone
                       rule: self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?([Zz]|[+-][0-9]{2}:[0-9]{2})?)?$')
                     description: Run once, at this time. A new value re-arms a finished task.
+                    nullable: true
                   onceAfter:
                     maxLength: 40
                     type: string
@@ -101,6 +105,7 @@ spec:
                         1h30m or 7d
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     description: Run once, this long after the task's creation.
+                    nullable: true
                   initialDelay:
                     maxLength: 40
                     type: string
@@ -109,6 +114,7 @@ spec:
                         1h30m or 7d
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     description: 'With every or afterEachRun: the first slot is this long after creation.'
+                    nullable: true
                   timeZone:
                     default: UTC
                     description: The IANA zone in which cron, except and times without an offset are read.
@@ -122,6 +128,7 @@ spec:
                         in timeZone
                       rule: self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?([Zz]|[+-][0-9]{2}:[0-9]{2})?)?$')
                     description: No slot before this time.
+                    nullable: true
                   notAfter:
                     maxLength: 40
                     type: string
@@ -130,6 +137,7 @@ spec:
                         in timeZone
                       rule: self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?([Zz]|[+-][0-9]{2}:[0-9]{2})?)?$')
                     description: No slot after this time. A date means the end of that day.
+                    nullable: true
                   except:
                     items:
                       maxLength: 100
@@ -139,21 +147,25 @@ spec:
                     description: 'When there are no slots: days (2027-12-25), ranges of days (2027-12-30/2028-01-02),
                       ranges of times without their end (2027-06-05T01:00/2027-06-05T03:00) and the minutes
                       that a cron expression names.'
+                    nullable: true
                   onExcept:
                     enum:
                     - Skip
                     - PreviousWeekday
                     - NextWeekday
+                    - null
                     type: string
                     description: What becomes of a cron slot that except covers. It is dropped (Skip,
                       the default), or moves to the same time on the nearest earlier or later day, Monday
                       to Friday, that except does not cover.
+                    nullable: true
                   weekInterval:
                     maximum: 520
                     minimum: 1
                     type: integer
                     description: Only every nth week has slots. Weeks run from Monday to Sunday, and count
                       from the week of notBefore.
+                    nullable: true
                   jitter:
                     default: 0s
                     description: Start later by a stable offset below this, hashed from namespace and
@@ -180,20 +192,24 @@ spec:
                   rule: '!has(self.onExcept) || !(has(self.every) || has(self.afterEachRun) || has(self.at)
                     || has(self.onceAfter))'
                 description: When to run. Leave it out for a task that runs only on request.
+                nullable: true
               image:
                 minLength: 1
                 type: string
                 description: The container image. Set this or jobTemplate.
+                nullable: true
               command:
                 items:
                   type: string
                 type: array
                 description: 'With image: the container''s entry point.'
+                nullable: true
               args:
                 items:
                   type: string
                 type: array
                 description: 'With image: the container''s arguments.'
+                nullable: true
               env:
                 items:
                   properties:
@@ -204,32 +220,39 @@ spec:
                     value:
                       type: string
                       description: Its value. Quote numbers and booleans.
+                      nullable: true
                     valueFrom:
                       type: object
                       description: Where its value comes from, as in a container.
+                      nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
                   type: object
                 type: array
                 description: 'With image: the container''s environment variables.'
+                nullable: true
               envFrom:
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
                 description: 'With image: ConfigMaps and Secrets to take variables from.'
+                nullable: true
               resources:
                 type: object
                 description: 'With image: the container''s requests and limits.'
+                nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               securityContext:
                 type: object
                 description: 'With image: the container''s security context.'
+                nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               serviceAccountName:
                 type: string
                 description: 'With image: the pod''s service account.'
+                nullable: true
               imagePullSecrets:
                 items:
                   properties:
@@ -241,9 +264,11 @@ spec:
                   type: object
                 type: array
                 description: 'With image: Secrets for pulling the image.'
+                nullable: true
               jobTemplate:
                 type: object
                 description: A whole Job template, exactly as in a CronJob. Set this or image.
+                nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               mainContainer:
                 maxLength: 63
@@ -251,6 +276,7 @@ spec:
                 type: string
                 description: The attempt ends when this container exits, and the rest of the pod is stopped.
                   For injected sidecars. With image, the container is called task.
+                nullable: true
               retry:
                 properties:
                   maxAttempts:
@@ -284,6 +310,7 @@ spec:
                         1h30m or 7d
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     description: The longest Exponential wait. By default 10m, or delay if that is longer.
+                    nullable: true
                   maxAge:
                     maxLength: 40
                     type: string
@@ -294,6 +321,7 @@ spec:
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
                     description: No new attempt this long after the run's first.
+                    nullable: true
                   fatalExitCodes:
                     items:
                       maximum: 255
@@ -302,12 +330,14 @@ spec:
                     maxItems: 255
                     type: array
                     description: Exit codes that send a run straight to the dead letters.
+                    nullable: true
                   maxRequeues:
                     maximum: 1000
                     minimum: 0
                     type: integer
                     description: Further attempts after Disrupted and Lost ones, which do not spend maxAttempts.
                       By default 5, or 0 when maxAttempts is 1.
+                    nullable: true
                 type: object
                 description: What follows a failed attempt.
                 default: {}
@@ -328,6 +358,7 @@ spec:
                 - message: must be 1s or more
                   rule: self.matches('[1-9]')
                 description: The running time of one attempt, from its container's start.
+                nullable: true
               pendingTimeout:
                 default: 10m
                 description: The time from an attempt's launch until its container starts, init containers
@@ -398,6 +429,7 @@ spec:
                 - message: must be 1s or more
                   rule: self.matches('[1-9]')
                 description: A slot that cannot start within this is recorded as missed.
+                nullable: true
               priority:
                 default: 0
                 description: Higher goes first whenever runs wait.
@@ -409,6 +441,7 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
                 description: A named limit on running attempts, set on the operator with --pool.
+                nullable: true
               prepareAhead:
                 maxLength: 40
                 type: string
@@ -418,6 +451,7 @@ spec:
                   rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                 description: Create the pod this early, held by a scheduling gate until it is due. By
                   default the operator's --prepare-ahead; 0s turns it off.
+                nullable: true
               suspend:
                 default: false
                 description: Start no scheduled run. Those that have started carry on.

@@ -15,7 +15,7 @@ from ontick.kube.errors import KubeError
 SECTIONS = {
     "Look at tasks": ("list", "describe", "logs", "dead-letters", "timeline"),
     "Act on a task": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume"),
-    "Without a cluster": ("next", "validate", "convert"),
+    "Without a cluster": ("next", "validate", "convert", "component"),
     "Set up": ("migrate", "crd", "operator", "completion"),
 }
 COMMANDS = tuple(name for names in SECTIONS.values() for name in names)

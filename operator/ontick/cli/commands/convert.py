@@ -1,112 +1,183 @@
 """`ontick convert`."""
 
-from contextlib import suppress
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import click
-from pydantic import ValidationError
 
+from ontick.api.model import Json
 from ontick.cli import options
-from ontick.cli.clock import local_now
-from ontick.cli.errors import ExitCode
-from ontick.cli.manifests import schema
-from ontick.cli.manifests.documents import Manifest, Reader
-from ontick.cli.manifests.findings import Fault, unknown_field
-from ontick.cli.manifests.job_fields import check_fields
-from ontick.cli.manifests.rewriting import Renames, rewrite
-from ontick.cli.manifests.tasks import check_task
-from ontick.cli.terminal.lines import remark
+from ontick.cli.errors import CommandError, ExitCode
+from ontick.cli.kustomize.building import find_kustomize
+from ontick.cli.kustomize.editing import Editor
+from ontick.cli.kustomize.folder import FolderConversion
+from ontick.cli.kustomize.tree import kustomization_file
+from ontick.cli.manifests.changes import Changes
+from ontick.cli.manifests.converting import DocumentConverter
+from ontick.cli.manifests.cronjobs import Converter
+from ontick.cli.manifests.documents import Document, Reader
+from ontick.cli.manifests.findings import Fault, Finding
+from ontick.cli.manifests.rewriting import Rewrite, rewrite_file
+from ontick.cli.manifests.sources import STDIN, files_in, read_text
+from ontick.cli.terminal.lines import remark, say
 from ontick.cli.terminal.notes import print_notes
 from ontick.cli.terminal.structured import print_as
-from ontick.core.cronjob.conversion import Conversion, convert
-from ontick.core.cronjob.handover import record_of
-from ontick.core.cronjob.spec import CronJobError, CronJobSpec
+from ontick.views.words import counted
 
-_VERSIONS = ("batch/v1", "batch/v1beta1")
-_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
-_RENAMES: Renames = {
-    ("spec", "schedule"): ("spec", "trigger", "cron"),
-    ("spec", "timeZone"): ("spec", "trigger", "timeZone"),
-    ("spec", "startingDeadlineSeconds"): ("spec", "maxLateness"),
-    ("spec", "successfulJobsHistoryLimit"): ("spec", "historyLimit"),
-    ("spec", "failedJobsHistoryLimit"): ("spec", "deadLetterLimit"),
-    ("spec", "jobTemplate", "spec", "backoffLimit"): ("spec", "retry", "maxAttempts"),
-}
+_FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
 @click.command("convert")
 @options.files
+@click.option(
+    "-k",
+    "--kustomize",
+    "folder",
+    type=_FOLDER,
+    metavar="FOLDER",
+    help="A folder of Kustomize bases and overlays. Prints a diff, unless --in-place is given.",
+)
+@click.option("--in-place", is_flag=True, help="Change the files: all of them, or none.")
+@click.option("--follow", is_flag=True, help="Keep each CronJob, suspended, beside its task.")
 @options.time_zone("The zone of CronJobs that name none: that of the controller manager.")
+@click.option(
+    "--component",
+    type=_FOLDER,
+    metavar="FOLDER",
+    help="With -k: where the component goes. By default, components/ontick in that folder.",
+)
+@click.option(
+    "--build-with",
+    type=shlex.split,
+    metavar="COMMAND",
+    help='With -k: how to build, such as "kustomize build --enable-helm".',
+)
 @options.output()
 def command(
     filenames: tuple[str, ...],
     words: tuple[str, ...],
+    folder: Path | None,
+    in_place: bool,
+    follow: bool,
     time_zone: ZoneInfo | None,
+    component: Path | None,
+    build_with: list[str] | None,
     output: str | None,
 ) -> None:
     """Rewrite CronJob manifests as ScheduledTasks that behave the same.
 
     Other kinds pass through, and comments are kept. What will differ is noted on standard error.
-    If there is any fault, nothing is printed on standard output.
+    If there is any error, nothing is printed on standard output and no file is changed.
 
     \b
       ontick convert -f cronjob.yaml > task.yaml
+      ontick convert -k deploy/ --follow --in-place
       kubectl get cronjobs -o yaml | ontick convert -f -
     """
-    reader = Reader(options.paths(filenames, words))
-    texts, objects, notes = [], [], []
-    for document in reader.documents():
-        converted, changed = [], False
-        for manifest in document.manifests():
-            conversion = None
-            if manifest.kind.lower() == "cronjob" and "." not in manifest.group:
-                conversion, faults = _convert(manifest, time_zone)
-                reader.findings += map(manifest.place, faults)
-            if conversion:
-                notes.append((manifest.metadata("name"), conversion.notes))
-                changed = True
-            converted.append(conversion.task if conversion else manifest.data)
-        if output == "json":
-            objects += converted
-        elif not reader.failed:
-            texts.append(rewrite(document, converted, _RENAMES) if changed else document.text)
+    if folder and (filenames or words):
+        raise click.UsageError("give either -f or -k")
+    if not folder and (component or build_with):
+        raise click.UsageError("--component and --build-with go with -k")
+    if output and (folder or in_place):
+        raise click.UsageError("-o does not go with -k or --in-place")
+    if in_place and "-" in filenames + words:
+        raise click.UsageError("--in-place needs files, not standard input")
 
-    for finding in reader.findings:
-        finding.show(err=True)
-    if reader.failed:
-        raise SystemExit(ExitCode.FAILED)
-    if output == "json":
-        print_as(output, {"apiVersion": "v1", "kind": "List", "items": objects})
+    converter = Converter(time_zone.key if time_zone else None, follow)
+    if folder:
+        resources = DocumentConverter(converter, Reader(()), complete=False)
+        editor = Editor(folder, component or folder / "components/ontick", resources)
+        _convert_folder(FolderConversion(editor, build_with or find_kustomize()), in_place)
     else:
+        reader = Reader(options.paths(filenames, words))
+        _convert_files(DocumentConverter(converter, reader), in_place, output)
+
+
+def _convert_folder(conversion: FolderConversion, in_place: bool) -> None:
+    conversion.run()
+    changes = conversion.editor.changes
+    _show_findings(conversion.editor.reader, in_place)
+    if in_place:
+        _save(changes)
+    else:
+        for line in changes.diff():
+            say(line)
+    _show_notes(list(conversion.notes.items()))
+    if changes.texts and not in_place:
+        remark("No file was changed. Add --in-place to make these changes.")
+
+
+def _convert_files(converter: DocumentConverter, in_place: bool, output: str | None) -> None:
+    reader = converter.reader
+    documents = list(reader.documents())
+    for document in documents:
+        converter.find_followers(document)
+    rewrites = list(map(converter.convert, documents))
+    if converter.notes:
+        reader.findings += _kustomizations_beside(reader.paths, in_place)
+    _show_findings(reader, in_place)
+    if in_place:
+        _save(_changes_for(filter(None, rewrites)))
+    else:
+        _print(zip(documents, rewrites, strict=True), output)
+    _show_notes(converter.notes)
+
+
+def _kustomizations_beside(paths: Iterable[str], in_place: bool) -> list[Finding]:
+    message = (
+        "Kustomize's patches, names and labels would miss a converted file; "
+        "convert the folder that holds the bases and overlays, with `ontick convert -k`"
+    )
+    folders = dict.fromkeys(Path(file).parent for file, _ in files_in(paths) if file != STDIN)
+    found = filter(None, map(kustomization_file, folders))
+    return [Finding(str(file), None, Fault((), message, warning=not in_place)) for file in found]
+
+
+def _print(documents: Iterable[tuple[Document, Rewrite | None]], output: str | None) -> None:
+    if output == "json":
+        items: list[Json] = []
+        for document, rewrite in documents:
+            unchanged = [manifest.data for manifest in document.manifests()]
+            items += [*rewrite.parts, *rewrite.added] if rewrite else unchanged
+        print_as(output, {"apiVersion": "v1", "kind": "List", "items": items})
+    else:
+        texts = (rewrite.as_yaml() if rewrite else document.text for document, rewrite in documents)
         whole = (text if text.endswith("\n") else f"{text}\n" for text in texts if text.strip())
         click.echo("---\n".join(whole).encode(), nl=False)
+
+
+def _changes_for(rewrites: Iterable[Rewrite]) -> Changes:
+    by_file = defaultdict(list)
+    for rewrite in rewrites:
+        by_file[rewrite.document.file].append(rewrite)
+    changes = Changes()
+    for file, in_file in by_file.items():
+        changes.write(Path(file).resolve(), rewrite_file(read_text(file), in_file))
+    return changes
+
+
+def _save(changes: Changes) -> None:
+    try:
+        changes.save()
+    except OSError as error:
+        raise CommandError(f"{error}; no file was changed") from None
+    remark(f"Wrote {counted(len(changes.texts), 'file')}.")
+
+
+def _show_findings(reader: Reader, in_place: bool) -> None:
+    """Exits if one is an error."""
+    for finding in dict.fromkeys(reader.findings):
+        finding.show(err=True)
+    if reader.failed:
+        if in_place:
+            remark("No file was changed.")
+        raise SystemExit(ExitCode.FAILED)
+
+
+def _show_notes(notes: list[tuple[str, list[str]]]) -> None:
     print_notes(notes)
     if not notes:
         remark("There was no CronJob to convert.")
-
-
-def _convert(manifest: Manifest, zone: ZoneInfo | None) -> tuple[Conversion | None, list[Fault]]:
-    cronjob = manifest.data
-    spec, faults = schema.parse(CronJobSpec, cronjob.get("spec") or {}, ("spec",))
-    if cronjob["apiVersion"] not in _VERSIONS:
-        faults.append(Fault(("apiVersion",), f"must be {' or '.join(_VERSIONS)}"))
-    if manifest.kind != "CronJob":
-        faults.append(Fault(("kind",), "must be CronJob"))
-    faults += (unknown_field((field,), _TOP_LEVEL) for field in cronjob if field not in _TOP_LEVEL)
-    faults += check_fields(cronjob.get("metadata"), "ObjectMeta", ("metadata",))
-    if spec:
-        faults += check_fields(spec.job_template, "JobTemplateSpec", ("spec", "jobTemplate"))
-    if faults or not spec:
-        return None, faults
-    # A migration has suspended the CronJob so that its task can run, and not to stop that too.
-    with suppress(ValidationError):
-        if (record := record_of(cronjob)) and record.done:
-            spec.suspend = record.was_suspended
-    try:
-        conversion = convert(
-            cronjob.get("metadata") or {}, spec, default_zone=zone.key if zone else None
-        )
-    except CronJobError as error:
-        return None, [Fault(("spec", *error.field.split(".")), error.cause)]
-    _, faults = check_task(conversion.task, local_now())
-    return conversion, faults

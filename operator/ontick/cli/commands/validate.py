@@ -1,5 +1,7 @@
 """`ontick validate`."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 import click
@@ -7,12 +9,16 @@ import click
 from ontick.cli import options
 from ontick.cli.clock import local_now
 from ontick.cli.errors import ExitCode
-from ontick.cli.manifests.documents import Reader
+from ontick.cli.manifests.documents import Manifest, Reader
 from ontick.cli.manifests.findings import Fault, Finding
+from ontick.cli.manifests.placeholders import is_excused
+from ontick.cli.manifests.references import NameCheck
 from ontick.cli.manifests.tasks import check_task, is_task
 from ontick.cli.terminal.lines import say
 from ontick.cli.terminal.structured import print_as
 from ontick.views.words import counted
+
+_UNCHECKED = "has a placeholder, so it is not checked; fill it in before you apply the file"
 
 
 @click.command("validate")
@@ -55,10 +61,19 @@ def command(
 def _check_all(reader: Reader, now: datetime) -> int:
     """Add each task's faults to the reader's findings, and count the tasks."""
     first_seen: dict[tuple[str, str], str] = {}
-    tasks = 0
-    for manifest in filter(is_task, reader.manifests()):
+    tasks, names = 0, NameCheck()
+    for manifest in _objects(reader):
+        names.add(manifest)
+        if not is_task(manifest):
+            continue
         tasks += 1
         _, faults = check_task(manifest.data, now)
+        faults = [
+            replace(fault, message=_UNCHECKED, warning=True)
+            if is_excused(fault, manifest.data)
+            else fault
+            for fault in faults
+        ]
         name = manifest.metadata("name")
         key = (manifest.metadata("namespace"), name)
         if name and key in first_seen:
@@ -66,5 +81,12 @@ def _check_all(reader: Reader, now: datetime) -> int:
             faults.append(Fault(("metadata", "name"), message, warning=True))
         document = manifest.document
         first_seen.setdefault(key, f"{document.file}:{document.line_of(manifest.path)}")
-        reader.findings += map(manifest.place, faults)
+        reader.report(manifest, faults)
+    for finding in reader.until_full(names.findings(), " ".join(reader.paths)):
+        reader.findings.append(finding)
     return tasks
+
+
+def _objects(reader: Reader) -> Iterator[Manifest]:
+    for manifest in reader.manifests():
+        yield from reader.until_full(manifest.unwrapped(), manifest.document.file)

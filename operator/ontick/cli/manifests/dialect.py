@@ -115,7 +115,9 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        return self.represent_scalar(f"{_TAG}str", text, "|" if "\n" in text else None)
+        # What is filled in for a placeholder may need quotes, as `*/5 * * * *` does.
+        style = "|" if "\n" in text else '"' if "${" in text else None
+        return self.represent_scalar(f"{_TAG}str", text, style)
 
 
 for _kind, _pattern, _first in _PLAIN_SCALARS:

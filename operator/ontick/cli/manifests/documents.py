@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import getitem
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import yaml
 
 from ontick.api.model import Json
+from ontick.cli.manifests import nested
 from ontick.cli.manifests.dialect import LimitError, Loader
-from ontick.cli.manifests.findings import UNRENDERED, Fault, Finding, Path
-from ontick.cli.manifests.sources import SourceError, files_in, read_text, split
+from ontick.cli.manifests.findings import MAX_FAULTS_PER_OBJECT, UNRENDERED, Fault, Finding, Path
+from ontick.cli.manifests.sources import SourceError, check_size, files_in, read_text, split
 
+MAX_FINDINGS = 10_000
+
+T = TypeVar("T")
+
+_GO_TEMPLATE = re.compile(r"(?<!\$)\{\{")
 _BARE_CRON = re.compile(r"(:|-|\[|,)\s+(\*[ /,]|@[a-z]+)")
 
 
@@ -24,6 +28,7 @@ class Document:
 
     file: str
     first_line: int
+    span: slice
     text: str
     root: yaml.Node | None
     data: Any
@@ -47,6 +52,12 @@ class Document:
         for index, item in enumerate(self.data["items"]):
             if isinstance(item, dict):
                 yield Manifest(self, ("items", index), implied | item)
+
+    def parts(self) -> list[tuple[Path, Any]]:
+        """The items of a List, or else the whole document, whatever that is."""
+        if self.is_list:
+            return [(manifest.path, manifest.data) for manifest in self.manifests()]
+        return [((), self.data)]
 
     def line_of(self, path: Path) -> int:
         """The line of the field at `path`, or of the nearest field around it that is written."""
@@ -81,15 +92,32 @@ class Manifest:
     def group(self) -> str:
         return str(self.data.get("apiVersion")).partition("/")[0]
 
+    @property
+    def is_template(self) -> bool:
+        """Whether it is an OpenShift Template."""
+        return (
+            self.kind == "Template"
+            and self.group in ("v1", "template.openshift.io")
+            and isinstance(objects := self.data.get("objects"), list)
+            and all(isinstance(each, dict) for each in objects)
+        )
+
+    def unwrapped(self) -> Iterator["Manifest"]:
+        """The objects of a Template, or else this one."""
+        if not self.is_template:
+            yield self
+            return
+        for index, data in enumerate(self.data["objects"]):
+            yield Manifest(self.document, (*self.path, "objects", index), data)
+
     def metadata(self, key: str) -> str:
         metadata = self.data.get("metadata")
         return str(metadata.get(key) or "") if isinstance(metadata, dict) else ""
 
     def place(self, fault: Fault) -> Finding:
-        with suppress(LookupError, TypeError):
-            value: Any = reduce(getitem, fault.path, self.data)  # type: ignore[arg-type]
-            if isinstance(value, str) and "{{" in value:
-                fault = replace(fault, message=UNRENDERED)
+        value = nested.get(self.data, fault.path)
+        if isinstance(value, str) and _GO_TEMPLATE.search(value):
+            fault = replace(fault, message=UNRENDERED)
         return Finding(self.document.file, self.document.line_of(self.path + fault.path), fault)
 
 
@@ -100,27 +128,47 @@ class Reader:
     paths: Iterable[str]
     findings: list[Finding] = field(default_factory=list)
     files: int = 0
+    _gave_up: bool = False
 
     @property
     def failed(self) -> bool:
         return any(not finding.fault.warning for finding in self.findings)
 
+    def report(self, manifest: Manifest, faults: Iterable[Fault]) -> None:
+        errors_first = sorted(faults, key=lambda fault: fault.warning)
+        self.findings += map(manifest.place, errors_first[:MAX_FAULTS_PER_OBJECT])
+
+    def until_full(self, items: Iterable[T], file: str) -> Iterator[T]:
+        """The items of a file, for as long as there is room for more findings."""
+        for item in items:
+            if len(self.findings) >= MAX_FINDINGS:
+                if not self._gave_up:
+                    message = f"stopped at the limit of {MAX_FINDINGS:,} errors and warnings"
+                    self.findings.append(Finding(file, None, Fault((), message)))
+                self._gave_up = True
+                return
+            yield item
+
     def manifests(self) -> Iterator[Manifest]:
         for document in self.documents():
-            yield from document.manifests()
+            yield from self.until_full(document.manifests(), document.file)
 
     def documents(self) -> Iterator[Document]:
         for file, in_folder in files_in(self.paths):
+            if self._gave_up:
+                return
             self.files += 1
             try:
-                documents = self._parse(file, read_text(file))
+                documents = self.parse(file, read_text(file))
                 yield from (each for each in documents if self._is_kubernetes(each, in_folder))
             except SourceError as error:
                 self.findings.append(Finding(file, None, Fault((), str(error))))
 
-    def _parse(self, file: str, content: str) -> Iterator[Document]:
+    def parse(self, file: str, content: str) -> Iterator[Document]:
+        """Every document, Kubernetes object or not. Raises SourceError."""
+        check_size(content)
         aliased = 0
-        for first_line, text in split(content):
+        for first_line, span, text in self.until_full(split(content), file):
             loader = Loader(text, aliased)
             try:
                 root = loader.get_single_node()
@@ -133,10 +181,10 @@ class Reader:
                 continue
             finally:
                 aliased = loader.aliased
-            for key in loader.repeated_keys:
+            for key in islice(loader.repeated_keys, MAX_FAULTS_PER_OBJECT):
                 fault = Fault((), f'"{key.value}" is set twice; the last one counts', warning=True)
                 self.findings.append(Finding(file, first_line + key.start_mark.line, fault))
-            yield Document(file, first_line, text, root, data)
+            yield Document(file, first_line, span, text, root, data)
 
     def _is_kubernetes(self, document: Document, in_folder: bool) -> bool:
         data = document.data

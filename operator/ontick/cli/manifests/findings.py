@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice
 from typing import Any
 
 from ontick.api.model import Json
@@ -10,7 +12,17 @@ from ontick.cli.terminal.lines import say
 
 Path = tuple[str | int, ...]
 
+MAX_FAULTS_PER_OBJECT = 100
 UNRENDERED = "an unrendered template; render it first, as in `helm template . | ontick ... -f -`"
+_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+
+
+class About(Enum):
+    """Which part of a field is wrong."""
+
+    NAME = auto()
+    TYPE = auto()
+    VALUE = auto()
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,7 @@ class Fault:
     path: Path
     message: str
     warning: bool = False
+    about: About = About.VALUE
 
 
 @dataclass(frozen=True)
@@ -64,7 +77,12 @@ def unknown_field(path: Path, known: Iterable[str]) -> Fault:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(str(path[-1]).lower()[:100], by_lower, n=1, cutoff=0.7)
     cure = f'did you mean "{by_lower[close[0]]}"?' if close else "check its name and indentation"
-    return Fault(path, f"unknown field; {cure}")
+    return Fault(path, f"unknown field; {cure}", about=About.NAME)
+
+
+def unknown_top_level(data: Json) -> list[Fault]:
+    unknown = (unknown_field((field,), _TOP_LEVEL) for field in data if field not in _TOP_LEVEL)
+    return list(islice(unknown, MAX_FAULTS_PER_OBJECT))
 
 
 def wrong_type(path: Path, value: Any, wanted: type) -> Fault:
@@ -76,4 +94,4 @@ def wrong_type(path: Path, value: Any, wanted: type) -> Fault:
         cure = "; put it in quotes"
     elif wanted in (int, bool) and isinstance(value, str):
         cure = ", without quotes"
-    return Fault(path, f"must be {kinds.get(wanted, 'a mapping')}{cure}")
+    return Fault(path, f"must be {kinds.get(wanted, 'a mapping')}{cure}", about=About.TYPE)

@@ -9,10 +9,17 @@ from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from importlib import resources
+from itertools import islice
 from typing import Any
 
 from ontick.api.model import Json
-from ontick.cli.manifests.findings import Fault, Path, unknown_field, wrong_type
+from ontick.cli.manifests.findings import (
+    MAX_FAULTS_PER_OBJECT,
+    Fault,
+    Path,
+    unknown_field,
+    wrong_type,
+)
 
 _SCALARS = {"str": str, "int": int, "bool": bool}
 _QUANTITY = re.compile(
@@ -31,6 +38,10 @@ def _types() -> dict[str, dict[str, str]]:
 
 def check_fields(value: Any, kind: str, path: Path) -> Iterator[Fault]:
     """`kind` is a Kubernetes type such as Container, a list `[]T`, a map `{}T` or a scalar."""
+    return islice(_faults_in(value, kind, path), MAX_FAULTS_PER_OBJECT)
+
+
+def _faults_in(value: Any, kind: str, path: Path) -> Iterator[Fault]:
     if value is None or kind == "any":
         return
     if kind == "Quantity":
@@ -42,11 +53,11 @@ def check_fields(value: Any, kind: str, path: Path) -> Iterator[Fault]:
         yield wrong_type(path, value, wanted)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from check_fields(item, kind[2:], (*path, index))
+            yield from _faults_in(item, kind[2:], (*path, index))
     elif isinstance(value, dict):
         for name, item in value.items():
             if inner := kind[2:] if kind.startswith("{}") else _types()[kind].get(name):
-                yield from check_fields(item, inner, (*path, name))
+                yield from _faults_in(item, inner, (*path, name))
             else:
                 yield unknown_field((*path, name), _types()[kind])
 

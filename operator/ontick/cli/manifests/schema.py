@@ -8,7 +8,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ontick.api.model import Model
-from ontick.cli.manifests.findings import Fault, Path, unknown_field, wrong_type
+from ontick.cli.manifests.findings import (
+    MAX_FAULTS_PER_OBJECT,
+    About,
+    Fault,
+    Path,
+    unknown_field,
+    wrong_type,
+)
 
 M = TypeVar("M", bound=Model)
 
@@ -31,7 +38,8 @@ def parse(model: type[M], data: Any, path: Path) -> tuple[M | None, list[Fault]]
     try:
         return model.model_validate_json(text, strict=True, extra="forbid", by_name=False), []
     except ValidationError as error:
-        return None, [_fault(model, details, path) for details in error.errors()]
+        first = error.errors(include_url=False)[:MAX_FAULTS_PER_OBJECT]
+        return None, [_fault(model, details, path) for details in first]
 
 
 @cache
@@ -68,7 +76,9 @@ def _fault(model: type[Model], details: ErrorDetails, base: Path) -> Fault:
         for step in details["loc"][:-1]:
             siblings = _fields(siblings[step]) if isinstance(step, str) else siblings
         if "trigger" in _fields(model) and (moved := _MOVED.get(str(path[-1]))):
-            return Fault(path, f"unknown field; in a ScheduledTask this is {moved}")
+            return Fault(
+                path, f"unknown field; in a ScheduledTask this is {moved}", about=About.NAME
+            )
         return unknown_field(path, siblings)
     if wanted := _TYPES.get(kind.removesuffix("_type")):
         return wrong_type(path, details["input"], wanted)

@@ -11,7 +11,7 @@ from ontick.api.spec import TaskSpec
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.manifests import schema
 from ontick.cli.manifests.documents import Manifest, Reader
-from ontick.cli.manifests.findings import Fault, unknown_field
+from ontick.cli.manifests.findings import Fault, unknown_top_level
 from ontick.cli.manifests.job_fields import check_fields
 from ontick.cli.manifests.metadata import check_identity, check_labels_and_annotations
 from ontick.cli.manifests.trigger_checks import check_schedule, check_trigger_fields
@@ -20,7 +20,6 @@ from ontick.core.rules.request_syntax import RefusedError, parse_request
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.workload.template import outlasts_lateness
 
-_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
 _MAX_OBJECT_BYTES = 1536 * 1024  # etcd's default.
 
 
@@ -43,6 +42,9 @@ def is_task(manifest: Manifest) -> bool:
 
 def check_task(task: Json, now: datetime) -> tuple[TaskSpec | None, list[Fault]]:
     """The task's spec, unless it has errors, and its faults."""
+    if len(json.dumps(task, ensure_ascii=False).encode()) > _MAX_OBJECT_BYTES:
+        cure = "move data to a ConfigMap"
+        return None, [Fault((), f"larger than the 1.5 MiB that a cluster stores; {cure}")]
     written = task.get("spec")
     spec, faults = None, [Fault(("spec",), "is required")]
     if written is not None:
@@ -66,9 +68,7 @@ def _check_envelope(task: Json) -> Iterator[Fault]:
     for field, value in (("apiVersion", names.API_VERSION), ("kind", names.KIND)):
         if task.get(field) != value:
             yield Fault((field,), f"must be {value}")
-    yield from (unknown_field((field,), _TOP_LEVEL) for field in task if field not in _TOP_LEVEL)
-    if len(json.dumps(task, ensure_ascii=False).encode()) > _MAX_OBJECT_BYTES:
-        yield Fault((), "larger than the 1.5 MiB that a cluster stores; move data to a ConfigMap")
+    yield from unknown_top_level(task)
 
     metadata = task.get("metadata") or {}
     faults = list(check_fields(metadata, "ObjectMeta", ("metadata",)))
@@ -93,7 +93,7 @@ def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:
     reader, tasks = Reader(paths), []
     for manifest in filter(is_task, reader.manifests()):
         spec, faults = check_task(manifest.data, now)
-        reader.findings += map(manifest.place, faults)
+        reader.report(manifest, faults)
         if spec:
             name = manifest.metadata("name") or manifest.metadata("generateName")
             namespace = manifest.metadata("namespace")

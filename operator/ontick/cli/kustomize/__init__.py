@@ -1,0 +1,1 @@
+"""Kustomize: the component that teaches it ScheduledTask, and converting a whole folder."""
