@@ -7,7 +7,6 @@ more, so this uses only its transport.
 import asyncio
 import json
 import math
-import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
@@ -74,16 +73,14 @@ class Client:
         self._before_write = before_write
         configuration = login.configuration
         configuration.connection_pool_maxsize = 0  # Callers bound their own concurrency.
-        configuration.client_session_kwargs = {"trust_env": False}
+        configuration.client_session_kwargs = {
+            "trust_env": False,
+            "request_class": _with_tls(login),
+        }
         try:
             self._transport = RESTClientObject(configuration)
         except OSError as error:
             raise LoginError(f"no cluster: cannot load its certificates: {error}") from None
-
-    @property
-    def ssl_context(self) -> ssl.SSLContext:
-        context: ssl.SSLContext = self._transport.ssl_context
-        return context
 
     async def __aenter__(self) -> Self:
         return self
@@ -162,9 +159,8 @@ class Client:
         tries = 0
         while True:
             tries += 1
-            headers = {"Content-Type": kind, "User-Agent": USER_AGENT}
-            if authorization := await self.login.authorization():
-                headers["Authorization"] = authorization
+            credentials = await self.login.credentials()
+            headers = {"Content-Type": kind, "User-Agent": USER_AGENT, **credentials.headers}
             seconds = self._timeout if method == "GET" else min(self._timeout, self._before_write())
             limit = stream_limit or aiohttp.ClientTimeout(total=seconds, ceil_threshold=math.inf)
             if not stream_limit:  # Told of it, the server gives up too, and writes nothing later.
@@ -181,7 +177,9 @@ class Client:
                 return response
             error = await _error_of(response)
             if code == 401 and tries == 1:
-                self.login.expire()
+                self.login.expire(credentials)
+            elif code == 401 and self.login.advice:
+                raise ApiError(code, f"{error}; {self.login.advice}")
             elif code == 429 and tries <= _RETRIES and error.retry_after <= _LONGEST_RETRY_AFTER:
                 await asyncio.sleep(error.retry_after or 1)
             else:
@@ -194,6 +192,17 @@ class Client:
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
             cause = " ".join(str(error).split()) or "it did not answer in time"
             raise UnreachableError(f"cannot reach the cluster at {self.server}: {cause}") from None
+
+
+def _with_tls(login: Login) -> type[aiohttp.ClientRequest]:
+    """Connections are pooled by TLS context, so a new client certificate gets new ones."""
+
+    class Request(aiohttp.ClientRequest):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options["ssl"] = login.latest.tls
+            super().__init__(*args, **options)
+
+    return Request
 
 
 async def _error_of(response: aiohttp.ClientResponse) -> ApiError:

@@ -1,12 +1,11 @@
 """A kubeconfig, read as kubectl reads it.
 
-The client's own loader takes the current context from the last file and not the first, ignores
-impersonation and HTTPS_PROXY, hides a plugin's prompts, and goes on anonymously if a plugin fails.
+The client's own loader is left with only the files and the fixed credentials. It would take the
+current context from the last file and not the first, ignore impersonation and HTTPS_PROXY, hide a
+plugin's prompts, go on anonymously if a plugin fails, and send an OIDC refresh token to a server
+whose certificate it has not checked.
 """
 
-import asyncio
-import base64
-import json
 import os
 import re
 from dataclasses import dataclass
@@ -19,16 +18,23 @@ from kubernetes.aio.config.kube_config import KubeConfigLoader, KubeConfigMerger
 from requests.utils import get_environ_proxies
 
 from ontick.api.model import Json
+from ontick.kube.exec_plugin import Issued, run_plugin
 
 _LOOPBACK = r"localhost|127(\.[0-9]+){3}|::1"
-_PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
+# With one of these, kubectl does not run the user's plugin.
+_FIXED_CREDENTIALS = ("token", "tokenFile", "username", "client-key", "client-key-data")
+_RENEW_OIDC = "ontick does not renew an OIDC id-token: run `kubectl auth whoami`, which does"
 
 
 @dataclass(frozen=True)
 class Context:
-    name: str
+    name: str | None
     namespace: str
     configuration: Configuration
+    issued: Issued | None = None
+    """What the user's exec plugin gave, if there is one."""
+    advice: str | None = None
+    """What to do if the API server refuses the credentials."""
 
 
 async def read_context(paths: str, name: str | None) -> Context:
@@ -40,14 +46,24 @@ async def read_context(paths: str, name: str | None) -> Context:
 
     merged = KubeConfigMerger(os.pathsep.join(contents)).config
     context = merged["contexts"].get_with_name(name)["context"].value
-    if user := merged["users"].get_with_name(context.get("user"), safe=True):
-        cluster = merged["clusters"].get_with_name(context["cluster"])["cluster"].value
-        await _sign_in(user.value.get("user") or {}, cluster, Path(user.path).parent)
+    cluster = merged["clusters"].get_with_name(context["cluster"])["cluster"].value
+    proxy = _proxy_for(cluster)
+    issued = advice = None
+    if entry := merged["users"].get_with_name(context.get("user"), safe=True):
+        user = entry.value.get("user") or {}
+        if user.get("as"):
+            raise ValueError('its user impersonates another with "as", which ontick cannot do')
+        if not cluster["server"].startswith("https://"):
+            user.clear()  # Like kubectl, send no credentials without TLS.
+        if provider := user.pop("auth-provider", None):
+            user["token"], advice = _id_token(provider), _RENEW_OIDC
+        if (plugin := user.pop("exec", None)) and not any(map(user.get, _FIXED_CREDENTIALS)):
+            issued = await run_plugin(plugin, cluster, Path(entry.path).parent)
 
     configuration = Configuration()
     await KubeConfigLoader(merged, name, config_base_path=None).load_and_set(configuration)
-    configuration.proxy = configuration.proxy or _proxy_for(configuration.host)
-    return Context(name, context.get("namespace") or "default", configuration)
+    configuration.proxy = proxy
+    return Context(name, context.get("namespace") or "default", configuration, issued, advice)
 
 
 def _contents(paths: str) -> dict[str, Json]:
@@ -57,54 +73,28 @@ def _contents(paths: str) -> dict[str, Json]:
     return {file: content for file, content in contents.items() if content}
 
 
-async def _sign_in(user: Json, cluster: Json, folder: Path) -> None:
-    """Put the credentials that the user's exec plugin gives in its place."""
-    if user.get("as"):
-        raise ValueError('its user impersonates another with "as", which ontick cannot do')
-    if not (plugin := user.pop("exec", None)):
-        return
-    given = await _run_plugin(plugin, cluster, folder)
-    if given.get("token"):
-        user["token"] = given["token"]
-    elif given.get("clientCertificateData") and given.get("clientKeyData"):
-        user["client-certificate-data"] = base64.b64encode(given["clientCertificateData"].encode())
-        user["client-key-data"] = base64.b64encode(given["clientKeyData"].encode())
-    else:
-        raise ValueError(f"its plugin {plugin['command']} gave neither a token nor a certificate")
+def _id_token(provider: Json) -> str:
+    """The token as it stands. A refresh token often works only once, so it is left to kubectl."""
+    if (name := provider.get("name")) != "oidc":
+        raise ValueError(f'the auth-provider "{name}" is not supported; use its exec plugin')
+    if not (token := (provider.get("config") or {}).get("id-token")):
+        raise ValueError(f"its user has no id-token; {_RENEW_OIDC}")
+    return str(token)
 
 
-async def _run_plugin(plugin: Json, cluster: Json, folder: Path) -> Json:
-    command = plugin["command"]
-    interactive = os.isatty(0) and plugin.get("interactiveMode") != "Never"
-    spec: Json = {"interactive": interactive}
-    if plugin.get("provideClusterInfo"):
-        extensions = {each["name"]: each["extension"] for each in cluster.get("extensions") or ()}
-        spec["cluster"] = cluster | {"config": extensions.get(_PLUGIN_EXTENSION)}
-    request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    variables = {each["name"]: each["value"] for each in plugin.get("env") or ()}
-    process = await asyncio.create_subprocess_exec(
-        folder / command if os.sep in command else command,
-        *(plugin.get("args") or ()),
-        env=os.environ | variables | {"KUBERNETES_EXEC_INFO": json.dumps(request, default=str)},
-        stdin=None if interactive else asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-    )
-    try:
-        output, _ = await process.communicate()
-    finally:
-        if process.returncode is None:
-            process.kill()
-    if process.returncode:
-        raise ValueError(f"its plugin {command} exited with code {process.returncode}")
-    try:
-        return dict(json.loads(output)["status"])
-    except (ValueError, LookupError, TypeError):
-        raise ValueError(f"its plugin {command} printed no ExecCredential") from None
-
-
-def _proxy_for(server: str) -> str | None:
-    url = urlsplit(server)
-    if re.fullmatch(_LOOPBACK, url.hostname or ""):
+def _proxy_for(cluster: Json) -> str | None:
+    if not (server := cluster.get("server")):
+        raise ValueError("its cluster names no server")
+    url, proxy = urlsplit(server), cluster.get("proxy-url")
+    if not proxy and not re.fullmatch(_LOOPBACK, url.hostname or ""):
+        proxy = get_environ_proxies(server).get(url.scheme)
+    if not proxy:
         return None
-    proxy: str | None = get_environ_proxies(server).get(url.scheme)
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+    scheme, found, _ = proxy.partition("://")
+    if found and scheme.lower() not in ("http", "https"):
+        source = "proxy-url" if cluster.get("proxy-url") else f"{url.scheme.upper()}_PROXY"
+        raise ValueError(
+            f"{source} names a {scheme} proxy, and ontick supports only http and https ones; "
+            "use a kubeconfig that points at `kubectl proxy`"
+        )
+    return str(proxy) if found else f"http://{proxy}"

@@ -2,8 +2,12 @@
 
 import asyncio
 import logging
+import math
 import os
+import ssl
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kubernetes.aio import config
@@ -11,30 +15,54 @@ from kubernetes.aio.client import Configuration
 from kubernetes.aio.config.incluster_config import SERVICE_TOKEN_FILENAME
 
 from ontick.kube.errors import LoginError
-from ontick.kube.kubeconfig import read_context
+from ontick.kube.exec_plugin import Issued
+from ontick.kube.kubeconfig import Context, read_context
+from ontick.kube.tls import tls_context
 
 log = logging.getLogger(__name__)
 
-_REFRESH_SECONDS = 60
+_REREAD_SECONDS = 60  # Tokens and certificates in files rotate.
+_RENEW_AFTER = 0.8  # Of the lifetime that a plugin states.
+_RETRY_SECONDS = 10
 _LOAD_TIMEOUT = 120  # An exec plugin may wait for a person to sign in.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Credentials:
+    headers: dict[str, str] = field(repr=False)
+    tls: ssl.SSLContext
+    renew_at: float
+    expires_at: float
+    """Both on the monotonic clock."""
 
 
 class Login:
     """One identity at one API server."""
 
     configuration: Configuration
+    """The server, and the way to it."""
     namespace: str
     """The context's namespace, or the pod's own."""
+    advice: str | None
+    """What to do if the API server refuses the credentials."""
+    latest: Credentials
 
-    def __init__(self, kubeconfig: str | None, context: str | None) -> None:
-        self._kubeconfig = _locate(kubeconfig)
-        self._context = context
-        self._fresh_until = 0.0
-        self._lock = asyncio.Lock()
+    def __init__(
+        self, kubeconfig: str | None, context: str | None, monotonic: Callable[[], float]
+    ) -> None:
+        self._kubeconfig, self._context, self._monotonic = _locate(kubeconfig), context, monotonic
+        self._server: str | None = None
+        self._renewal: asyncio.Task[None] | None = None
 
     @classmethod
-    async def load(cls, kubeconfig: str | None = None, context: str | None = None) -> "Login":
-        login = cls(kubeconfig, context)
+    async def load(
+        cls,
+        kubeconfig: str | None = None,
+        context: str | None = None,
+        *,
+        monotonic: Callable[[], float] = time.monotonic,
+    ) -> "Login":
+        login = cls(kubeconfig, context, monotonic)
         await login._read()
         return login
 
@@ -42,45 +70,73 @@ class Login:
     def in_cluster(self) -> bool:
         return self._kubeconfig is None
 
-    async def authorization(self) -> str | None:
-        """The Authorization header. Tokens rotate, so their source is read again each minute."""
-        if time.monotonic() >= self._fresh_until:
-            async with self._lock:
-                if time.monotonic() >= self._fresh_until:
-                    await self._refresh()
-        return self._token
+    async def credentials(self) -> Credentials:
+        """Those to use now. A slow plugin holds up no request while the last ones are good."""
+        now = self._monotonic()
+        if now >= self.latest.renew_at:
+            if self._renewal is None or self._renewal.done():
+                self._renewal = asyncio.create_task(self._renew())
+            if now >= self.latest.expires_at:
+                await asyncio.shield(self._renewal)
+        return self.latest
 
-    def expire(self) -> None:
-        """The API server refused the token: read its source again before the next request."""
-        self._fresh_until = 0.0
+    def expire(self, refused: Credentials) -> None:
+        """The API server refused these: get new ones before the next request."""
+        if refused is self.latest:
+            self.latest = replace(refused, renew_at=-math.inf, expires_at=-math.inf)
 
-    async def _refresh(self) -> None:
-        """The last token may well be good still. If it is not, a 401 brings us back here."""
+    async def _renew(self) -> None:
+        """The last credentials may well be good still. If they are not, a 401 brings us back."""
         try:
             await self._read()
         except LoginError as error:
             log.warning("Keeping the last credentials: %s", error)
-            self._fresh_until = time.monotonic() + _REFRESH_SECONDS
+            self.latest = replace(self.latest, renew_at=self._monotonic() + _RETRY_SECONDS)
 
     async def _read(self) -> None:
-        source = self._kubeconfig
         try:
-            if source is None:
-                source, loaded = "the pod's service account", Configuration()
-                config.load_incluster_config(loaded, try_refresh_token=False)
-                self.namespace = Path(SERVICE_TOKEN_FILENAME).with_name("namespace").read_text()
+            if self._kubeconfig is None:
+                context = _service_account()
             else:
                 async with asyncio.timeout(_LOAD_TIMEOUT):
-                    context = await read_context(source, self._context)
-                # Stay on this cluster even if someone switches the file's current context.
-                self._context = context.name
-                self.namespace, loaded = context.namespace, context.configuration
+                    context = await read_context(self._kubeconfig, self._context)
+            if self._server not in (None, context.configuration.host):
+                raise ValueError("it now names another server; restart to use that one")
+            self.latest = self._credentials_of(context)
         except Exception as error:  # The loader raises whatever a malformed file leads it to.
+            source = self._kubeconfig or "the pod's service account"
             cause = " ".join(str(error).split()) or type(error).__name__
             raise LoginError(f"no cluster: cannot use {source}: {cause}") from None
-        self.configuration = loaded
-        self._token: str | None = loaded.api_key.get("BearerToken", "").strip() or None
-        self._fresh_until = time.monotonic() + _REFRESH_SECONDS
+        # Stay on this cluster even if someone switches the file's current context.
+        self._context, self._server = context.name, context.configuration.host
+        self.configuration = context.configuration
+        self.namespace, self.advice = context.namespace, context.advice
+
+    def _credentials_of(self, context: Context) -> Credentials:
+        issued, now = context.issued, self._monotonic()
+        authorization = context.configuration.api_key.get("BearerToken", "").strip()
+        if issued and issued.token:
+            authorization = f"Bearer {issued.token}"
+        lifetime = _lifetime(issued) if issued else math.inf
+        return Credentials(
+            headers={"Authorization": authorization} if authorization else {},
+            tls=tls_context(context.configuration, issued.certificate_and_key if issued else None),
+            renew_at=now + (max(lifetime * _RENEW_AFTER, 1) if issued else _REREAD_SECONDS),
+            expires_at=now + lifetime,
+        )
+
+
+def _lifetime(issued: Issued) -> float:
+    """An expiry in the past means that a clock is wrong, so then only a 401 can tell."""
+    left = issued.expiry.timestamp() - time.time() if issued.expiry else 0
+    return left if left > 0 else math.inf
+
+
+def _service_account() -> Context:
+    configuration = Configuration()
+    config.load_incluster_config(configuration, try_refresh_token=False)
+    namespace = Path(SERVICE_TOKEN_FILENAME).with_name("namespace").read_text()
+    return Context(None, namespace, configuration)
 
 
 def _locate(kubeconfig: str | None) -> str | None:

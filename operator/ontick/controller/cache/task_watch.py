@@ -141,7 +141,7 @@ class TaskWatch:
 
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._client.ssl_context),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._client.login.latest.tls),
             headers={"User-Agent": USER_AGENT},
             proxy=self._client.login.configuration.proxy,
             response_class=_Response,
@@ -153,14 +153,14 @@ class TaskWatch:
     ) -> aiohttp.ClientResponse:
         login = self._client.login
         request.server_hostname = login.configuration.tls_server_name
-        if authorization := await login.authorization():
-            request.headers["Authorization"] = authorization
+        credentials = await login.credentials()
+        request.headers.update(credentials.headers)
         sent = time.monotonic()
         response = await send(request)
         date = response.headers.get("Date")
         self._observe(Exchange(request.method, response.status, date, sent, time.monotonic()))
         if response.status == 401:
-            login.expire()
+            login.expire(credentials)
             # kopf would wait for other credentials, and these renew themselves.
             response.release()
             raise aiohttp.ClientConnectionError("the API server refused the token")
