@@ -153,7 +153,6 @@ spec:
                     - Skip
                     - PreviousWeekday
                     - NextWeekday
-                    - null
                     type: string
                     description: What becomes of a cron slot that except covers. It is dropped (Skip,
                       the default), or moves to the same time on the nearest earlier or later day, Monday

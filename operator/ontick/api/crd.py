@@ -94,8 +94,6 @@ def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
         if optional and defaults:
             # Charts render `env:` with no value, and server-side apply keeps that null.
             node["nullable"] = True
-            if "enum" in node:
-                node["enum"] = [*node["enum"], None]
         node.pop("title", None)
         if node.get("default") is None or not defaults:
             node.pop("default", None)
