@@ -5,7 +5,7 @@ from email.utils import formatdate
 import pytest
 
 from ontick.kube.client import Exchange
-from ontick.kube.clock import TOLERANCE_SECONDS, ServerClock
+from ontick.kube.clock import AGREEMENT_SECONDS, TOLERANCE_SECONDS, ServerClock
 
 
 class Clocks:
@@ -32,8 +32,11 @@ class Clocks:
         self.wait(back)
         self.estimate.observe(Exchange("GET", code, date, sent, self.monotonic))
 
+    def odd_exchange(self, ahead):
+        self.exchange(date=formatdate(int(self.server + ahead), usegmt=True))
+
     def settle(self):
-        for _ in range(30):
+        for _ in range(100):
             self.wait(0.37)
             self.exchange()
 
@@ -79,14 +82,60 @@ def test_a_jump_of_the_local_clock_shows_only_in_the_offset(jump):
 
 
 @pytest.mark.parametrize("jump", [7200, -7200])
-def test_a_jump_of_the_servers_clock_is_followed_and_wakes_sleepers(jump):
+def test_a_jump_of_the_servers_clock_is_followed_once_it_has_lasted_and_wakes_sleepers(jump):
     clocks = Clocks()
     clocks.settle()
     clocks.server += jump
     clocks.ahead -= jump
+    for _ in range(AGREEMENT_SECONDS // 3):
+        clocks.exchange()
+        clocks.wait(3)
+        assert clocks.error == pytest.approx(-jump, abs=1e-3)
     clocks.exchange()
     assert -1.01 <= clocks.error <= 0
     assert clocks.steps == 1
+
+
+@pytest.mark.parametrize("odd", [600, -600, 2, -2])
+@pytest.mark.parametrize("ahead", [0, 300])
+def test_odd_replies_among_good_ones_move_nothing(ahead, odd):
+    clocks = Clocks(ahead)
+    clocks.settle()
+    for burst in (1, 1000, 1, 1000):
+        error, steps = clocks.error, clocks.steps
+        for _ in range(burst):
+            clocks.odd_exchange(odd)
+        assert (clocks.error, clocks.steps) == (pytest.approx(error, abs=1e-3), steps)
+        clocks.wait(AGREEMENT_SECONDS)
+        clocks.exchange()
+
+
+def test_odd_replies_that_disagree_with_each_other_move_nothing():
+    clocks = Clocks()
+    clocks.settle()
+    for odd in range(600, 6000, 600):
+        clocks.wait(AGREEMENT_SECONDS)
+        clocks.odd_exchange(odd)
+    assert clocks.steps == 0
+
+
+def test_an_odd_first_reply_is_outvoted_by_the_next_two():
+    clocks = Clocks()
+    clocks.odd_exchange(600)
+    clocks.exchange()
+    clocks.exchange()
+    assert clocks.error == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("drift", [1e-3, -1e-3])
+def test_a_slow_drift_is_followed(drift):
+    clocks = Clocks(600)
+    clocks.settle()
+    for _ in range(2000):
+        clocks.wait(2.87)
+        clocks.server += 2.87 * drift
+        clocks.exchange()
+        assert -1.01 <= clocks.error <= 0.25
 
 
 @pytest.mark.parametrize(("there", "back"), [(60, 0), (0, 60)])
