@@ -1,22 +1,30 @@
-"""List, then watch, for as long as the process lives."""
+"""List, then watch: the one loop behind the operator's caches, the Lease and the command line."""
 
 import asyncio
 import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Protocol
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ontick.api.model import Json
 from ontick.kube.backoff import backoff
-from ontick.kube.client import Client
-from ontick.kube.errors import ApiError, KubeError
+from ontick.kube.errors import ApiError, KubeError, NotFoundError
 from ontick.kube.resources import Resource
+
+if TYPE_CHECKING:  # It is slow to import, and the command line's help does not need it.
+    from ontick.kube.client import Client
 
 log = logging.getLogger(__name__)
 
 _LONGEST_EVENT = 16 << 20
+_FAILURES_WHILE_MISSING = 4  # Back off no further than this for a CRD that may return any moment.
+
+OnFailure = Callable[[KubeError, int], None]
+"""Hears of each failure, and how many there were in a row. It may raise to give up."""
 
 
 class Sink(Protocol):
@@ -34,14 +42,31 @@ class Sink(Protocol):
 class Scope:
     resource: Resource
     namespace: str | None
-    selector: str | None
+    selector: str | None = None
+    name: str | None = None
 
     @property
     def path(self) -> str:
         return self.resource.path(self.namespace)
 
+    @property
+    def query(self) -> dict[str, str | None]:
+        by_name = f"metadata.name={self.name}" if self.name else None
+        return {"labelSelector": self.selector, "fieldSelector": by_name}
+
     def __str__(self) -> str:
         return self.resource.plural + (f" in {self.namespace}" if self.namespace else "")
+
+
+class Page(NamedTuple):
+    body: Json
+    first: bool
+
+
+class Event(NamedTuple):
+    kind: str
+    """ADDED, MODIFIED or DELETED; or BOOKMARK, which only shows that the watch is alive."""
+    raw: Json
 
 
 class Feed:
@@ -51,6 +76,8 @@ class Feed:
         self.scope = scope
         self.sink = sink
         self.loaded = asyncio.Event()
+        self.lists = 0
+        """How many lists it has taken in whole."""
         self.last_progress = time.monotonic()
         self._listed: set[str] = set()
 
@@ -69,6 +96,7 @@ class Feed:
             version = int(page["metadata"]["resourceVersion"])
             self.sink.prune(self.scope.namespace, self._listed, version)
             self._listed = set()
+            self.lists += 1
             self.loaded.set()
 
     def take_event(self, kind: str, raw: Json) -> None:
@@ -92,44 +120,100 @@ def silence_limit(watch_seconds: float) -> float:
     return watch_seconds + min(watch_seconds / 2, 5)
 
 
-async def list_into(client: Client, feed: Feed) -> str:
+async def list_into(client: "Client", feed: Feed) -> str:
     """List the feed's scope, and return the version from which to watch."""
-    version = ""
-    async for page in client.pages(feed.scope.path, {"labelSelector": feed.scope.selector}):
-        feed.take_page(page, first=not version)
-        version = page["metadata"]["resourceVersion"]
-    return version
+    async for page in _pages(client, feed.scope):
+        feed.take_page(page.body, first=page.first)
+    return str(page.body["metadata"]["resourceVersion"])
 
 
-async def list_and_watch(client: Client, feed: Feed, *, watch_seconds: int) -> None:
-    version, failures = None, 0
+async def list_and_watch(client: "Client", feed: Feed, *, watch_seconds: int) -> None:
+    """Keep the feed's cache up to date, for ever."""
+    on_failure = partial(_log_failure, feed.scope)
+    stream = changes(client, feed.scope, watch_seconds=watch_seconds, on_failure=on_failure)
+    async with aclosing(stream):
+        async for change in stream:
+            if isinstance(change, Page):
+                feed.take_page(change.body, first=change.first)
+            else:
+                feed.take_event(*change)
+
+
+async def versions(
+    client: "Client", scope: Scope, *, since: str, watch_seconds: int, on_failure: OnFailure
+) -> AsyncGenerator[Json | None]:
+    """Each later version of the one object that `scope` names, and None when it has gone."""
+    stream = changes(client, scope, since=since, watch_seconds=watch_seconds, on_failure=on_failure)
+    async with aclosing(stream):
+        async for change in stream:
+            if isinstance(change, Page):
+                yield next(iter(change.body["items"]), None)
+            elif change.kind != "BOOKMARK":
+                yield None if change.kind == "DELETED" else change.raw
+
+
+async def changes(
+    client: "Client",
+    scope: Scope,
+    *,
+    since: str | None = None,
+    watch_seconds: int,
+    on_failure: OnFailure,
+) -> AsyncGenerator[Page | Event]:
+    """Each event after the version `since`. Without a usable version, a list comes first."""
+    failures = 0
     while True:
         try:
-            version = version or await list_into(client, feed)
-            query: dict[str, str | int | None] = {
-                "watch": "true",
-                "allowWatchBookmarks": "true",
-                "labelSelector": feed.scope.selector,
-                "resourceVersion": version,
-                "timeoutSeconds": watch_seconds,
-            }
-            lasting = silence_limit(watch_seconds)
-            async with client.stream(feed.scope.path, query, lasting=lasting) as stream:
-                while line := await stream.readline(max_line_length=_LONGEST_EVENT):
-                    event = json.loads(line)
-                    raw = event["object"]
-                    if event["type"] == "ERROR":
-                        raise ApiError(raw.get("code", 500), raw.get("message", ""))
-                    feed.take_event(event["type"], raw)
-                    version, failures = raw["metadata"]["resourceVersion"], 0
-            feed.progress()
+            if since is None:
+                async for page in _pages(client, scope):
+                    yield page
+                since = page.body["metadata"]["resourceVersion"]
+            async with aclosing(_one_watch(client, scope, since, watch_seconds)) as events:
+                async for event in events:
+                    since, failures = event.raw["metadata"]["resourceVersion"], 0
+                    yield event
             failures = 0
+            yield Event("BOOKMARK", {"metadata": {"resourceVersion": since}})
             await asyncio.sleep(backoff(1) / 4)  # A server that is going down ends each at once.
         except KubeError as error:
-            # Gone: the version is too old. Gateway Timeout: it is newer than the server's.
-            if isinstance(error, ApiError) and error.code in (410, 504):
-                version = None
+            # The resource is missing, or the version is too old, or newer than the server's.
+            if isinstance(error, ApiError) and error.code in (404, 410, 504):
+                since = None
             failures += 1
-            level = logging.INFO if failures == 1 else logging.WARNING
-            log.log(level, "Renewing the watch of %s: %s", feed.scope, error)
-            await asyncio.sleep(backoff(failures, error))
+            on_failure(error, failures)
+            missing = isinstance(error, NotFoundError)
+            steps = min(failures, _FAILURES_WHILE_MISSING) if missing else failures
+            await asyncio.sleep(backoff(steps, error))
+
+
+async def _pages(client: "Client", scope: Scope) -> AsyncGenerator[Page]:
+    first = True
+    async for body in client.pages(scope.path, scope.query):
+        yield Page(body, first)
+        first = False
+
+
+async def _one_watch(
+    client: "Client", scope: Scope, since: str | None, seconds: int
+) -> AsyncGenerator[Event]:
+    query: dict[str, str | int | None] = {
+        **scope.query,
+        "watch": "true",
+        "allowWatchBookmarks": "true",
+        "resourceVersion": since,
+        "timeoutSeconds": seconds,
+    }
+    async with client.stream(scope.path, query, lasting=silence_limit(seconds)) as stream:
+        while line := await stream.readline(max_line_length=_LONGEST_EVENT):
+            event = json.loads(line)
+            raw = event["object"]
+            if event["type"] == "ERROR":
+                raise ApiError(raw.get("code", 500), raw.get("message", ""))
+            yield Event(event["type"], raw)
+
+
+def _log_failure(scope: Scope, error: KubeError, failures: int) -> None:
+    """One failure is routine. Of a long series, a few are enough."""
+    if failures < 5 or failures % 10 == 0:
+        level = logging.INFO if failures == 1 else logging.WARNING
+        log.log(level, "Renewing the watch of %s: %s", scope, error)

@@ -23,6 +23,7 @@ from ontick.cli.terminal.structured import print_as
 from ontick.core.cronjob.handover import MIGRATION_ANNOTATION
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import CRON_JOBS, JOBS
+from ontick.kube.watch import Scope
 from ontick.views.run_words import stamp
 from ontick.views.words import counted
 
@@ -175,7 +176,7 @@ async def _watch_jobs(
     with suppress(TimeoutError):
         async with (
             asyncio.timeout(settle.total_seconds()),
-            aclosing(changes(session, path, {}, since)) as events,
+            aclosing(changes(session, Scope(JOBS, batch[0].namespace), since)) as events,
         ):
             async for kind, job in events:
                 await note(job, exists=kind != "DELETED")
