@@ -3,6 +3,8 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
+import pytest
+
 from devtools.chaos.interference import Refuse, watches, writes
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.install import NAMESPACE, SERVICE_ACCOUNT, install
@@ -10,39 +12,57 @@ from devtools.cluster.kubeconfig import Kubeconfig
 from devtools.cluster.operator import Operator
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
-from tests.replicas import SHORT_LEASE, SHORT_WATCHES, leading, standing_by
+from tests.replicas import SHORT_LEASE, SHORT_WATCHES, leading, metric, standing_by
 from tests.tasks import Task, reasons
 
 
-def test_the_operator_carries_on_after_the_api_server_restarts():
+@pytest.fixture(scope="module")
+def plane():
     with ControlPlane() as plane:  # One of its own, since other tests would not care for this.
-        cluster = plane.cluster
-        with (
-            Operator(cluster, SHORT_LEASE, kubeconfig=install(cluster)) as operator,
-            StandInNode(cluster, "default", instant=True),
-        ):
-            task = Task(cluster, "default", trigger={"every": "2s"}, catchUp="All", historyLimit=50)
-            task.count("succeeded", 1)
-            plane.stop_api_server()
-            standing_by(operator)
-            assert operator.http("/healthz").ok
-            assert operator.is_ready()
-            plane.start_api_server()
+        yield plane
 
-            Task(cluster, "default", "new").phase("Completed", timeout=120)
-            status = task.count("succeeded", task.status["lastRunID"] + 1, timeout=120)
-            assert status["counts"]["missed"] == 0
-            assert all(reasons(run) == ["Completed"] for run in status["history"])
-            assert operator.stop() == 0
-            assert "Traceback" not in operator.log
+
+def test_the_operator_carries_on_after_the_api_server_restarts(plane):
+    cluster = plane.cluster
+    with (
+        Operator(cluster, SHORT_LEASE, kubeconfig=install(cluster)) as operator,
+        StandInNode(cluster, "default", instant=True),
+    ):
+        task = Task(cluster, "default", trigger={"every": "2s"}, catchUp="All", historyLimit=50)
+        task.count("succeeded", 1)
+        plane.stop_api_server()
+        standing_by(operator)
+        assert operator.http("/healthz").ok
+        assert operator.is_ready()
+        plane.start_api_server()
+
+        Task(cluster, "default", "new").phase("Completed", timeout=120)
+        status = task.count("succeeded", task.status["lastRunID"] + 1, timeout=120)
+        assert status["counts"]["missed"] == 0
+        assert all(reasons(run) == ["Completed"] for run in status["history"])
+        assert operator.stop() == 0
+        assert "Traceback" not in operator.log
+
+
+def test_a_task_runs_soon_after_the_crd_is_deleted_and_installed_again(plane):
+    """Watches last an hour here, so no timeout can be what brings the operator back."""
+    cluster, flags = plane.cluster, ("--watch-timeout=1h", "--log-level=debug")
+    with Operator(cluster, *flags, kubeconfig=install(cluster)) as operator:
+        Task(cluster, "default", "before", trigger=None)
+        wait_for(lambda: "kopf now watches" in operator.log, "kopf to catch up")
+        cluster.kubectl("delete", "crd", "scheduledtasks.ontick.dev")
+        wait_for(lambda: operator.log.count("Renewing the watch") >= 4, "several tries")
+        assert not metric(operator, "tasks")
+
+        install(cluster)
+        wait_for(Task(cluster, "default", "after").jobs, "the first run", 15)
 
 
 def test_retry_after_is_honoured(node, proxy, start_operator, new_task):
     kinds = {
         "a claim": writes("PATCH", "scheduledtasks/status"),
         "a Job": writes("POST", "jobs"),
-        "kopf's watch": watches("scheduledtasks"),
-        "our watch": watches("jobs"),
+        "a watch": watches("jobs"),
         "the Lease": writes("POST", "leases"),
     }
     with ExitStack() as stack:
@@ -60,7 +80,9 @@ def test_retry_after_is_honoured(node, proxy, start_operator, new_task):
 def test_a_rotated_token_is_picked_up_by_every_connection(
     cluster, node, proxy, start_operator, new_task
 ):
-    operator = leading(start_operator(SHORT_WATCHES, kubeconfig=proxy.kubeconfig))
+    new_task("idle", trigger=None)
+    operator = start_operator(SHORT_WATCHES, "--log-level=debug", kubeconfig=proxy.kubeconfig)
+    wait_for(lambda: "kopf now watches" in operator.log, "kopf to catch up")
     old = Kubeconfig.read(proxy.kubeconfig)
     new = Kubeconfig.read(cluster.kubeconfig_for(SERVICE_ACCOUNT, NAMESPACE)).token
     replace(old, token=new).write(proxy.kubeconfig.with_suffix(".new")).replace(proxy.kubeconfig)
@@ -72,6 +94,7 @@ def test_a_rotated_token_is_picked_up_by_every_connection(
         wait_for(lambda: renewed() == {"scheduledtasks", "jobs", "pods"}, "the new token", 30)
         new_task().phase("Completed")
     assert operator.stop() == 0
+    assert "Starting kopf again" not in operator.log
 
 
 def test_a_token_stays_in_use_while_its_source_cannot_be_read(

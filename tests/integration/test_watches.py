@@ -8,11 +8,17 @@ from tests.replicas import SHORT_LEASE, SHORT_WATCHES, about_the_lease, leading,
 from tests.tasks import UNTIL_STOPPED, from_now, reasons, shell
 
 RESOURCES = ("scheduledtasks", "jobs", "pods")
+DEBUG = "--log-level=debug"
 
 
 @pytest.fixture
 def operator(proxy, start_operator):
-    return leading(start_operator(SHORT_WATCHES, kubeconfig=proxy.kubeconfig))
+    return leading(start_operator(SHORT_WATCHES, DEBUG, kubeconfig=proxy.kubeconfig))
+
+
+def left_to_kopf(operator, times=1):
+    """Wait until the operator has closed its own watch of tasks, for the `times`-th time."""
+    wait_for(lambda: operator.log.count("kopf now watches") >= times, "kopf to catch up")
 
 
 def hit_all(rule):
@@ -24,6 +30,7 @@ def test_a_task_that_is_suspended_behind_a_silent_watch_does_not_run(
 ):
     task = new_task(trigger={"every": "2s"}, historyLimit=50)
     task.count("succeeded", 1)
+    left_to_kopf(operator)
     with proxy.inject(Silence(), watches("scheduledtasks")) as rule:
         wait_for(lambda: rule.hits, "the watch to go silent")
         accepted = task.edit(suspend=True)["status"]
@@ -51,6 +58,7 @@ def test_what_was_deleted_while_watches_were_down_is_noticed_by_listing_again(
     busy.running_pod()
     busy.wait(lambda status: "jobUID" in status["active"][0]["attempts"][0], "its Job")
     wait_for(lambda: metric(operator, "tasks") == 2, "both tasks to be counted")
+    left_to_kopf(operator)
 
     # While this holds, no watch delivers anything, and so news can come only from lists.
     with proxy.inject(Expire(), watches()):
@@ -64,8 +72,21 @@ def test_what_was_deleted_while_watches_were_down_is_noticed_by_listing_again(
     assert reasons(run) == ["JobDeleted"]
 
 
+def test_the_last_task_is_forgotten_although_no_list_of_kopfs_mentions_any(
+    cluster, namespace, proxy, operator, new_task
+):
+    new_task(trigger=None).seen()
+    left_to_kopf(operator)
+    with proxy.inject(Silence(), watches("scheduledtasks")) as rule:
+        wait_for(lambda: rule.hits, "the watch to go silent")
+        cluster.delete("ScheduledTask", "task", namespace)
+        wait_for(lambda: not metric(operator, "tasks"), "the task to be forgotten")
+
+
 def test_watches_outlive_error_events(node, proxy, operator, new_task):
-    for code in (500, 429, 504):
+    new_task("first", trigger=None)
+    for times, code in enumerate((500, 429, 504), start=1):
+        left_to_kopf(operator, times)
         with proxy.inject(ErrorEvent(code), watches()) as rule:
             hit_all(rule)
         new_task(f"after-{code}").phase("Completed")
@@ -83,9 +104,10 @@ def test_the_watch_of_tasks_starts_although_discovery_once_denies_them(
         return checked and request.path == "/apis/ontick.dev/v1"
 
     with proxy.inject(Refuse(404), kopfs_discovery, times=1) as rule:
-        start_operator(SHORT_WATCHES, kubeconfig=proxy.kubeconfig)
-    assert rule.hits
+        operator = start_operator(SHORT_WATCHES, DEBUG, kubeconfig=proxy.kubeconfig)
+        wait_for(lambda: rule.hits, "kopf's discovery")
     assert new_task(trigger=None).seen()["phase"] == "Idle"
+    left_to_kopf(operator)
 
 
 @pytest.mark.parametrize("resource", ["scheduledtasks", "pods"])

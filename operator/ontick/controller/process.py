@@ -147,16 +147,20 @@ class Process:
         seconds = self._watch_seconds
         tasks = TaskWatch(
             self._reader,
+            self._controller.store.tasks,
             self._task_feeds,
             watch_seconds=seconds,
             observe=self._observe,
-            on_start=self._catch_signals,
         )
         return [
-            tasks.run(),
+            tasks.run(self._loaded),
             *(list_and_watch(self._reader, f, watch_seconds=seconds) for f in self._workload_feeds),
             self._controller.timers.run(),
         ]
+
+    async def _loaded(self) -> None:
+        for feed in self._feeds:
+            await feed.loaded.wait()
 
     async def _take_part(self) -> None:
         """Stand by and lead in turns until told to stop, then hand over."""
@@ -168,8 +172,7 @@ class Process:
 
     async def _terms(self) -> None:
         log.info("ontick %s is starting as %s", __version__, self._identity)
-        for feed in self._feeds:
-            await feed.loaded.wait()
+        await self._loaded()
         gc.freeze()  # Spares each later collection a walk through all that has been loaded.
         while True:
             log.info("Standing by for the Lease %s/%s", self._lease_namespace, self._lease_name)

@@ -1,182 +1,138 @@
-"""The kopf wiring: kopf discovers, lists and watches ScheduledTasks, and is asked for no more.
+"""The watch of ScheduledTasks: kopf follows them, and a list of our own seeds and sweeps.
 
-kopf neither says when a list is complete, nor notices what was deleted between two lists, nor
-knows whether its watch is alive. All three show in its requests, so it is given a session that
-looks at them.
+kopf does not say when one of its lists is complete, or what was deleted between two of them. It
+also delivers no change until it has worked through a list, which takes seconds for a large fleet.
+So at the start, and whenever kopf lists again or stops, the operator lists and watches for itself
+until kopf has caught up. The cache keeps the newer version of a task, whichever source comes first.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, cast
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 
-import aiohttp
-import kopf
-
-from ontick.api import names
 from ontick.api.model import Json
+from ontick.controller.cache.kopf_operator import KopfOperator
+from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.first_of import first_of
-from ontick.kube.backoff import LONGEST_BACKOFF, backoff
-from ontick.kube.client import PAGE_SIZE, USER_AGENT, Client, Exchange
-from ontick.kube.watch import Feed, silence_limit
+from ontick.kube.backoff import backoff
+from ontick.kube.client import Client, Exchange
+from ontick.kube.errors import KubeError
+from ontick.kube.watch import Feed, list_and_watch
 
 log = logging.getLogger(__name__)
 
-
-class _NoDiffBase(kopf.AnnotationsDiffBaseStorage):
-    """No handler compares states, so copying each object for that is wasted."""
-
-    def build(self, **_: Any) -> Any:
-        return {}
-
-
-class _Response(aiohttp.ClientResponse):
-    """A page of tasks goes to the cache whole, and to kopf without its items."""
-
-    take_page: Callable[[Json], None] | None = None
-
-    async def json(self, **options: Any) -> Any:
-        body = await super().json(**options)
-        if self.take_page is None:
-            return body
-        self.take_page(body)
-        return body | {"items": []}
-
-
-def _hush_kopf(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """When discovery fails, kopf abandons its other requests, which fail for the same cause."""
-    trace = getattr(context.get("exception"), "__traceback__", None)
-    if not (trace and trace.tb_frame.f_globals["__name__"].startswith("kopf.")):
-        loop.default_exception_handler(context)
+_CHECK_SECONDS = 1
+_WATCHES_BETWEEN_PROBES = 10
 
 
 class TaskWatch:
     def __init__(
         self,
         client: Client,
+        cache: TaskCache,
         feeds: Mapping[str | None, Feed],
         *,
         watch_seconds: int,
         observe: Callable[[Exchange], None],
-        on_start: Callable[[], None],
     ) -> None:
-        """`on_start` is called whenever kopf has started, and so has taken over the signals."""
-        self._client, self._feeds = client, feeds
-        self._by_path = {feed.scope.path: feed for feed in feeds.values()}
-        self._watch_seconds, self._observe, self._on_start = watch_seconds, observe, on_start
-        self._last_request = 0.0
+        """`feeds` fill `cache`, each from one namespace, or from all under the key None."""
+        self._client, self._watch_seconds, self._observe = client, watch_seconds, observe
+        self._scopes = {
+            namespace: _Scope(client, cache, feed, watch_seconds)
+            for namespace, feed in feeds.items()
+        }
 
-    async def run(self) -> None:
-        """kopf gives up on an error in a watch. The operator must not, so start it again."""
-        asyncio.get_running_loop().set_exception_handler(_hush_kopf)
+    async def run(self, loaded: Callable[[], Awaitable[object]]) -> None:
+        """kopf starts after `loaded`, so that its list does not delay readiness."""
+        await first_of(self._run_kopf(loaded), *(scope.run() for scope in self._scopes.values()))
+
+    def on_event(self, kind: str | None, raw: Json) -> None:
+        scope = self._scopes.get(None) or self._scopes[raw["metadata"]["namespace"]]
+        scope.take_from_kopf(kind, raw)
+
+    def on_exchange(self, exchange: Exchange) -> None:
+        self._observe(exchange)
+
+    def on_complete_reply(self) -> None:
+        for scope in self._scopes.values():
+            scope.feed.progress()
+
+    async def _run_kopf(self, loaded: Callable[[], Awaitable[object]]) -> None:
+        await loaded()
         failures = 0
         while True:
             started = time.monotonic()
             try:
-                await self._run_kopf()
+                await KopfOperator(
+                    self._client.login,
+                    self,
+                    namespaces=[namespace for namespace in self._scopes if namespace],
+                    selector=next(iter(self._scopes.values())).feed.scope.selector,
+                    watch_seconds=self._watch_seconds,
+                ).run()
             except Exception as error:
-                log.warning("Renewing the watch of %s: %r", names.PLURAL, error)
+                log.warning("Starting kopf again: %r", error)
+            for scope in self._scopes.values():
+                scope.take_over()
             failures = 1 if time.monotonic() - started > self._watch_seconds else failures + 1
             await asyncio.sleep(backoff(failures))
 
-    async def _run_kopf(self) -> None:
-        async with self._session() as session:
-            namespaces = [namespace for namespace in self._feeds if namespace]
-            tasks = await kopf.spawn_tasks(
-                registry=self._registry(session),
-                settings=self._settings(),
-                standalone=True,
-                # Without one kopf looks up the user's name, and a container's user has none.
-                identity=cast(Any, "ontick"),
-                clusterwide=not namespaces,
-                namespaces=namespaces,
-            )
-            self._on_start()
-            await first_of(*tasks, self._until_idle())
 
-    async def _until_idle(self) -> None:
-        """If discovery lacks our resource, as just after a restart, kopf does nothing for ever."""
-        patience = silence_limit(self._watch_seconds) + LONGEST_BACKOFF
-        self._last_request = time.monotonic()
+class _Scope:
+    """The tasks of one namespace or of all, and who watches them at present."""
+
+    def __init__(self, client: Client, cache: TaskCache, feed: Feed, watch_seconds: int) -> None:
+        self._client, self._cache, self._watch_seconds = client, cache, watch_seconds
+        self.feed = feed
+        self._kopf_is_behind = asyncio.Event()
+        self._from_kopf: set[str] = set()
+        """While kopf is behind, the UIDs that it has delivered since its list began."""
+        self.take_over()
+
+    def take_over(self) -> None:
+        self._from_kopf.clear()
+        self._kopf_is_behind.set()
+
+    def take_from_kopf(self, kind: str | None, raw: Json) -> None:
+        uid = raw["metadata"]["uid"]
+        if kind is None and (uid in self._from_kopf or not self._kopf_is_behind.is_set()):
+            self.take_over()  # A new list has begun.
+        if kind == "DELETED":
+            self._from_kopf.discard(uid)
+        elif self._kopf_is_behind.is_set():
+            self._from_kopf.add(uid)
+        self.feed.take_event(kind or "ADDED", raw)
+
+    async def run(self) -> None:
         while True:
-            left = self._last_request + patience - time.monotonic()
-            if left <= 0:
-                raise TimeoutError(f"kopf has sent no request for {patience:g}s")
-            await asyncio.sleep(left)
+            await first_of(
+                self._until_kopf_has_caught_up(after_lists=self.feed.lists),
+                list_and_watch(self._client, self.feed, watch_seconds=self._watch_seconds),
+            )
+            log.debug("kopf now watches the %s", self.feed.scope)
+            await first_of(self._kopf_is_behind.wait(), self._until_no_task_is_left())
 
-    def _registry(self, session: aiohttp.ClientSession) -> kopf.OperatorRegistry:
-        registry = kopf.OperatorRegistry()
+    async def _until_kopf_has_caught_up(self, *, after_lists: int) -> None:
+        """Without any task nothing shows that it has, so our own watch stays open."""
+        while True:
+            await asyncio.sleep(_CHECK_SECONDS)
+            if self.feed.lists > after_lists and set() < self._cached() <= self._from_kopf:
+                self._from_kopf.clear()
+                self._kopf_is_behind.clear()
+                return
 
-        @kopf.on.login(registry=registry)
-        async def login(**_: Any) -> kopf.AiohttpSession:
-            return kopf.AiohttpSession(server=self._client.server, aiohttp_session=session)
+    async def _until_no_task_is_left(self) -> None:
+        """An empty list of kopf's calls no handler, so ask now and then for a single task."""
+        scope = self.feed.scope
+        while True:
+            await asyncio.sleep(_WATCHES_BETWEEN_PROBES * self._watch_seconds)
+            with suppress(KubeError):
+                page = await self._client.get(scope.path, {**scope.query, "limit": 1})
+                if not (page["items"] or page["metadata"].get("continue")):
+                    return self.take_over()
 
-        @kopf.on.event(names.GROUP, names.VERSION, names.PLURAL, registry=registry)
-        async def on_event(event: Any, **_: Any) -> None:
-            feed = self._feeds.get(None) or self._feeds[event["object"]["metadata"]["namespace"]]
-            feed.take_event(event["type"], event["object"])
-
-        return registry
-
-    def _settings(self) -> kopf.OperatorSettings:
-        settings = kopf.OperatorSettings()
-        settings.posting.enabled = False
-        settings.scanning.disabled = True
-        settings.process.ultimate_exiting_timeout = None
-        settings.persistence.diffbase_storage = _NoDiffBase()
-        settings.queueing.idle_timeout = 0.1
-        settings.queueing.exit_timeout = 0.2
-        settings.networking.request_timeout = 30
-        settings.networking.connect_timeout = 10
-        settings.networking.error_backoffs = [backoff(failures) for failures in range(1, 8)]
-        settings.watching.chunk_size = PAGE_SIZE
-        settings.watching.server_timeout = self._watch_seconds
-        settings.watching.client_timeout = silence_limit(self._watch_seconds)
-        settings.watching.inactivity_timeout = silence_limit(self._watch_seconds)
-        if selector := next(iter(self._feeds.values())).scope.selector:
-            settings.watching.label_selectors[names.GROUP, names.PLURAL] = selector
-        return settings
-
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._client.login.latest.tls),
-            headers={"User-Agent": USER_AGENT},
-            proxy=self._client.login.configuration.proxy,
-            response_class=_Response,
-            middlewares=[self._follow, self._authorize],
-        )
-
-    async def _authorize(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        login = self._client.login
-        request.server_hostname = login.configuration.tls_server_name
-        credentials = await login.credentials()
-        request.headers.update(credentials.headers)
-        sent = time.monotonic()
-        response = await send(request)
-        date = response.headers.get("Date")
-        self._observe(Exchange(request.method, response.status, date, sent, time.monotonic()))
-        if response.status == 401:
-            login.expire(credentials)
-            # kopf would wait for other credentials, and these renew themselves.
-            response.release()
-            raise aiohttp.ClientConnectionError("the API server refused the token")
-        return response
-
-    async def _follow(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        self._last_request = time.monotonic()
-        response = await send(request)
-        url = request.url
-        feed = self._by_path.get(url.path[url.path.rfind(f"/apis/{names.GROUP}/") :])
-        if feed and response.ok:
-            if "watch" in url.query:
-                response.content.on_eof(feed.progress)
-            else:
-                first = "continue" not in url.query
-                cast(_Response, response).take_page = partial(feed.take_page, first=first)
-        return response
+    def _cached(self) -> set[str]:
+        namespace, entries = self.feed.scope.namespace, self._cache.entries
+        return {task.uid for key, task in entries.items() if namespace in (None, key.namespace)}
