@@ -11,6 +11,7 @@ from tests.deploy.accounts import may, user
 TASKS = "scheduledtasks.ontick.dev"
 LEASES = "leases.coordination.k8s.io"
 VERBS = {"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
+ON_ITS_LEASE = {"get", "list", "watch", "create", "update"}
 OPERATOR = {
     TASKS: {"list", "watch"},
     f"{TASKS}/status": {"patch"},
@@ -65,20 +66,20 @@ def test_the_operator_has_only_the_verbs_that_it_uses(operator_account):
 
 def test_a_namespaced_operator_has_no_rights_elsewhere(operator_account, namespace):
     account = operator_account(namespaces=["kube-public", namespace])
-    assert rights(account, namespace) == OPERATOR | {LEASES: {"get", "create", "update"}}
+    assert rights(account, namespace) == OPERATOR | {LEASES: ON_ITS_LEASE}
     assert rights(account, "kube-public") == OPERATOR
     assert rights(account, "default") == {}
 
 
 def test_the_operator_can_take_no_lease_but_its_own(operator_account, namespace):
     account = operator_account(leaderElect={"name": "mine"})
-    assert verbs(account, LEASES, namespace, "mine") == {"get", "create", "update"}
+    assert verbs(account, LEASES, namespace, "mine") == ON_ITS_LEASE
     assert verbs(account, LEASES, namespace, "theirs") == {"create"}
 
 
 def test_local_operators_run_with_the_charts_rights(access):
     account = Cluster(access.operator)
-    assert rights(account, "default") == OPERATOR | {LEASES: {"get", "create", "update"}}
+    assert rights(account, "default") == OPERATOR | {LEASES: ON_ITS_LEASE}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from devtools.chaos.interference import Disconnect, DropReply, Hold, Refuse, writes
+from devtools.chaos.interference import Disconnect, DropReply, Hold, Refuse, watches, writes
 from devtools.cluster.waiting import wait_for
 from tests.replicas import (
     SHORT_LEASE,
@@ -42,7 +42,9 @@ def two_more_runs(task):
     task.count("succeeded", task.seen()["counts"]["succeeded"] + 2)
 
 
-def test_a_standby_is_ready_once_loaded_and_writes_nothing(node, proxy, start_operator, new_task):
+def test_a_standby_is_ready_once_loaded_watches_the_lease_and_writes_nothing(
+    node, proxy, start_operator, new_task
+):
     leading(start_operator(ENDLESS_LEASE))
     with proxy.inject(Hold(), lambda request: request.resource == "pods") as rule:
         standby = start_operator(ENDLESS_LEASE, kubeconfig=proxy.kubeconfig, wait=False)
@@ -52,8 +54,9 @@ def test_a_standby_is_ready_once_loaded_and_writes_nothing(node, proxy, start_op
     wait_for(standby.is_ready, "the standby to be ready")
 
     new_task().phase("Completed")
-    more_requests(proxy, about_the_lease, 2)
+    wait_for(lambda: any(map(watches("leases"), proxy.requests)), "it to watch the Lease")
     assert standby.stop() == 0
+    assert sum(about_the_lease(request) and not request.watch for request in proxy.requests) == 1
     assert [request for request in proxy.requests if request.writes] == []
 
 
@@ -72,6 +75,16 @@ def test_sigterm_hands_over_the_lease_and_leaves_jobs_alone(
     assert reasons(run) == ["Completed"]
     assert [each["metadata"]["uid"] for each in task.pods()] == [pod["metadata"]["uid"]]
     assert len(jobs_ever(job_watch, task)) == 1
+
+
+def test_a_standby_that_may_not_watch_the_lease_still_takes_over(proxy, start_operator):
+    leader = leading(start_operator(ENDLESS_LEASE))
+    with proxy.inject(Refuse(403), watches("leases")) as rule:
+        standby = start_operator(ENDLESS_LEASE, kubeconfig=proxy.kubeconfig)
+        more_requests(proxy, about_the_lease, 5)
+        assert leader.stop() == 0
+        leading(standby)
+    assert len(rule.hits) == 1
 
 
 def test_sigterm_releases_a_lease_that_the_replica_does_not_know_it_won(
@@ -116,7 +129,7 @@ def test_a_frozen_leader_thaws_stands_down_and_doubles_nothing(
 
     first.thaw()
     wait_for(lambda: "No longer leading" in first.log, "the first leader to stand down")
-    more_requests(proxy, about_the_lease, 2)
+    wait_for(lambda: any(map(watches("leases"), proxy.requests)), "it to watch the Lease")
     stood_down = len(proxy.requests)
     two_more_runs(task)
     standing_by(first)

@@ -7,6 +7,7 @@ import math
 import secrets
 import signal
 import socket
+import time
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
@@ -21,13 +22,15 @@ from ontick.controller.telemetry.events import EventRecorder
 from ontick.controller.telemetry.metrics import Gauges, Metrics
 from ontick.controller.telemetry.probes import Health, serve_probes
 from ontick.controller.telemetry.reporter import Reporter
+from ontick.controller.telemetry.slow_writes import SlowWrites
 from ontick.core.snapshot import Leader
 from ontick.kube.backoff import LONGEST_BACKOFF, backoff
 from ontick.kube.client import Client, Exchange
 from ontick.kube.clock import ServerClock
-from ontick.kube.election import Election
+from ontick.kube.election import Election, request_timeout
 from ontick.kube.errors import KubeError
 from ontick.kube.gateway import Gateway
+from ontick.kube.lease import LeaseApi
 from ontick.kube.login import Login
 from ontick.kube.preflight import preflight
 from ontick.kube.resources import JOBS, PODS, TASKS, Resource
@@ -58,28 +61,30 @@ class Process:
         self._watch_seconds = int(settings.watch_timeout.total_seconds())
         self._stopping = asyncio.Event()
         self._clock, self._metrics = ServerClock(), Metrics()
+        self._slow_writes = SlowWrites()
+        self._login = login
+        self._clients: list[Client] = []
 
-        # The Lease has connections of its own, and a timeout that leaves time for another try.
         seconds = int(settings.lease_duration.total_seconds())
-        self._lease_client = Client(login, timeout=max(seconds / 5, 1), observe=self._observe)
+        timeout = request_timeout(seconds)
+        self._lease_client = self._client(timeout=timeout, write_timeout=timeout)
+        lease = self._lease_namespace, self._lease_name
         self._election = Election(
-            self._lease_client,
-            namespace=self._lease_namespace,
-            name=self._lease_name,
+            LeaseApi(self._lease_client, *lease, watch_seconds=self._watch_seconds),
             identity=self._identity,
             seconds=seconds,
             now=self._clock.now,
+            monotonic=time.monotonic,
         )
-        self._reader = Client(login, timeout=30, observe=self._observe)
-        self._writer = Client(
-            login, observe=self._observe, before_write=self._election.require_leadership
-        )
+        self._reader = self._client(timeout=30)
+        self._writer = self._client(before_write=self._election.require_leadership)
+        workloads = self._client(before_write=self._before_workload_write)
         self._controller = Controller(
             limits=settings.limits,
             clock=self._clock,
-            gateway=Gateway(self._writer, settings.selector),
+            gateway=Gateway(self._writer, settings.selector, workloads=workloads),
         )
-        self._event_client = Client(login, observe=self._observe, before_write=self._before_event)
+        self._event_client = self._client(before_write=self._before_event)
         self._events = EventRecorder(
             self._event_client,
             self._clock,
@@ -103,12 +108,17 @@ class Process:
     async def run(self) -> None:
         self._catch_signals()
         async with AsyncExitStack() as stack:
-            for client in (self._lease_client, self._reader, self._writer, self._event_client):
+            for client in self._clients:
                 await stack.enter_async_context(client)
             await self._serve(stack)
             await first_of(self._preflight(), self._stopping.wait())
             if not self._stopping.is_set():
                 await first_of(self._take_part(), *self._background())
+
+    def _client(self, **options: Any) -> Client:
+        """Each has connections of its own, so that the Lease waits behind no other request."""
+        self._clients.append(Client(self._login, observe=self._observe, **options))
+        return self._clients[-1]
 
     def _catch_signals(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -117,6 +127,15 @@ class Process:
     def _observe(self, exchange: Exchange) -> None:
         self._clock.observe(exchange)
         self._metrics.count_request(exchange)
+        self._slow_writes.observe(exchange)
+
+    def _before_workload_write(self) -> float:
+        """A webhook may hold a Job for longer than a Lease lasts, so this may outlast the term.
+
+        That is safe where a late claim is not: the status already says what is to be done.
+        """
+        self._election.require_leadership()
+        return math.inf
 
     def _before_event(self) -> float:
         """A leader's last Events follow the handover, so that they do not delay it."""

@@ -34,6 +34,9 @@ STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 USER_AGENT = f"ontick/{__version__}"
 
 PAGE_SIZE = 250
+LONGEST_WRITE = 34
+"""The API server's own limit, in seconds. A silent webhook may take 30 of them to fail open."""
+SLOW_ADMISSION = "a slow or silent admission webhook is a likely cause"
 _RETRIES = 3
 _LONGEST_RETRY_AFTER = 10  # A longer wait is the caller's to schedule.
 
@@ -49,6 +52,7 @@ class Exchange:
     date: str | None
     sent: float
     received: float
+    path: str = ""
 
 
 class Client:
@@ -59,6 +63,7 @@ class Client:
         login: Login,
         *,
         timeout: float = 10,
+        write_timeout: float = LONGEST_WRITE,
         observe: Callable[[Exchange], None] = lambda _: None,
         before_write: Callable[[], float] = lambda: math.inf,
     ) -> None:
@@ -68,7 +73,7 @@ class Client:
         """
         self.login = login
         self.server: str = login.configuration.host
-        self._timeout = timeout
+        self._timeout, self._write_timeout = timeout, write_timeout
         self._observe = observe
         self._before_write = before_write
         configuration = login.configuration
@@ -161,8 +166,11 @@ class Client:
             tries += 1
             credentials = await self.login.credentials()
             headers = {"Content-Type": kind, "User-Agent": USER_AGENT, **credentials.headers}
-            seconds = self._timeout if method == "GET" else min(self._timeout, self._before_write())
-            limit = stream_limit or aiohttp.ClientTimeout(total=seconds, ceil_threshold=math.inf)
+            writes = method != "GET"
+            seconds = min(self._write_timeout, self._before_write()) if writes else self._timeout
+            # A limit of its own on connecting tells a server that is away from a slow one.
+            connect = min(self._timeout, 0.9 * seconds)
+            limit = stream_limit or aiohttp.ClientTimeout(seconds, connect, ceil_threshold=math.inf)
             if not stream_limit:  # Told of it, the server gives up too, and writes nothing later.
                 given["timeout"] = f"{seconds:.3f}s"
             url = f"{self.server}{path}?{urlencode(given)}"
@@ -171,11 +179,17 @@ class Client:
                 reply = await self._transport.request(method, url, headers, body, None, limit)
                 response: aiohttp.ClientResponse = reply.response
                 code, date = response.status, response.headers.get("Date")
+            except TimeoutError as timeout:
+                if writes and not isinstance(timeout, aiohttp.ConnectionTimeoutError):
+                    raise UnreachableError(_slow_write(seconds)) from None
+                raise
             finally:
-                self._observe(Exchange(method, code, date, sent, time.monotonic()))
+                self._observe(Exchange(method, code, date, sent, time.monotonic(), path))
             if response.ok:
                 return response
             error = await _error_of(response)
+            if writes and code == 504:
+                raise ApiError(code, _slow_write(time.monotonic() - sent))
             if code == 401 and tries == 1:
                 self.login.expire(credentials)
             elif code == 401 and self.login.advice:
@@ -192,6 +206,10 @@ class Client:
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
             cause = " ".join(str(error).split()) or "it did not answer in time"
             raise UnreachableError(f"cannot reach the cluster at {self.server}: {cause}") from None
+
+
+def _slow_write(seconds: float) -> str:
+    return f"the API server did not finish the write in {seconds:.0f}s; {SLOW_ADMISSION}"
 
 
 def _with_tls(login: Login) -> type[aiohttp.ClientRequest]:

@@ -25,8 +25,11 @@ from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
 
 
 class Gateway:
-    def __init__(self, client: Client, selector: str | None) -> None:
-        self._client = client
+    def __init__(
+        self, client: Client, selector: str | None, *, workloads: Client | None = None
+    ) -> None:
+        """`workloads` writes Jobs and pods, if those writes are to have another timeout."""
+        self._client, self._workloads = client, workloads or client
         self._selector = selector
 
     async def read_task(self, namespace: str, name: str) -> Json | None:
@@ -67,16 +70,16 @@ class Gateway:
     async def try_job(self, namespace: str, manifest: Json) -> None:
         """Submit the Job as a dry run."""
         query = {"dryRun": "All", "fieldValidation": "Strict"}
-        await self._client.create(JOBS.path(namespace), manifest, query)
+        await self._workloads.create(JOBS.path(namespace), manifest, query)
 
     async def create_job(self, namespace: str, manifest: Json) -> str:
         """Returns the Job's UID. Raises ConflictError if it exists."""
-        job = await self._client.create(JOBS.path(namespace), manifest)
+        job = await self._workloads.create(JOBS.path(namespace), manifest)
         return str(job["metadata"]["uid"])
 
     async def apply(self, namespace: str, change: Change) -> None:
         """Each change names the UID that it is meant for, so a namesake is safe from it."""
-        client = self._client
+        client = self._workloads
 
         async def patch(target: Job | Pod, spec: Json, metadata: Json | None = None) -> None:
             path = (JOBS if isinstance(target, Job) else PODS).path(namespace, target.name)

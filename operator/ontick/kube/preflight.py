@@ -67,6 +67,9 @@ async def preflight(
     rights.append(_Right("create", LEASES, "", lease_namespace))
     if missing := [right for right in rights if not await _allowed(client, right)]:
         raise PreflightError(f"missing permissions: {_describe(missing)}")
+    wanted = [_Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("list", "watch")]
+    if missing := [right for right in wanted if not await _allowed(client, right)]:
+        log.warning("A standby will poll the Lease, since it may not %s", _describe(missing))
 
     try:
         query: Query = {"labelSelector": selector, "limit": 1}
