@@ -179,8 +179,8 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of cron, every, afterEachRun, at and onceAfter, or leave out
                     trigger for a task that runs only on request
-                  rule: '[has(self.cron), has(self.every), has(self.afterEachRun), has(self.at), has(self.onceAfter)].exists_one(x,
-                    x)'
+                  rule: '[has(self.cron), has(self.every), has(self.afterEachRun), has(self.at), has(self.onceAfter)].filter(x,
+                    x).size() <= 1'
                 - message: initialDelay goes with every or afterEachRun; use notBefore to delay other
                     triggers
                   rule: '!has(self.initialDelay) || has(self.every) || has(self.afterEachRun)'
@@ -190,12 +190,13 @@ spec:
                 - message: onExcept moves the slots of a cron schedule; remove it, or use cron
                   rule: '!has(self.onExcept) || !(has(self.every) || has(self.afterEachRun) || has(self.at)
                     || has(self.onceAfter))'
-                description: When to run. Leave it out for a task that runs only on request.
+                description: When to run. Leave it out for a task that runs only on request. With cronJobRef,
+                  a trigger without cron, every or another kind adds to the CronJob's schedule.
                 nullable: true
               image:
                 minLength: 1
                 type: string
-                description: The container image. Set this or jobTemplate.
+                description: The container image. Set this, jobTemplate or cronJobRef.
                 nullable: true
               command:
                 items:
@@ -266,9 +267,22 @@ spec:
                 nullable: true
               jobTemplate:
                 type: object
-                description: A whole Job template, exactly as in a CronJob. Set this or image.
+                description: A whole Job template, exactly as in a CronJob. Set this, image or cronJobRef.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              cronJobRef:
+                properties:
+                  name:
+                    description: The name of a CronJob in the task's namespace.
+                    maxLength: 52
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+                description: 'Follow a CronJob: use its jobTemplate and its schedule, and run its slots
+                  while it is suspended. Set this, image or jobTemplate.'
+                nullable: true
               mainContainer:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -473,8 +487,17 @@ spec:
                 type: integer
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of image and jobTemplate
-              rule: has(self.image) != has(self.jobTemplate)
+            - message: set exactly one of image and jobTemplate, or cronJobRef in place of both
+              rule: '[has(self.image), has(self.jobTemplate), has(self.cronJobRef)].exists_one(x, x)'
+            - message: in trigger, set exactly one of cron, every, afterEachRun, at and onceAfter, or
+                leave out trigger for a task that runs only on request
+              rule: '!has(self.trigger) || has(self.cronJobRef) || has(self.trigger.cron) || has(self.trigger.every)
+                || has(self.trigger.afterEachRun) || has(self.trigger.at) || has(self.trigger.onceAfter)'
+            - message: command, args, env, envFrom, resources, securityContext, serviceAccountName, imagePullSecrets
+                go with image; with cronJobRef, set them in the CronJob
+              rule: '!has(self.cronJobRef) || !(has(self.command) || has(self.args) || has(self.env) ||
+                has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.serviceAccountName)
+                || has(self.imagePullSecrets))'
             - message: command, args, env, envFrom, resources, securityContext, serviceAccountName, imagePullSecrets
                 go with image; with jobTemplate, set them inside it
               rule: '!has(self.jobTemplate) || !(has(self.command) || has(self.args) || has(self.env)

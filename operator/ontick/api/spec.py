@@ -23,6 +23,12 @@ IMAGE_COMPANIONS = (
     "imagePullSecrets",
 )
 NAME_PATTERN = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+_DOTTED_NAME_PATTERN = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
+_WORKLOADS = ("image", "jobTemplate", "cronJobRef")
+_ONE_KIND = (
+    f"set exactly one of {', '.join(TRIGGER_KINDS[:-1])} and {TRIGGER_KINDS[-1]}, "
+    "or leave out trigger for a task that runs only on request"
+)
 
 
 def _given(model: Model, fields: tuple[str, ...]) -> int:
@@ -126,12 +132,17 @@ class Trigger(RuledModel):
         description="Start later by a stable offset below this, hashed from namespace and name.",
     )
 
+    @property
+    def has_kind(self) -> bool:
+        """False if it only adds to the schedule of the CronJob that the task follows."""
+        return _given(self, TRIGGER_KINDS) > 0
+
     rules = (
         Rule(
-            f"[{', '.join(f'has(self.{kind})' for kind in TRIGGER_KINDS)}].exists_one(x, x)",
-            lambda trigger: _given(trigger, TRIGGER_KINDS) == 1,
-            "set exactly one of cron, every, afterEachRun, at and onceAfter, "
-            "or leave out trigger for a task that runs only on request",
+            f"[{', '.join(f'has(self.{kind})' for kind in TRIGGER_KINDS)}]"
+            ".filter(x, x).size() <= 1",
+            lambda trigger: _given(trigger, TRIGGER_KINDS) <= 1,
+            _ONE_KIND,
         ),
         Rule(
             "!has(self.initialDelay) || has(self.every) || has(self.afterEachRun)",
@@ -208,17 +219,29 @@ class SecretName(Model):
     name: str = Field(description="The name of a Secret in the task's namespace.")
 
 
+class CronJobRef(Model):
+    name: str = Field(
+        max_length=52,
+        pattern=_DOTTED_NAME_PATTERN,
+        description="The name of a CronJob in the task's namespace.",
+    )
+
+
 def _companion(description: str) -> Any:
     return Field(default=None, description=f"With image: {description}")
 
 
 class TaskSpec(RuledModel):
     trigger: Trigger | None = Field(
-        default=None, description="When to run. Leave it out for a task that runs only on request."
+        default=None,
+        description="When to run. Leave it out for a task that runs only on request. With "
+        "cronJobRef, a trigger without cron, every or another kind adds to the CronJob's schedule.",
     )
 
     image: str | None = Field(
-        default=None, min_length=1, description="The container image. Set this or jobTemplate."
+        default=None,
+        min_length=1,
+        description="The container image. Set this, jobTemplate or cronJobRef.",
     )
     command: list[str] | None = _companion("the container's entry point.")
     args: list[str] | None = _companion("the container's arguments.")
@@ -230,7 +253,12 @@ class TaskSpec(RuledModel):
     image_pull_secrets: list[SecretName] | None = _companion("Secrets for pulling the image.")
     job_template: Json | None = Field(
         default=None,
-        description="A whole Job template, exactly as in a CronJob. Set this or image.",
+        description="A whole Job template, exactly as in a CronJob. Set this, image or cronJobRef.",
+    )
+    cron_job_ref: CronJobRef | None = Field(
+        default=None,
+        description="Follow a CronJob: use its jobTemplate and its schedule, and run its slots "
+        "while it is suspended. Set this, image or jobTemplate.",
     )
     main_container: str | None = Field(
         default=None,
@@ -305,11 +333,29 @@ class TaskSpec(RuledModel):
         default=5, ge=0, le=MAX_KEPT_RUNS, description="Failed runs to keep, with their Jobs."
     )
 
+    @property
+    def follows_schedule(self) -> bool:
+        """Whether its slots are those of the CronJob that it follows."""
+        return self.cron_job_ref is not None and not (self.trigger and self.trigger.has_kind)
+
     rules = (
         Rule(
-            "has(self.image) != has(self.jobTemplate)",
-            lambda spec: (spec.image is None) != (spec.job_template is None),
-            "set exactly one of image and jobTemplate",
+            f"[{', '.join(f'has(self.{field})' for field in _WORKLOADS)}].exists_one(x, x)",
+            lambda spec: _given(spec, _WORKLOADS) == 1,
+            "set exactly one of image and jobTemplate, or cronJobRef in place of both",
+        ),
+        Rule(
+            "!has(self.trigger) || has(self.cronJobRef) || "
+            + " || ".join(f"has(self.trigger.{kind})" for kind in TRIGGER_KINDS),
+            lambda spec: spec.trigger is None or spec.cron_job_ref or spec.trigger.has_kind,
+            f"in trigger, {_ONE_KIND}",
+        ),
+        Rule(
+            "!has(self.cronJobRef) || "
+            f"!({' || '.join(f'has(self.{field})' for field in IMAGE_COMPANIONS)})",
+            lambda spec: spec.cron_job_ref is None or not _given(spec, IMAGE_COMPANIONS),
+            f"{', '.join(IMAGE_COMPANIONS)} go with image; with cronJobRef, set them in the "
+            "CronJob",
         ),
         Rule(
             "!has(self.jobTemplate) || "

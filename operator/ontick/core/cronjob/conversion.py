@@ -38,9 +38,7 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
         "historyLimit": _kept(spec.successful_jobs_history_limit, notes),
         "deadLetterLimit": _kept(spec.failed_jobs_history_limit, notes),
     }
-    template = _template(spec)
-    if metadata.get("uid"):
-        _drop_default_message_policy(template["spec"]["template"]["spec"])
+    template = _template(spec, live=bool(metadata.get("uid")))
     fields |= take_retries(template["spec"], notes) | {"jobTemplate": template}
     for dropped in ("ownerReferences", "finalizers"):
         if metadata.get(dropped):
@@ -52,6 +50,31 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
         "spec": fields,
     }
     return Conversion(task, list(dict.fromkeys(notes)))
+
+
+def follow(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = None) -> Conversion:
+    """The task that follows the CronJob, with the policy that keeps its behaviour.
+
+    The task is suspended if `spec` is, so pass the spec from before the hand-over.
+    `metadata` must have a name. Raises CronJobError.
+    """
+    copy = convert(metadata, spec, default_zone=default_zone)
+    fields: Json = {"cronJobRef": {"name": metadata["name"]}}
+    if copy.task["spec"]["trigger"].get("timeZone") != trigger_of(spec, None, []).get("timeZone"):
+        fields["trigger"] = {"timeZone": default_zone}
+    fields |= {k: v for k, v in copy.task["spec"].items() if k not in ("trigger", "jobTemplate")}
+    if not spec.suspend:  # Left to `ontick suspend`, so that GitOps does not undo it.
+        fields.pop("suspend", None)
+    return Conversion(copy.task | {"spec": fields}, copy.notes)
+
+
+def followed_template(spec: CronJobSpec) -> Json:
+    """A live CronJob's Job template, without the retries that are now the task's to make."""
+    template = _template(spec, live=True)
+    take_retries(template["spec"], [])
+    metadata = template.get("metadata") or {}
+    copied = {field: metadata[field] for field in ("labels", "annotations") if field in metadata}
+    return {"metadata": copied, "spec": template["spec"]}
 
 
 def _admission(spec: CronJobSpec, notes: list[str]) -> Json:
@@ -85,7 +108,7 @@ def _kept(limit: int, notes: list[str]) -> int:
     return min(limit, MAX_KEPT_RUNS)
 
 
-def _template(spec: CronJobSpec) -> Json:
+def _template(spec: CronJobSpec, *, live: bool) -> Json:
     template: Json = json.loads(json.dumps(spec.job_template))  # A copy that shares no part.
     job = template.get("spec") or {}
     if not ((job.get("template") or {}).get("spec") or {}).get("containers"):
@@ -96,6 +119,8 @@ def _template(spec: CronJobSpec) -> Json:
         (holder.get("metadata") or {}).pop("creationTimestamp", None)
         if not holder.get("metadata"):
             holder.pop("metadata", None)
+    if live:
+        _drop_default_message_policy(job["template"]["spec"])
     return template
 
 

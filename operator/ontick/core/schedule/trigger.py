@@ -81,6 +81,8 @@ def schedule_of(
         if allowed := any_second.next_after(datetime.fromtimestamp(start - 1, UTC)):
             start = int(allowed.timestamp())
         source = Grid(start, int(pause.total_seconds()))
+    elif not trigger.has_kind:
+        raise TriggerError("cron", "comes from the CronJob that the task follows, which is unknown")
     else:
         once = instant("at", trigger.at) if trigger.at else after_creation(trigger.once_after)
         source, start, end = Grid(once, 1), max(start, once), min(end, once)
@@ -97,6 +99,8 @@ def one_line(trigger: Trigger | None) -> str:
     """The trigger as `kubectl get` shows it."""
     if trigger is None:
         return "on request"
+    if not trigger.has_kind:
+        return "as its CronJob"
     zone = "" if trigger.time_zone == "UTC" else f" ({trigger.time_zone})"
     weeks = f", one week in {trigger.week_interval}" if (trigger.week_interval or 1) > 1 else ""
     if trigger.cron is not None:

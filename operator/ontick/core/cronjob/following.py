@@ -1,0 +1,29 @@
+"""What a task with `cronJobRef` means, once its CronJob is known."""
+
+from ontick.api.spec import TaskSpec, Trigger
+from ontick.core.cronjob.conversion import followed_template
+from ontick.core.cronjob.spec import CronJobSpec
+from ontick.core.cronjob.trigger import trigger_of
+
+
+def followed_spec(spec: TaskSpec, cron_job: CronJobSpec) -> TaskSpec:
+    """`spec` with the CronJob's template and schedule filled in. Raises CronJobError.
+
+    The result keeps `cronJobRef`, so it is for reading and could not be applied.
+    """
+    template, trigger = followed_template(cron_job), followed_trigger(spec, cron_job)
+    return spec.model_copy(update={"job_template": template, "trigger": trigger})
+
+
+def followed_trigger(spec: TaskSpec, cron_job: CronJobSpec) -> Trigger | None:
+    """The CronJob's schedule with what the task's trigger adds, unless that replaces it.
+
+    An `@every` counts from the `created` that is given to `schedule_of`. Raises CronJobError.
+    """
+    if not spec.follows_schedule:
+        return spec.trigger
+    own = spec.trigger or Trigger()
+    schedule = Trigger.model_validate(trigger_of(cron_job, own.time_zone, []))
+    return own.model_copy(
+        update={field: getattr(schedule, field) for field in schedule.model_fields_set}
+    )
