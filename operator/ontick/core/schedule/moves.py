@@ -5,7 +5,7 @@ from operator import and_, or_, xor
 from typing import NamedTuple
 
 from ontick.core.schedule.calendar import Calendar
-from ontick.core.schedule.cron import Cron
+from ontick.core.schedule.cron_set import CronSet
 from ontick.core.schedule.minutes import ALL_DAY, Minutes, date_of, day_of, keep, weekday_of
 
 
@@ -23,9 +23,7 @@ class Moves:
     A slot goes no further than the neighbouring calendar year, which bounds the search.
     """
 
-    def __init__(
-        self, calendar: Calendar, crons: tuple[Cron, ...], step: int, start: int, end: int
-    ) -> None:
+    def __init__(self, calendar: Calendar, crons: CronSet, step: int, start: int, end: int) -> None:
         """`step` is 1 for later days and -1 for earlier. Only slots in `start` to `end` move."""
         self._calendar, self._crons, self._step = calendar, crons, step
         self._start, self._end = start, end
@@ -34,11 +32,12 @@ class Moves:
 
     def added_to(self, days: list[Minutes], first: int) -> list[Minutes]:
         """`days`, which begin on `first`, with the slots that land on them."""
-        years = range(date_of(first).year, date_of(first + len(days) - 1).year + 1)
-        landed: list[Minutes] = []
-        for year in years:
-            landed += self._landed_in(year)
-        return list(map(or_, days, landed[first - _new_year(years[0]) :]))
+        year = date_of(first).year
+        skipped = first - _new_year(year)
+        landed = self._landed_in(year)[skipped : skipped + len(days)]
+        while len(landed) < len(days):
+            landed += self._landed_in(year := year + 1)
+        return list(map(or_, days, landed)) if any(landed) else days
 
     def origins(self, day: int, minute: int) -> list[int]:
         """The days whose slot at `minute` lands on `day`, nearest first."""
@@ -56,24 +55,33 @@ class Moves:
 
     def _landed_in(self, year: int) -> list[Minutes]:
         if year not in self._landed:
-            waiting, landed = 0, []
-            # From the year before, only what no later day takes. Most often that is a few days.
-            blocked = ALL_DAY
-            for covered, free in zip(*map(reversed, self._year(year - self._step)), strict=True):
-                waiting |= covered & blocked
-                if not (blocked := blocked ^ blocked & free):
-                    break
-            for covered, free in zip(*self._year(year), strict=True):
+            own, landed = self._year(year), []
+            waiting = self._left_over(year - self._step) if any(own.free) else 0
+            if not (waiting or (any(own.covered) and any(own.free))):
+                return self._landed.setdefault(year, [0] * len(own.free))
+            for covered, free in zip(*own, strict=True):
                 landed.append(landing := waiting & free)
                 waiting = waiting ^ landing | covered
             self._landed[year] = landed[:: self._step]
         return self._landed[year]
 
+    def _left_over(self, year: int) -> Minutes:
+        """The covered slots that find no free day in their own year."""
+        covered, free = self._year(year)
+        waiting, blocked = 0, ALL_DAY
+        if any(covered):
+            for day in reversed(range(len(free))):
+                waiting |= covered[day] & blocked
+                if not (blocked := blocked ^ blocked & free[day]):
+                    break
+        return waiting
+
     def _year(self, year: int) -> _Year:
         if year not in self._years:
             calendar, first, last = self._calendar, _new_year(year), _new_year(year + 1) - 1
-            named, free = calendar.named(self._crons, first, last), calendar.uncovered(first, last)
+            named = calendar.in_chosen_weeks(self._crons.by_day(first, last), first)
             keep(named, *calendar.seconds_into(first, self._start, self._end + 1))
+            free = calendar.uncovered(first, last)
             covered = list(map(xor, named, map(and_, named, free)))
             for weekend in (5, 6):
                 days = slice((weekend - weekday_of(first)) % 7, None, 7)

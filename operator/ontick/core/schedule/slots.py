@@ -15,8 +15,9 @@ from zoneinfo import ZoneInfo
 from ontick.core.schedule.batches import Batch, FilteredBatch, Grid
 from ontick.core.schedule.calendar import Calendar, Weeks
 from ontick.core.schedule.cron import Cron
+from ontick.core.schedule.cron_set import CronSet, cron_set
 from ontick.core.schedule.exclusions import Exclusions
-from ontick.core.schedule.minutes import ALL_DAY, DAY, date_of, day_of, keep
+from ontick.core.schedule.minutes import DAY, date_of, day_of, keep
 from ontick.core.schedule.moves import Moves
 from ontick.core.schedule.zones import Stretch, stretches
 
@@ -75,32 +76,24 @@ class Schedule:
         """The cron expressions that name the time which the clock shows at `slot`."""
         day, minute = self._day_and_minute(slot)
         crons = self.source if isinstance(self.source, tuple) else ()
-        return [c for c in crons if self._calendar().named((c,), day, day)[0] >> minute & 1]
+        return [cron for cron in crons if cron_set((cron,)).by_day(day, day)[0] >> minute & 1]
 
     def moved_from(self, slot: datetime) -> list[date]:
         """The days from which `onExcept` has moved a slot to `slot`, in order."""
-        moves = self._moves()
+        moves = _moves(self) if self.move else None
         return sorted(map(date_of, moves.origins(*self._day_and_minute(slot)))) if moves else []
 
     def _batches(self, start: int, end: int) -> Iterator[Batch]:
         """The slots from `start` to `end` inclusive, in order, in batches that are not empty."""
-        source, calendar, moves = self.source, self._calendar(), self._moves()
-        for low, high in self.exclusions.between_gaps(max(start, self.start), min(end, self.end)):
-            parts = stretches(self.zone, low, high)
-            if isinstance(source, tuple):
-                yield from filter(None, (_cron_batch(source, p, calendar, moves) for p in parts))
-            elif self.exclusions.recurring or self.weeks:
-                yield from filter(None, (_grid_batch(source, p, calendar) for p in parts))
-            elif ticks := source.between(low, high):
-                yield Batch(ticks)
-
-    def _calendar(self) -> Calendar:
-        return Calendar(self.zone, self.exclusions, self.weeks)
-
-    def _moves(self) -> Moves | None:
-        if not self.move or isinstance(self.source, Grid):
-            return None
-        return Moves(self._calendar(), self.source, self.move, self.start, self.end)
+        source, calendar = self.source, Calendar(self.zone, self.exclusions, self.weeks)
+        times = self.exclusions.between_gaps(max(start, self.start), min(end, self.end))
+        if isinstance(source, Grid) and not (self.exclusions.recurring or self.weeks):
+            return filter(None, (Batch(source.between(*each)) for each in times))
+        parts = (part for each in times for part in stretches(self.zone, *each))
+        if isinstance(source, Grid):
+            return filter(None, (_grid_batch(source, part, calendar) for part in parts))
+        crons, moves = cron_set(source), _moves(self) if self.move else None
+        return filter(None, (_cron_batch(crons, part, calendar, moves) for part in parts))
 
     def _day_and_minute(self, slot: datetime) -> tuple[int, int]:
         wall = slot.astimezone(self.zone)
@@ -123,39 +116,47 @@ def _span(schedule: Schedule, first: int, end: int) -> Span:
     return Span(sum(each.size() for each in batches), _instant(first), _instant(batches[-1].last()))
 
 
+@lru_cache(maxsize=8)
+def _moves(schedule: Schedule) -> Moves:
+    crons = schedule.source if isinstance(schedule.source, tuple) else ()
+    calendar = Calendar(schedule.zone, schedule.exclusions, schedule.weeks)
+    return Moves(calendar, cron_set(crons), schedule.move, schedule.start, schedule.end)
+
+
 def _grid_batch(grid: Grid, stretch: Stretch, calendar: Calendar) -> Batch:
     if not (ticks := grid.between(stretch.start, stretch.end)):
         return Batch(ticks)
     first, last = (ticks[0] + stretch.offset) // DAY, (ticks[-1] + stretch.offset) // DAY
-    days = calendar.allowed(calendar.named(None, first, last), first)
+    days = calendar.in_chosen_weeks(calendar.allowed(first, last), first)
     return FilteredBatch(ticks, first * DAY - stretch.offset, days)
 
 
-def _cron_batch(
-    crons: tuple[Cron, ...], stretch: Stretch, calendar: Calendar, moves: Moves | None
-) -> Batch:
+def _cron_batch(crons: CronSet, stretch: Stretch, calendar: Calendar, moves: Moves | None) -> Batch:
     if not (ticks := Grid(-stretch.offset, 60).between(stretch.start, stretch.end)):
         return Batch(ticks)
     first, last = (ticks[0] + stretch.offset) // DAY, (ticks[-1] + stretch.offset) // DAY
     if stretch.shift < 0:  # Fixed times of day, moved ones too, have fired the first time round.
-        crons, moves = tuple(cron for cron in crons if not cron.fixed), None
+        crons, moves = crons.not_fixed, None
     if stretch.shift > 0 and _jumps_over_a_slot(crons, stretch, calendar, moves):
-        days = calendar.allowed([ALL_DAY], first)
+        days = calendar.allowed(first, last)
     else:
-        days = calendar.allowed(calendar.named(crons, first, last), first)
+        named = calendar.in_chosen_weeks(crons.by_day(first, last), first)
+        days = calendar.only_allowed(named, first)
         days = moves.added_to(days, first) if moves else days
-    return FilteredBatch(ticks, first * DAY - stretch.offset, days)
+    return (
+        FilteredBatch(ticks, first * DAY - stretch.offset, days) if any(days) else Batch(range(0))
+    )
 
 
 def _jumps_over_a_slot(
-    crons: tuple[Cron, ...], stretch: Stretch, calendar: Calendar, moves: Moves | None
+    crons: CronSet, stretch: Stretch, calendar: Calendar, moves: Moves | None
 ) -> bool:
     """Whether the clock has just left out a fixed time of day, which then fires at once."""
     wall = stretch.start + stretch.offset
     first, last = (wall - stretch.shift) // DAY, wall // DAY
-    days = calendar.named(tuple(cron for cron in crons if cron.fixed), first, last)
+    days = calendar.in_chosen_weeks(crons.fixed.by_day(first, last), first)
     if moves:  # What has moved away does not fire here as well.
-        days = moves.added_to(calendar.allowed(days, first), first)
+        days = moves.added_to(calendar.only_allowed(days, first), first)
     keep(days, wall - stretch.shift - first * DAY, wall - first * DAY)
     return any(days)
 

@@ -13,7 +13,7 @@ from ontick.api.scalars import IS_TIME
 from ontick.core.schedule.minutes import DAY
 from ontick.core.schedule.zone_hints import zone_hint
 
-_SECOND = timedelta(seconds=1)
+_EPOCH, _NO_OFFSET = datetime.fromisoformat("1970-01-01"), timedelta(0)
 _YEARS = range(1970, 9000)
 _PROBE = 6 * DAY  # No zone changes its clocks twice within this.
 _BLOCK = 61 * _PROBE
@@ -55,9 +55,10 @@ def parse_time(text: str, zone: ZoneInfo, *, end_of_day: bool = False) -> dateti
 
 def instant_of(wall: datetime, zone: ZoneInfo) -> int:
     """The first instant at which the zone's clock shows `wall`, or has jumped over it."""
-    first = int(wall.replace(tzinfo=zone).timestamp())
-    second = int(wall.replace(tzinfo=zone, fold=1).timestamp())
-    return first if first <= second else _change_between(zone, second, first)
+    offset = zone.utcoffset(wall) or _NO_OFFSET
+    instant = int((wall - _EPOCH - offset).total_seconds())
+    jump = _offset(zone, instant) - int(offset.total_seconds())
+    return _change_between(zone, instant - jump, instant) if jump else instant
 
 
 def wall_reached(zone: ZoneInfo, at: int) -> int:
@@ -108,4 +109,4 @@ def _change_between(zone: ZoneInfo, early: int, late: int) -> int:
 
 
 def _offset(zone: ZoneInfo, at: int) -> int:
-    return (datetime.fromtimestamp(at, zone).utcoffset() or timedelta(0)) // _SECOND
+    return int((zone.utcoffset(datetime.fromtimestamp(at, zone)) or _NO_OFFSET).total_seconds())
