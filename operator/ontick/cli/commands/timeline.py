@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from ontick.api.reasons import Phase
 from ontick.api.scalars import format_duration, format_instant
 from ontick.cli import options
 from ontick.cli.clock import local_now
@@ -89,17 +88,7 @@ def _from_files(paths: tuple[str, ...], target: Target, start: datetime) -> list
 
 async def _from_cluster(target: Target) -> list[Entry]:
     async with connect(target) as session:
-        return [
-            Entry(
-                task.metadata.namespace,
-                task.metadata.name,
-                task.spec,
-                task.metadata.creation_timestamp,
-                task.status.last_scheduled_run_end_time,
-                stopped=task.status.phase in (Phase.HELD, Phase.STALLED),
-            )
-            for task in read_tasks(await session.select(TASKS))
-        ]
+        return [Entry.of(task) for task in read_tasks(await session.select(TASKS))]
 
 
 def _draw(starts: Starts, start: datetime, span: timedelta, zone: ZoneInfo) -> None:
