@@ -1,4 +1,4 @@
-"""The operator, run as a child process against a local cluster."""
+"""The operator and the console, each run as a child process against a local cluster."""
 
 import signal
 import sys
@@ -24,6 +24,7 @@ class Operator:
     It can be started again after it has ended, and `log` then covers every start.
     """
 
+    subcommand = "operator"
     _process: Process
 
     def __init__(
@@ -34,15 +35,17 @@ class Operator:
         kubeconfig: Path | None = None,
     ) -> None:
         self.address = f"127.0.0.1:{free_port()}"
-        self._command = [str(ONTICK), "operator", "--listen", self.address, *flags]
+        self._command = [str(ONTICK), self.subcommand, "--listen", self.address, *flags]
+        self._cleanup = ExitStack()
+        scratch = self._cleanup.enter_context(scratch_directory(self.subcommand))
         self._env = {
             **cluster.env,
+            "XDG_DATA_HOME": str(scratch),
             "KUBECONFIG": str(kubeconfig or cluster.kubeconfig),
             "PYTHONUNBUFFERED": "1",
             **(env or {}),
         }
-        self._cleanup = ExitStack()
-        self._log = self._cleanup.enter_context(scratch_directory("operator")) / "log"
+        self._log = scratch / "log"
         self._log.touch()
 
     def __enter__(self) -> Self:
@@ -116,3 +119,9 @@ class Operator:
         response = self.http("/metrics")
         response.raise_for_status()
         return Metrics(response.text)
+
+
+class Console(Operator):
+    """`ontick console` with these flags. Its default database is deleted with its log."""
+
+    subcommand = "console"

@@ -16,7 +16,7 @@ SECTIONS = {
     "Look at tasks": ("list", "describe", "logs", "dead-letters", "timeline"),
     "Act on a task": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume"),
     "Without a cluster": ("next", "validate", "convert", "component"),
-    "Set up": ("migrate", "crd", "operator", "completion"),
+    "Set up": ("migrate", "crd", "operator", "console", "completion"),
 }
 COMMANDS = tuple(name for names in SECTIONS.values() for name in names)
 

@@ -4,9 +4,10 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Protocol
 
 from pydantic import ValidationError
 
@@ -100,6 +101,17 @@ class CurrentTask:
         return due if due and now - due > OVERDUE_AFTER else None
 
 
+class Listener(Protocol):
+    """Told of each change, in order."""
+
+    def changed(self, task: CurrentTask) -> None: ...
+
+    def removed(self, uid: str) -> None: ...
+
+    def listed(self, namespace: str | None, uids: set[str], version: int) -> None:
+        """At `version`, these were all the tasks of that namespace, or of all."""
+
+
 class CurrentTasks:
     """Every task in the console's scope, and how fresh that knowledge is."""
 
@@ -108,7 +120,7 @@ class CurrentTasks:
         """By namespace and name."""
         self.revision = 0
         """Grows with each change, so that it can key a cache."""
-        self.on_change: Callable[[CurrentTask], None] = lambda _: None
+        self.listener: Listener | None = None
         self.feeds = [Feed(Scope(TASKS, namespace, selector), self) for namespace in scopes]
 
     def get(self, namespace: str, name: str) -> CurrentTask | None:
@@ -140,14 +152,19 @@ class CurrentTasks:
         if not before or (before.uid, before.version) != (task.uid, task.version):
             self.entries[task.namespace, task.name] = task
             self.revision += 1
-            self.on_change(task)
+            if self.listener:
+                self.listener.changed(task)
 
     def remove(self, raw: Json) -> None:
         self.entries.pop((raw["metadata"]["namespace"], raw["metadata"]["name"]), None)
         self.revision += 1
+        if self.listener:
+            self.listener.removed(raw["metadata"]["uid"])
 
     def prune(self, namespace: str | None, listed: set[str], version: int) -> None:
         for key, task in list(self.entries.items()):
             if namespace in (None, task.namespace) and task.uid not in listed:
                 del self.entries[key]
         self.revision += 1
+        if self.listener:
+            self.listener.listed(namespace, listed, version)

@@ -34,3 +34,10 @@ class Settings:
     def scopes(self) -> list[str | None]:
         """The namespaces to watch, where None stands for all."""
         return [*sorted(set(self.namespaces))] or [None]
+
+    @property
+    def base_url(self) -> str:
+        """Where a link to the console starts. A wildcard address is reached by port-forward."""
+        host, port = self.listen
+        host = "localhost" if host in ("", "0.0.0.0", "::") else host
+        return self.external_url or f"http://{f'[{host}]' if ':' in host else host}:{port}"

@@ -1,4 +1,4 @@
-"""What the operator checks before it starts, so that it can say in one line what is missing."""
+"""What a server checks before it starts, so that it can say in one line what is missing."""
 
 import asyncio
 import logging
@@ -30,7 +30,7 @@ class PreflightError(KubeError):
     """Something that only a person can put right."""
 
 
-class _Right(NamedTuple):
+class Right(NamedTuple):
     verb: str
     resource: Resource
     subresource: str
@@ -46,6 +46,25 @@ async def preflight(
     lease_namespace: str,
     lease_name: str,
 ) -> None:
+    rights = [
+        Right(verb, resource, subresource, namespace)
+        for namespace in namespaces
+        for resource, subresource, verbs in _RIGHTS
+        for verb in verbs.split()
+    ]
+    rights += [Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("get", "update")]
+    rights.append(Right("create", LEASES, "", lease_namespace))
+    await check_cluster(client, rights, namespace=namespaces[0], selector=selector)
+
+    wanted = [Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("list", "watch")]
+    if missing := [right for right in wanted if not await _allowed(client, right)]:
+        log.warning("A standby will poll the Lease, since it may not %s", _describe(missing))
+
+
+async def check_cluster(
+    client: Client, rights: Sequence[Right], *, namespace: str | None, selector: str | None
+) -> None:
+    """Raises PreflightError unless the CRD is installed, and the rights and the selector work."""
     try:
         await _ask(client, lambda: client.get(f"/apis/{API_VERSION}"))
     except NotFoundError:
@@ -57,23 +76,12 @@ async def preflight(
             raise
         raise PreflightError(f"{client.server} refuses the credentials: {error}") from None
 
-    rights = [
-        _Right(verb, resource, subresource, namespace)
-        for namespace in namespaces
-        for resource, subresource, verbs in _RIGHTS
-        for verb in verbs.split()
-    ]
-    rights += [_Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("get", "update")]
-    rights.append(_Right("create", LEASES, "", lease_namespace))
     if missing := [right for right in rights if not await _allowed(client, right)]:
         raise PreflightError(f"missing permissions: {_describe(missing)}")
-    wanted = [_Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("list", "watch")]
-    if missing := [right for right in wanted if not await _allowed(client, right)]:
-        log.warning("A standby will poll the Lease, since it may not %s", _describe(missing))
 
     try:
         query: Query = {"labelSelector": selector, "limit": 1}
-        await _ask(client, lambda: client.get(TASKS.path(namespaces[0]), query))
+        await _ask(client, lambda: client.get(TASKS.path(namespace), query))
     except ApiError as error:
         if error.code != 400:
             raise
@@ -96,7 +104,7 @@ async def _ask(client: Client, request: Callable[[], Awaitable[Json]]) -> Json:
             await asyncio.sleep(backoff(failures, error))
 
 
-async def _allowed(client: Client, right: _Right) -> bool:
+async def _allowed(client: Client, right: Right) -> bool:
     attributes = {
         "verb": right.verb,
         "group": right.resource.group,
@@ -110,7 +118,7 @@ async def _allowed(client: Client, right: _Right) -> bool:
     return bool(review["status"]["allowed"])
 
 
-def _describe(missing: Sequence[_Right]) -> str:
+def _describe(missing: Sequence[Right]) -> str:
     verbs: dict[str, list[str]] = {}
     for right in missing:
         what = "/".join(filter(None, (right.resource.plural, right.subresource)))

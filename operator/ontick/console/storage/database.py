@@ -14,7 +14,7 @@ from typing import Any, Self, TypeVar
 
 import platformdirs
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 
 from ontick.api.names import digest
 from ontick.console.errors import ConsoleError
@@ -118,6 +118,8 @@ class Database:
                         f"pg_advisory_xact_lock({_WRITE_LOCK})"
                     )
                 return work(connection)
+        except (DataError, IntegrityError):  # The fault is in `work`, so waiting would not help.
+            raise
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
             raise DatabaseError(f"cannot use the database {self.name}: {cause}") from None

@@ -44,7 +44,7 @@ class LogState(StrEnum):
 
 metadata = MetaData()
 
-# What the recorder last saw of each task that exists. Pages read the tasks from memory instead.
+# What the recorder last saw of each task. Pages read the tasks from memory instead.
 tasks = Table(
     "tasks",
     metadata,
@@ -53,6 +53,7 @@ tasks = Table(
     Column("name", Text, nullable=False),
     Column("version", BigInteger, nullable=False),
     Column("seen", JSON, nullable=False),
+    Column("gone", Instant),  # When it was found to be deleted, or to have left the scope.
 )
 
 # One row for each run, except staged ones. A replay changes its run's row.

@@ -22,6 +22,7 @@ def _create_history() -> None:
         Column("name", Text, nullable=False),
         Column("version", BigInteger, nullable=False),
         Column("seen", JSON, nullable=False),
+        Column("gone", BigInteger),
     )
 
     op.create_table(

@@ -1,0 +1,132 @@
+"""`ontick console`."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from ontick.cli.errors import CommandError
+from ontick.cli.server_flags import Options, Parsed, address, dns_label, duration
+from ontick.console.errors import ConsoleError
+from ontick.console.settings import Auth, Settings
+
+_MAX_LOG_BYTES = 16 << 20
+
+_option = Options("ONTICK_CONSOLE_")
+
+
+def _base_url(text: str) -> str:
+    url = urlsplit(text)
+    if url.scheme not in ("http", "https") or not url.hostname or url.query or url.fragment:
+        raise ValueError("write the console's address, such as https://ontick.example.com")
+    return text.rstrip("/")
+
+
+@click.command("console")
+@_option(
+    "--listen",
+    default="127.0.0.1:8081",
+    type=Parsed("host:port", address),
+    help="Where to serve the pages, the API, /healthz, /readyz and /metrics.",
+)
+@_option(
+    "--database",
+    metavar="URL",
+    help="sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME; "
+    "by default a SQLite file in your data folder.",
+)
+@_option("--retention", default="30d", type=duration(at_least=1), help="How long runs are kept.")
+@_option(
+    "--log-bytes",
+    default=Settings.log_bytes,
+    type=click.IntRange(0, _MAX_LOG_BYTES),
+    metavar="N",
+    help="How much of the end of each attempt's log is kept; 0 for none.",
+)
+@_option(
+    "--notify",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A YAML file with the routes of notifications.",
+)
+@click.option("--test", is_flag=True, help="Send a test message to each route, and exit.")
+@_option(
+    "--external-url",
+    type=Parsed("url", _base_url),
+    help="The base of links in notifications; by default the address of --listen.",
+)
+@_option(
+    "--auth",
+    default=Auth.NONE.value,
+    type=click.Choice([auth.value for auth in Auth]),
+    callback=lambda _context, _parameter, value: Auth(value),
+    help="How viewers sign in: not at all (only on loopback), with a Kubernetes token, "
+    "or at a proxy.",
+)
+@_option(
+    "--proxy-secret-file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="With --auth proxy: the secret by which the proxy proves itself.",
+)
+@_option(
+    "--namespace",
+    "namespaces",
+    multiple=True,
+    type=Parsed("name", dns_label),
+    help="Record only the tasks in this namespace. Repeatable.",
+)
+@_option("--selector", help="Record only the tasks that match this label selector.")
+@_option.logging_and_login
+def command(*, test: bool, log_format: str, log_level: str, **values: Any) -> None:
+    """Record runs and their logs, send notifications, and serve web pages.
+
+    It only reads the cluster, and scheduling does not depend on it.
+
+    \b
+      ontick console
+      ontick console --notify routes.yaml --test
+    """
+    settings = Settings(**values)
+    if test and not settings.notify:
+        raise click.UsageError("--test needs --notify FILE")
+
+    # These take seconds to import, which `--help` should not.
+    try:
+        from ontick.console.process import run_console
+    except ModuleNotFoundError as error:
+        raise CommandError(
+            f"the console needs {error.name}, which is not installed; "
+            "run `pip install 'ontick[console]'`, or in a clone `pip install '.[console]'`"
+        ) from None
+    from ontick.controller.telemetry.logs import configure_logging
+
+    configure_logging(log_format, log_level)
+    try:
+        if test and settings.notify:
+            _try_routes(settings.notify, settings.base_url)
+        else:
+            asyncio.run(run_console(settings))
+    except ConsoleError as error:
+        raise CommandError(str(error)) from None
+
+
+def _try_routes(file: Path, base_url: str) -> None:
+    from ontick.console.notify.delivery import DeliveryError
+    from ontick.console.notify.messages import trial_message
+    from ontick.console.notify.routes import destinations_of, load_routes
+
+    if not (destinations := destinations_of(load_routes(file))):
+        raise CommandError(f"{file} has no routes")
+    failed = 0
+    for destination in destinations:
+        try:
+            destination.send(trial_message(base_url))
+            click.echo(f"sent to {destination.name}")
+        except DeliveryError as error:
+            failed += 1
+            click.echo(f"not sent to {destination.name}: {error}")
+    if failed:
+        raise CommandError(f"{failed} of {len(destinations)} routes did not work")

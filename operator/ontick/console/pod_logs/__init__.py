@@ -1,0 +1,1 @@
+"""Keeping the end of each attempt's log, for after its pod is gone."""

@@ -1,0 +1,128 @@
+"""The console process, from its settings to a clean exit."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from aiohttp import web
+
+from ontick import __version__
+from ontick.console.background import Background
+from ontick.console.current import CurrentTasks
+from ontick.console.errors import ConsoleError
+from ontick.console.metrics import Metrics
+from ontick.console.notify.routes import Route, destinations_of, load_routes
+from ontick.console.notify.sender import Sender
+from ontick.console.pod_logs.collector import LogCollector
+from ontick.console.pod_logs.early import EarlyLogs
+from ontick.console.pod_logs.reading import LogReader
+from ontick.console.probes import probe_routes
+from ontick.console.recorder.recorder import Recorder
+from ontick.console.recorder.retention import enforce_retention
+from ontick.console.rights import needed_rights
+from ontick.console.settings import Settings
+from ontick.console.storage.database import Database, DatabaseError, default_url
+from ontick.kube.client import Client
+from ontick.kube.clock import ServerClock
+from ontick.kube.login import Login
+from ontick.kube.preflight import check_cluster
+
+log = logging.getLogger(__name__)
+
+_LAST_FLUSH_SECONDS = 5
+
+
+async def run_console(settings: Settings) -> None:
+    """Run until SIGTERM or SIGINT. Raises ConsoleError or KubeError if it cannot start."""
+    running = asyncio.create_task(_run(settings))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    with suppress(asyncio.CancelledError):
+        await running
+
+
+async def _run(settings: Settings) -> None:
+    routes = load_routes(settings.notify) if settings.notify else []
+    async with AsyncExitStack() as stack:
+        # A wrong URL is reported first. The default file is named after the cluster, so it waits.
+        database = None
+        if settings.database:
+            database = await stack.enter_async_context(await Database.open(settings.database))
+        clock, login = ServerClock(), await Login.load(settings.kubeconfig, settings.context)
+        client = await stack.enter_async_context(Client(login, timeout=30, observe=clock.observe))
+        if database is None:
+            url = default_url(client.server)
+            database = await stack.enter_async_context(await Database.open(url))
+        await Process(settings, routes, client, Background(database, clock.now, Metrics())).run()
+
+
+class Process:
+    def __init__(
+        self, settings: Settings, routes: Sequence[Route], client: Client, background: Background
+    ) -> None:
+        self._settings, self._routes = settings, routes
+        self._client, self._background = client, background
+        self._current = CurrentTasks(settings.scopes, settings.selector)
+        self._recorder = Recorder(background, self._current, settings, routes)
+
+        metrics = background.metrics
+        metrics.tasks.set_function(lambda: len(self._current.entries))
+        metrics.watch_silence.set_function(lambda: self._current.silence.total_seconds())
+        metrics.recording_lag.set_function(lambda: self._recorder.lag.total_seconds())
+
+    async def run(self) -> None:
+        settings, database = self._settings, self._background.database
+        async with _serve(self._application(), *settings.listen):
+            await check_cluster(
+                self._client,
+                needed_rights(settings),
+                namespace=settings.scopes[0],
+                selector=settings.selector,
+            )
+            await self._recorder.prepare()
+            log.info("ontick %s keeps its history in %s", __version__, database.name)
+            log.info("The console is at %s/", settings.base_url)
+            try:
+                await self._work()
+            finally:
+                log.info("Stopping")
+                with suppress(DatabaseError, TimeoutError):
+                    await asyncio.wait_for(self._recorder.flush(), _LAST_FLUSH_SECONDS)
+
+    def _application(self) -> web.Application:
+        app = web.Application()
+        app.add_routes(
+            probe_routes(lambda: self._recorder.ready, self._background.metrics.registry)
+        )
+        return app
+
+    async def _work(self) -> None:
+        settings, background = self._settings, self._background
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._current.watch(self._client))
+            group.create_task(self._recorder.run())
+            group.create_task(enforce_retention(background, settings.retention))
+            for destination in destinations_of(self._routes):
+                group.create_task(Sender(background, destination, settings.base_url).run())
+            if settings.log_bytes:
+                reader = LogReader(self._client, settings.log_bytes)
+                early = EarlyLogs(reader, self._current)
+                group.create_task(early.watch())
+                group.create_task(LogCollector(background, reader, early).run())
+
+
+@asynccontextmanager
+async def _serve(app: web.Application, host: str, port: int) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host or None, port).start()
+        except OSError as error:
+            cause = error.strerror or error
+            raise ConsoleError(f"cannot listen on {host}:{port}: {cause}; see --listen") from None
+        yield
+    finally:
+        await runner.cleanup()

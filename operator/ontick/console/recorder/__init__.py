@@ -1,0 +1,1 @@
+"""Turning the statuses that the watch shows into history."""

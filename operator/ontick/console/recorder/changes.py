@@ -1,0 +1,166 @@
+"""What happened to a task between two looks at its status. No I/O and no clock.
+
+The two looks may be a moment or a week apart. The status lists only a few runs, but its counts
+cover everything, so the difference says exactly how much is no longer listed.
+"""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+
+from ontick.api.model import Json
+from ontick.api.names import digest
+from ontick.api.reasons import RunOrigin, RunState, SkipReason
+from ontick.console.storage.tables import UNKNOWN
+
+RESULTS = {
+    RunState.SUCCEEDED: "succeeded",
+    RunState.FAILED: "failed",
+    RunState.CANCELLED: "cancelled",
+}
+"""The states in which a run ends, and the field of status.counts for each."""
+
+_COUNTS = (*RESULTS.values(), "skipped", "missed")
+_DELIBERATE = frozenset(reason.value for reason in SkipReason if reason.deliberate)
+
+
+class ListedRun(NamedTuple):
+    fingerprint: str
+    end_time: str | None
+
+
+class Seen(BaseModel):
+    """What is remembered of the last look. This is stored data: give each new field a default."""
+
+    time: datetime
+    counts: dict[str, int] = Field(default_factory=dict)
+    runs: dict[int, ListedRun] = Field(default_factory=dict)
+    active: list[Json] = Field(default_factory=list)
+    last_skipped: Json | None = None
+    # What has been announced, so that it is announced once.
+    failing: bool = False
+    stalled: str | None = None
+    unmet_expectation: str | None = None
+    overdue: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Slots in a row that got no run for one reason."""
+
+    skipped: Json
+    """As in status.lastSkipped."""
+    deliberate: bool
+    continues: Json | None
+    """The shorter stretch that this one has grown from."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    runs: list[Json]
+    """The runs that are new or have changed, by id."""
+    ended: list[Json]
+    """Those of them that have ended since the last look."""
+    stretch: Stretch | None
+    missed: int
+    unrecorded: dict[str, int]
+    """The part of the growth of status.counts that neither `ended` nor `stretch` explains."""
+    seen: Seen
+
+
+def compare(before: Seen, status: Json, now: datetime) -> Changes:
+    active = [run for run in status.get("active", ()) if run["state"] != RunState.STAGED]
+    listed = [*active, *status.get("deadLetters", ()), *status.get("history", ())]
+    marks = {run["id"]: ListedRun(_fingerprint(run), run.get("endTime")) for run in listed}
+    changed = [run for run in listed if marks[run["id"]] != before.runs.get(run["id"])]
+    ended = [run for run in changed if _newly_ended(run, before)]
+
+    counts = {name: status.get("counts", {}).get(name, 0) for name in _COUNTS}
+    grown = Counter(counts) - Counter(before.counts)
+    unexplained = grown - Counter(RESULTS[run["state"]] for run in ended)
+
+    vanished = [run for run in before.active if run["id"] not in marks]
+    if result := _only_result(unexplained, len(vanished)):
+        closed = [_ended_as(run, result, _end_time(run, result, status, grown)) for run in vanished]
+        ended += closed
+        unexplained[RESULTS[result]] -= len(closed)
+    else:
+        closed = [run | {"state": UNKNOWN} for run in vanished]
+
+    stretch = _stretch(before.last_skipped, status.get("lastSkipped"), grown)
+    if stretch:
+        known = stretch.continues["count"] if stretch.continues else 0
+        kind = "skipped" if stretch.deliberate else "missed"
+        unexplained[kind] -= stretch.skipped["count"] - known
+
+    look = {"time": now, "counts": counts, "runs": marks, "active": active}
+    return Changes(
+        runs=sorted(changed + closed, key=lambda run: run["id"]),
+        ended=ended,
+        stretch=stretch,
+        missed=grown["missed"],
+        unrecorded=dict(+unexplained),
+        seen=before.model_copy(update=look | {"last_skipped": status.get("lastSkipped")}),
+    )
+
+
+def lose_sight(before: Seen) -> tuple[list[Json], Seen]:
+    """For a task that has gone: its runs that had not ended, and what to remember of it.
+
+    It may only have left the console's scope. If it comes back, those runs count as changed.
+    """
+    ended = {number: mark for number, mark in before.runs.items() if mark.end_time}
+    unknown = [run | {"state": UNKNOWN} for run in before.active]
+    return unknown, before.model_copy(update={"runs": ended})
+
+
+def _fingerprint(run: Json) -> str:
+    return digest(json.dumps(run, sort_keys=True), 16)
+
+
+def _newly_ended(run: Json, before: Seen) -> bool:
+    """A run that is replayed ends again, at another time."""
+    mark = before.runs.get(run["id"])
+    return run["state"] in RESULTS and (mark is None or mark.end_time != run.get("endTime"))
+
+
+def _only_result(unexplained: Counter[str], runs: int) -> RunState | None:
+    """How runs that left the status ended, if the counts allow only one answer.
+
+    Under `historyLimit: 0` this is the only sign that a run has succeeded.
+    """
+    results = [result for result, name in RESULTS.items() if unexplained[name]]
+    return results[0] if len(results) == 1 and unexplained[RESULTS[results[0]]] >= runs else None
+
+
+def _end_time(run: Json, result: RunState, status: Json, grown: Counter[str]) -> str | None:
+    """The status has the time only of the last run to end, so this must have been the only one."""
+    if result == RunState.SUCCEEDED and grown["succeeded"] == 1:
+        return status.get("lastSuccessfulTime")
+    if sum(grown[name] for name in RESULTS.values()) == 1 and is_scheduled(run):
+        return status.get("lastScheduledRunEndTime")
+    return None
+
+
+def is_scheduled(run: Json) -> bool:
+    return bool(run.get("origin", RunOrigin.SCHEDULE) == RunOrigin.SCHEDULE)
+
+
+def _ended_as(run: Json, result: RunState, end_time: str | None) -> Json:
+    """Its last known attempt stays open. A retry that nobody saw may have come after it."""
+    ended = {name: value for name, value in run.items() if name != "nextAttemptTime"}
+    return ended | {"state": result.value} | ({"endTime": end_time} if end_time else {})
+
+
+def _stretch(before: Json | None, last: Json | None, grown: Counter[str]) -> Stretch | None:
+    if last is None or last == before:
+        return None
+    deliberate = last["reason"] in _DELIBERATE
+    # A stretch that is longer than all the slots skipped since the last look began before it.
+    began_before = last["count"] > grown["skipped" if deliberate else "missed"]
+    same_reason = before is not None and before["reason"] == last["reason"]
+    return Stretch(last, deliberate, before if began_before and same_reason else None)

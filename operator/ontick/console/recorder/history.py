@@ -1,0 +1,121 @@
+"""Writing one task's runs, attempts and gaps."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from ontick.api.model import Json
+from ontick.api.reasons import RunState
+from ontick.api.status import Run
+from ontick.console.recorder.changes import RESULTS, Stretch, is_scheduled
+from ontick.console.storage.tables import UNKNOWN, GapKind, LogState, attempts, gaps, runs
+
+# These run for every change of every task, so each is built once.
+_FIND_RUN = select(runs.c.id).where(
+    *(runs.c[name] == bindparam(name) for name in ("namespace", "task", "run_id", "task_uid"))
+)
+_INSERT_RUN = insert(runs).returning(runs.c.id)
+_UPDATE_RUN = update(runs).where(runs.c.id == bindparam("row"))
+_FIND_ATTEMPTS = select(attempts.c.number, attempts.c.body, attempts.c.log_state).where(
+    attempts.c.run == bindparam("row")
+)
+_INSERT_ATTEMPT = insert(attempts)
+_UPDATE_ATTEMPT = update(attempts).where(
+    attempts.c.run == bindparam("row"), attempts.c.number == bindparam("attempt")
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskHistory:
+    connection: Connection
+    namespace: str
+    name: str
+    uid: str
+    now: datetime
+    keeps_logs: bool
+    main_container: str | None = None
+    due_after: timedelta | None = None
+    """How long after its slot a run is due. None if that is not known."""
+
+    @property
+    def _task(self) -> Json:
+        return {"namespace": self.namespace, "task": self.name, "task_uid": self.uid}
+
+    def write_run(self, run: Json) -> None:
+        """Raises ValidationError for a run that the pages could not read."""
+        parsed = Run.model_validate(
+            run | {"state": RunState.DUE} if run["state"] == UNKNOWN else run
+        )
+        start, end = parsed.start_time, parsed.end_time
+        values = {
+            "time": start or end or self.now,
+            "state": run["state"],
+            "duration": max((end - start).total_seconds(), 0) if start and end else None,
+            "body": run,
+        }
+        # A replay has another origin, so it leaves the lateness of the first start as it is.
+        if start and self.due_after is not None and is_scheduled(run):
+            due = parsed.scheduled_time + self.due_after
+            values["lateness"] = max((start - due).total_seconds(), 0)
+
+        identity = self._task | {"run_id": run["id"]}
+        row = self.connection.scalar(_FIND_RUN, identity)
+        if row is None:
+            row = self.connection.execute(_INSERT_RUN, identity | values).scalar_one()
+            self._write_attempts(row, run, {})
+        else:
+            self.connection.execute(_UPDATE_RUN, {"row": row} | values)
+            found = self.connection.execute(_FIND_ATTEMPTS, {"row": row})
+            self._write_attempts(row, run, {number: (body, log) for number, body, log in found})
+
+    def _write_attempts(self, row: int, run: Json, stored: dict[int, tuple[Json, str]]) -> None:
+        listed = {attempt["number"]: attempt for attempt in run.get("attempts", ())}
+        run_is_over = run["state"] in (*RESULTS, UNKNOWN)
+        for number in sorted(listed.keys() | stored.keys()):
+            before, log_state = stored.get(number, (None, LogState.OPEN))
+            attempt = listed.get(number) or stored[number][0]
+            values: Json = {} if attempt == before else {"body": attempt}
+            is_over = run_is_over or "endTime" in attempt or number not in listed
+            # A task that left the console's scope and came back may have run on meanwhile.
+            ran_on = before is not None and "endTime" not in before and "endTime" in attempt
+            if is_over and (log_state == LogState.OPEN or ran_on):
+                values |= self._want_log(attempt)
+            if before is None:
+                new = {"run": row, "number": number, "log_state": LogState.OPEN}
+                self.connection.execute(_INSERT_ATTEMPT, new | values)
+            elif values:
+                self.connection.execute(_UPDATE_ATTEMPT, {"row": row, "attempt": number} | values)
+
+    def _want_log(self, attempt: Json) -> Json:
+        if not self.keeps_logs:
+            return {"log_state": LogState.NOT_KEPT}
+        due = min(_time(attempt, "endTime") or self.now, self.now)
+        return {"log_state": LogState.WANTED, "log_due": due, "container": self.main_container}
+
+    def write_stretch(self, stretch: Stretch) -> None:
+        skipped = stretch.skipped
+        values = {
+            "time": _time(skipped, "scheduledTime"),
+            "count": skipped["count"],
+            "message": skipped.get("message"),
+        }
+        if stretch.continues:
+            shorter = self._task | {
+                "time": _time(stretch.continues, "scheduledTime"),
+                "reason": skipped["reason"],
+            }
+            grow = update(gaps).filter_by(**shorter).values(values)
+            if self.connection.execute(grow).rowcount:
+                return
+        kind = GapKind.SKIPPED if stretch.deliberate else GapKind.MISSED
+        values |= {"kind": kind, "reason": skipped["reason"]}
+        self.connection.execute(insert(gaps), self._task | values)
+
+    def write_unrecorded(self, counts: dict[str, int], since: datetime) -> None:
+        values = {"time": self.now, "since": since, "count": sum(counts.values()), "counts": counts}
+        self.connection.execute(insert(gaps), self._task | values | {"kind": GapKind.UNRECORDED})
+
+
+def _time(source: Json, field: str) -> datetime | None:
+    return datetime.fromisoformat(source[field]) if field in source else None

@@ -1,0 +1,167 @@
+"""Recording a batch of sightings, in one transaction.
+
+A task's row says what was last seen of it. That row, the runs, the gaps and the outbox change
+together or not at all. So a sighting counts once, however often and by however many replicas it
+is recorded, and wherever a process is killed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, assert_never
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
+
+from ontick.api.model import Json
+from ontick.api.spec import Trigger
+from ontick.console.current import CurrentTask
+from ontick.console.notify.outbox import add_news
+from ontick.console.notify.routes import Route
+from ontick.console.recorder.backlog import Changed, Listed, Overdue, Removed, Sighting
+from ontick.console.recorder.changes import Seen, compare, lose_sight
+from ontick.console.recorder.history import TaskHistory
+from ontick.console.recorder.news import news_of, overdue_news
+from ontick.console.storage.tables import tasks
+from ontick.core.schedule import jitter_offset
+
+_FIND_TASK = select(tasks).where(tasks.c.uid == bindparam("key"))
+_INSERT_TASK = insert(tasks)
+_UPDATE_TASK = update(tasks).where(tasks.c.uid == bindparam("key"))
+
+# Replicas know the API server's time to within about a second each.
+_CLOCK_MARGIN = timedelta(seconds=3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    routes: Sequence[Route]
+    keeps_logs: bool
+    started: datetime
+    """When this process began to watch."""
+    watched_since: Mapping[str | None, datetime]
+    """For each namespace, or None for all: when a console first watched it."""
+
+    def is_new(self, task: CurrentTask) -> bool:
+        since = self.watched_since.get(task.namespace) or self.watched_since[None]
+        return task.created >= since.replace(microsecond=0)
+
+
+class Transaction:
+    def __init__(self, connection: Connection, policy: Policy) -> None:
+        self._connection, self._policy = connection, policy
+        self.ended_runs = 0
+        self.unrecorded = 0
+
+    def record(self, sightings: Sequence[Sighting]) -> "Transaction":
+        for sighting in sightings:
+            match sighting:
+                case Changed():
+                    self._record_change(sighting)
+                case Removed():
+                    if (row := self._find(sighting.uid)) and not row.gone:
+                        self._record_loss(row, sighting.time)
+                case Listed():
+                    self._record_list(sighting)
+                case Overdue():
+                    self._record_overdue(sighting)
+                case _:
+                    assert_never(sighting)
+        return self
+
+    def _find(self, uid: str) -> Row[Any] | None:
+        return self._connection.execute(_FIND_TASK, {"key": uid}).first()
+
+    def _record_change(self, sighting: Changed) -> None:
+        task, now = sighting.task, sighting.time
+        row = self._find(task.uid)
+        before = Seen.model_validate(row.seen) if row else Seen(time=task.created)
+        if row and not self._is_newer(sighting, row, before):
+            return
+        source = task.json()
+        changes = compare(before, source["status"], now)
+        news, seen = news_of(task, source["status"], changes)
+
+        history = TaskHistory(
+            connection=self._connection,
+            namespace=task.namespace,
+            name=task.name,
+            uid=task.uid,
+            now=now,
+            keeps_logs=self._policy.keeps_logs,
+            main_container=source["spec"].get("mainContainer"),
+            due_after=_due_after(task, source["spec"].get("trigger") or {}),
+        )
+        for run in changes.runs:
+            history.write_run(run)
+        if changes.stretch:
+            history.write_stretch(changes.stretch)
+        if changes.unrecorded:
+            history.write_unrecorded(changes.unrecorded, since=before.time)
+        if row or self._policy.is_new(task):
+            add_news(self._connection, self._policy.routes, task, news, now)
+
+        values = {"version": task.version, "seen": seen.model_dump(mode="json"), "gone": None}
+        if row:
+            self._connection.execute(_UPDATE_TASK, {"key": task.uid} | values)
+        else:
+            identity = {"uid": task.uid, "namespace": task.namespace, "name": task.name}
+            self._connection.execute(_INSERT_TASK, identity | values)
+        self.ended_runs += len(changes.ended)
+        self.unrecorded += sum(changes.unrecorded.values())
+
+    def _is_newer(self, sighting: Changed, row: Row[Any], before: Seen) -> bool:
+        if sighting.task.version == row.version:
+            return row.gone is not None
+        # After an etcd restore, versions are lower. But a list is newer than all that was seen
+        # before it was asked for.
+        restored = sighting.in_first_list and before.time < self._policy.started - _CLOCK_MARGIN
+        return bool(sighting.task.version > row.version) or restored
+
+    def _record_list(self, listed: Listed) -> None:
+        """Find the tasks that were deleted unseen. Another replica may have seen newer ones."""
+        query = select(tasks.c.uid).where(tasks.c.gone.is_(None), tasks.c.version <= listed.version)
+        if listed.namespace:
+            query = query.where(tasks.c.namespace == listed.namespace)
+        for uid in set(self._connection.scalars(query)) - listed.uids:
+            if row := self._find(uid):
+                self._record_loss(row, listed.time)
+
+    def _record_loss(self, row: Row[Any], now: datetime) -> None:
+        unknown, seen = lose_sight(Seen.model_validate(row.seen))
+        history = TaskHistory(
+            connection=self._connection,
+            namespace=row.namespace,
+            name=row.name,
+            uid=row.uid,
+            now=now,
+            keeps_logs=self._policy.keeps_logs,
+        )
+        for run in unknown:
+            history.write_run(run)
+        values = {"key": row.uid, "seen": seen.model_dump(mode="json"), "gone": now}
+        self._connection.execute(_UPDATE_TASK, values)
+
+    def _record_overdue(self, overdue: Overdue) -> None:
+        task = overdue.task
+        row = self._find(task.uid)
+        if row is None or row.version != task.version:
+            return
+        seen = Seen.model_validate(row.seen)
+        if seen.overdue != overdue.since:
+            news = [overdue_news(task, overdue.since)]
+            add_news(self._connection, self._policy.routes, task, news, overdue.time)
+            seen.overdue = overdue.since
+            values = {"key": task.uid, "seen": seen.model_dump(mode="json")}
+            self._connection.execute(_UPDATE_TASK, values)
+
+
+def _due_after(task: CurrentTask, trigger: Json) -> timedelta | None:
+    if "afterTask" in trigger:  # Its slot is the other task's, and says nothing of when it is due.
+        return None
+    if "jitter" not in trigger:
+        return timedelta(0)
+    try:
+        return jitter_offset(Trigger.model_validate(trigger), task.namespace, task.name)
+    except ValidationError:
+        return None
