@@ -540,6 +540,7 @@ spec:
                 - Suspended
                 - Cancelled
                 - Held
+                - Deleting
                 - RetryDelay
                 - RunActive
                 - LimitReached
@@ -765,6 +766,11 @@ spec:
                             maxLength: 40
                             type: string
                             description: When the attempt was claimed. Unset while it is staged.
+                          runningSince:
+                            format: date-time
+                            maxLength: 40
+                            type: string
+                            description: When its container first started. Set only after a restart.
                           stopTime:
                             format: date-time
                             maxLength: 40
@@ -901,6 +907,11 @@ spec:
                             maxLength: 40
                             type: string
                             description: When the attempt was claimed. Unset while it is staged.
+                          runningSince:
+                            format: date-time
+                            maxLength: 40
+                            type: string
+                            description: When its container first started. Set only after a restart.
                           stopTime:
                             format: date-time
                             maxLength: 40
@@ -1037,6 +1048,11 @@ spec:
                             maxLength: 40
                             type: string
                             description: When the attempt was claimed. Unset while it is staged.
+                          runningSince:
+                            format: date-time
+                            maxLength: 40
+                            type: string
+                            description: When its container first started. Set only after a restart.
                           stopTime:
                             format: date-time
                             maxLength: 40

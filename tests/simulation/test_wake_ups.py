@@ -30,6 +30,6 @@ def test_a_job_that_came_and_went_between_two_lists_is_noticed_at_the_second():
     world.run(40)
 
     world.user.delete_job(*world.storage.all(JOBS))
-    world.run(11)
+    world.run(16)
 
     assert status_of(world, task)["phase"] == "Cancelled"

@@ -12,7 +12,7 @@ from ontick.api.reasons import RunState
 from ontick.api.spec import Retry
 from ontick.core.actions import HaltJob, RenewLease, StopPod
 from ontick.core.rules.retry import delay_after
-from ontick.core.workload.pod import Container
+from ontick.core.workload.container import Container
 from tests.unit.world import World
 
 
@@ -90,6 +90,7 @@ def test_disruptions_spend_their_own_budget(retry, attempts):
     world = launched(retry=retry)
     while world.status.active:
         world.finish(143, disruption="drain")
+        world.run_for("2m")
     (run,) = world.status.dead_letters
     assert (len(run.attempts), run.reason, run.failures) == (attempts, "RequeuesExhausted", None)
 

@@ -11,8 +11,9 @@ from ontick.core.actions import CreateJob, DeleteJob, RenewLease
 from ontick.core.decide import decide
 from ontick.core.decision import ReadJob, ReadWarning, TryJob
 from ontick.core.snapshot import JobMemory, Leader, Reply, Room, Snapshot
+from ontick.core.workload.container import Container
 from ontick.core.workload.job import Ending, read_job
-from ontick.core.workload.pod import Container, Pod
+from ontick.core.workload.pod import Pod
 
 
 class World:

@@ -83,6 +83,7 @@ class StallReason(StrEnum):
     INVALID_TEMPLATE = "InvalidTemplate"
     TEMPLATE_REFUSED = "TemplateRefused"
     ADMISSION_DENIED = "AdmissionDenied"
+    LABELS_REMOVED = "LabelsRemoved"
     UNKNOWN_POOL = "UnknownPool"
     SCHEDULE_IN_FUTURE = "ScheduleInFuture"
     INVALID_STATUS = "InvalidStatus"
@@ -97,6 +98,7 @@ class WaitingReason(StrEnum):
     SUSPENDED = "Suspended"
     CANCELLED = "Cancelled"
     HELD = "Held"
+    DELETING = "Deleting"
     # The next attempt.
     RETRY_DELAY = "RetryDelay"
     RUN_ACTIVE = "RunActive"

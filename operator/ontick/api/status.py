@@ -45,6 +45,9 @@ class Attempt(OpenModel):
     start_time: Instant | None = Field(
         default=None, description="When the attempt was claimed. Unset while it is staged."
     )
+    running_since: Instant | None = Field(
+        default=None, description="When its container first started. Set only after a restart."
+    )
     stop_time: Instant | None = Field(
         default=None, description="When the operator decided to stop its pods."
     )

@@ -129,10 +129,11 @@ class Reconciler:
                 return replace(snapshot, warnings_read=snapshot.warnings_read | {job})
             case TryJob(manifest):
                 try:
-                    await self._gateway.try_job(task.namespace, manifest)
+                    admitted = await self._gateway.try_job(task.namespace, manifest)
                 except KubeError as error:
                     return replace(snapshot, dry_run=self._reply_of(error))
-                return replace(snapshot, dry_run=Reply(self._now(), code=HTTPStatus.CREATED))
+                accepted = Reply(self._now(), code=HTTPStatus.CREATED)
+                return replace(snapshot, dry_run=accepted, dry_run_job=admitted)
         assert_never(question)
 
     def _reply_of(self, error: KubeError) -> Reply:

@@ -45,6 +45,13 @@ class HaltJob:
 
 
 @dataclass(frozen=True)
+class ReplaceTerminatingPods:
+    """Let a Job replace a deleted pod without waiting for that pod to end."""
+
+    job: Job
+
+
+@dataclass(frozen=True)
 class ReleaseTtl:
     job: Job
 
@@ -61,7 +68,16 @@ class DeletePod:
     pod: Pod
 
 
-Change = LiftGate | RenewLease | StopPod | HaltJob | ReleaseTtl | DeleteJob | DeletePod
+Change = (
+    LiftGate
+    | RenewLease
+    | StopPod
+    | HaltJob
+    | ReplaceTerminatingPods
+    | ReleaseTtl
+    | DeleteJob
+    | DeletePod
+)
 Action = CreateJob | Change
 
 

@@ -1,5 +1,6 @@
 """The one function that holds all policy."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from ontick.core.decision import Decision
@@ -20,6 +21,7 @@ from ontick.core.steps.summarise import summarise
 from ontick.core.steps.sync_jobs import sync_jobs
 from ontick.core.steps.trim_lists import trim_lists
 from ontick.core.steps.wake_for_waiting_requests import wake_for_waiting_requests
+from ontick.core.steps.wind_down import wind_down
 
 # Each step reads what the steps before it wrote in the draft, so the order matters.
 _STEPS = (
@@ -45,6 +47,7 @@ _STEPS = (
     # Last, because it describes the result.
     summarise,
 )
+_WHILE_DELETING = (observe_attempts, retry_or_end_runs, wind_down, trim_lists, sync_jobs)
 
 
 def decide(snapshot: Snapshot, *, now: datetime) -> Decision:
@@ -53,12 +56,17 @@ def decide(snapshot: Snapshot, *, now: datetime) -> Decision:
     If the snapshot lacks a fact, the decision has only questions: answer them and decide again.
     Deciding again on a result changes nothing more, except to start a further waiting run.
     """
-    if snapshot.task.metadata.deletion_timestamp:
-        return Decision(status=snapshot.task.status)
     draft = Draft(snapshot, now)
     try:
-        for step in (stall_unreadable_spec, summarise) if snapshot.spec_fault else _STEPS:
+        for step in _steps_for(draft):
             step(draft)
     except NeedsAnswersError as needed:
         return Decision(status=snapshot.task.status, questions=needed.questions)
     return draft.decision()
+
+
+def _steps_for(draft: Draft) -> Sequence[Callable[[Draft], None]]:
+    unreadable = draft.snapshot.spec_fault
+    if draft.metadata.deletion_timestamp:
+        return _WHILE_DELETING if draft.started_runs and not unreadable else ()
+    return (stall_unreadable_spec, summarise) if unreadable else _STEPS

@@ -112,6 +112,12 @@ class Draft:
         job = self.snapshot.jobs.get(attempt.job)
         return job if job and attempt.job_uid in (None, job.uid) else None
 
+    def last_known_job(self, attempt: Attempt) -> Job | None:
+        """The attempt's Job, or its last state if it has been deleted."""
+        deleted = self.snapshot.deleted_jobs.get(attempt.job)
+        own = deleted if deleted and attempt.job_uid in (None, deleted.uid) else None
+        return self.job_of(attempt) or own
+
     def pods_of(self, attempt: Attempt) -> list[Pod]:
         """The attempt's pods, oldest first."""
         pods = (pod for pod in self.snapshot.pods if pod.job == attempt.job)

@@ -66,7 +66,9 @@ class Snapshot:
     jobs: Mapping[str, Job] = field(default_factory=dict)
     """By name: every Job with the task's label, whoever owns it."""
     pods: Sequence[Pod] = ()
-    """Every pod with the task's label, and for each Job the last pod to vanish."""
+    """Every pod with the task's label, and for each open attempt its last pod to be deleted."""
+    deleted_jobs: Mapping[str, Job] = field(default_factory=dict)
+    """By name: the last state of each open attempt's Job that has been deleted."""
     room: Room = Room()
     memory: JobMemory = field(default_factory=JobMemory)
     read_live: frozenset[str] = frozenset()
@@ -75,15 +77,24 @@ class Snapshot:
     """The Jobs whose warnings have been read for this decision. Nothing is asked twice."""
     dry_run: Reply | None = None
     """The answer to the question `TryJob`."""
+    dry_run_job: Job | None = None
+    """If that was accepted: the Job as webhooks left it."""
 
     def with_live_job(self, name: str, job: Job | None, pods: Sequence[Pod]) -> "Snapshot":
         """This snapshot, with what a live read says of one Job in place of what the cache said."""
         jobs = {other: cached for other, cached in self.jobs.items() if other != name}
-        found = {pod.uid for pod in pods}
+        cached, deleted_jobs = self.jobs.get(name), self.deleted_jobs
+        if cached and job and cached.uid == job.uid:
+            job = job.after(cached)
+        elif cached and cached.ending:
+            deleted_jobs = {**deleted_jobs, name: cached}
+        known, found = {pod.uid: pod for pod in self.pods}, {pod.uid for pod in pods}
+        pods = [pod.after(known.get(pod.uid, pod)) for pod in pods]
         others = [pod for pod in self.pods if pod.uid not in found]
         return replace(
             self,
             jobs=jobs | ({name: job} if job else {}),
             pods=[*(pod.vanished() if pod.job == name else pod for pod in others), *pods],
+            deleted_jobs=deleted_jobs,
             read_live=self.read_live | {name},
         )

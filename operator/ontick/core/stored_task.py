@@ -40,10 +40,14 @@ def read_task(metadata: bytes, spec: bytes, status: bytes) -> tuple[ScheduledTas
     return ScheduledTask(metadata=about, spec=known_spec, status=known_status), fault
 
 
-def running_attempts(status: Json) -> list[Json]:
-    """The attempts that take a place under the fleet's limits: claimed, and not ended."""
+def open_attempts(status: Json) -> list[Json]:
     attempts = (attempt for run in status.get("active", ()) for attempt in run.get("attempts", ()))
-    return [attempt for attempt in attempts if "startTime" in attempt and "endTime" not in attempt]
+    return [attempt for attempt in attempts if "endTime" not in attempt]
+
+
+def running_attempts(status: Json) -> list[Json]:
+    """The attempts that take a place under the fleet's limits. A staged one takes none."""
+    return [attempt for attempt in open_attempts(status) if "startTime" in attempt]
 
 
 def stalled_by(error: Exception, metadata: Metadata, status: Json, now: datetime) -> Json:

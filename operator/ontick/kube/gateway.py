@@ -1,5 +1,6 @@
 """The requests behind a decision: its questions, its status and its actions."""
 
+from contextlib import suppress
 from typing import assert_never
 
 from ontick.api import names
@@ -14,6 +15,7 @@ from ontick.core.actions import (
     LiftGate,
     ReleaseTtl,
     RenewLease,
+    ReplaceTerminatingPods,
     StopPod,
 )
 from ontick.core.text import head
@@ -49,11 +51,12 @@ class Gateway:
 
     async def read_job(self, task: Metadata, name: str) -> tuple[Job | None, list[Pod]]:
         """The Job, then its pods, which are thus no older than it."""
-        try:
-            job = read_job(await self._client.get(JOBS.path(task.namespace, name)))
-        except NotFoundError:
-            job = None
-        query = {"labelSelector": f"{names.TASK_LABEL}={names.task_label(task.name)}"}
+        job, labels = None, {names.TASK_LABEL: names.task_label(task.name)}
+        with suppress(NotFoundError):
+            raw = await self._client.get(JOBS.path(task.namespace, name))
+            # A webhook may remove our labels from a pod, but not those that its Job selects.
+            job, labels = read_job(raw), raw["spec"].get("selector", {}).get("matchLabels", labels)
+        query = {"labelSelector": ",".join(f"{label}={value}" for label, value in labels.items())}
         pods = map(read_pod, await self._client.items(PODS.path(task.namespace), query))
         return job, [pod for pod in pods if pod.job == name]
 
@@ -67,10 +70,10 @@ class Gateway:
         newest = max(events, key=lambda e: int(e["metadata"]["resourceVersion"]), default=None)
         return head(f"{newest.get('reason')}: {newest.get('message')}") if newest else ""
 
-    async def try_job(self, namespace: str, manifest: Json) -> None:
-        """Submit the Job as a dry run."""
+    async def try_job(self, namespace: str, manifest: Json) -> Job:
+        """Submit the Job as a dry run, and return it as it would be stored."""
         query = {"dryRun": "All", "fieldValidation": "Strict"}
-        await self._workloads.create(JOBS.path(namespace), manifest, query)
+        return read_job(await self._workloads.create(JOBS.path(namespace), manifest, query))
 
     async def create_job(self, namespace: str, manifest: Json) -> str:
         """Returns the Job's UID. Raises ConflictError if it exists."""
@@ -95,6 +98,8 @@ class Gateway:
                 await patch(pod, {"activeDeadlineSeconds": 1}, {"annotations": stopped})
             case HaltJob(job):
                 await patch(job, {"activeDeadlineSeconds": 0})
+            case ReplaceTerminatingPods(job):
+                await patch(job, {"podReplacementPolicy": "TerminatingOrFailed"})
             case ReleaseTtl(job):
                 await patch(job, {"ttlSecondsAfterFinished": job.held_ttl})
             case RenewLease(job, holder, expiry):

@@ -1,6 +1,7 @@
 """Which of a pod's containers has the output that somebody is looking for."""
 
 from ontick.api.model import Json
+from ontick.core.workload.container import is_sidecar
 
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
@@ -8,7 +9,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 def container_to_show(pod: Json, main: str | None, *, can_wait: bool) -> str:
     """With `can_wait`, an init container that is merely still running is passed over."""
     spec, states = pod["spec"], _states(pod)
-    inits = [c["name"] for c in spec.get("initContainers", ()) if not c.get("restartPolicy")]
+    inits = [c["name"] for c in spec.get("initContainers", ()) if not is_sidecar(c)]
     ordinary = [container["name"] for container in spec["containers"]]
     failed = [name for name in states if states[name].get("terminated", {}).get("exitCode")]
     running = [] if can_wait else [name for name in states if "running" in states[name]]

@@ -5,6 +5,7 @@ from typing import Any
 
 from ontick.kube.errors import ApiError, ConflictError, NotFoundError
 from tests.simulation.cluster.objects import JOBS, TASKS, key, merged, name, uid
+from tests.simulation.timeline import instant
 
 REFUSED_IMAGE = "not a reference"
 
@@ -76,7 +77,11 @@ class ApiServer:
             raise ApiError(403, "exceeded quota: count/jobs.batch")
         if self._storage.get(JOBS, *key(job)):
             raise ConflictError(409, f'jobs.batch "{name(job)}" already exists')
-        return self._storage.create(JOBS, job) if request.writes else job
+        if request.writes:
+            return self._storage.create(JOBS, job)
+        return merged(
+            job, {"metadata": {"uid": "dry-run", "creationTimestamp": instant(request.sent)}}
+        )
 
     def _patch(self, request):
         old = self._find(request)

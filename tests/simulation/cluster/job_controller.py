@@ -55,7 +55,7 @@ class JobController:
             self._expire(job)
             return
         now, pods = instant(self._timeline.now), self._pods[job_uid]
-        phases = Counter(pod["status"]["phase"] for pod in pods.values())
+        phases = Counter(_counted_phase(job, pod) for pod in pods.values())
         live = [pod for pod in pods.values() if is_live(pod)]
         status = {"startTime": job["status"].get("startTime", now)}
         if conclusion := _conclusion(job, phases):
@@ -70,7 +70,8 @@ class JobController:
             status |= with_conditions(job, *reached)
         else:
             remaining = job["spec"].get("completions", 1) - phases["Succeeded"]
-            for _ in range(min(job["spec"].get("parallelism", 1), remaining) - len(live)):
+            busy = phases["Pending"] + phases["Running"]
+            for _ in range(min(job["spec"].get("parallelism", 1), remaining) - busy):
                 self._create_pod(job)
         status["active"] = sum(is_live(pod) and not is_deleting(pod) for pod in pods.values())
         self._storage.patch(JOBS, job, {"status": status})
@@ -92,6 +93,11 @@ class JobController:
         if (ttl := job["spec"].get("ttlSecondsAfterFinished")) is not None:
             finished = seconds_of(job["status"]["conditions"][-1]["lastTransitionTime"])
             self._timeline.at(finished + ttl, self._storage.delete, JOBS, job, "Foreground")
+
+
+def _counted_phase(job, pod):
+    eager = job["spec"].get("podReplacementPolicy") == "TerminatingOrFailed"
+    return "Failed" if eager and is_live(pod) and is_deleting(pod) else pod["status"]["phase"]
 
 
 def _conclusion(job, phases):

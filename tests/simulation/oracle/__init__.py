@@ -1,7 +1,5 @@
 """Judges the operator by the world's own record. It shares no policy with it, only the schema."""
 
-import re
-
 from pydantic import ValidationError
 
 from ontick.api.status import TaskStatus
@@ -84,7 +82,8 @@ class Oracle:
 
     def _check_write(self, write):
         _check_bounds(write)
-        for ledger in self._ledgers[uid(write.task)]:
+        # A task that is being deleted owes no slot and no answer. It only records how attempts end.
+        for ledger in () if is_deleting(write.task) else self._ledgers[uid(write.task)]:
             ledger.check(write)
         self.attempts.check_write(write)
         self._concurrency.check_write(write)

@@ -25,12 +25,12 @@ class LabelledCache(Generic[T]):
         self,
         read: Callable[[Json], T],
         changed: Callable[[_Group], None],
-        removed: Callable[[T], None],
+        removed: Callable[[_Group, T], None],
         relisted: Callable[[str | None], None],
     ) -> None:
         self._read: Callable[[Json], T] = read
         self._changed = changed
-        self._removed: Callable[[T], None] = removed
+        self._removed: Callable[[_Group, T], None] = removed
         self._relisted = relisted
         self._groups: dict[_Group, dict[str, T]] = {}
         self._group_of: dict[str, _Group] = {}
@@ -47,6 +47,7 @@ class LabelledCache(Generic[T]):
         if self._group_of.get(item.uid, group) != group:
             self._drop(item.uid)
         items = self._groups.setdefault(group, {})
+        item = item.after(items.get(item.uid, item))
         if items.get(item.uid) != item:
             items[item.uid], self._group_of[item.uid] = item, group
             self._changed(group)
@@ -71,7 +72,7 @@ class LabelledCache(Generic[T]):
         item = self._groups[group].pop(uid)
         if not self._groups[group]:
             del self._groups[group]
-        self._removed(last_state or item)
+        self._removed(group, last_state.after(item) if last_state else item)
         self._changed(group)
 
 
@@ -79,10 +80,13 @@ class Store:
     def __init__(self, changed: Callable[[TaskKey], None]) -> None:
         """`changed` hears of each task that has news: of itself, its Jobs or its pods."""
         self._changed = changed
-        self.tasks = TaskCache(changed)
+        self.tasks = TaskCache(self._task_changed)
         self.jobs = LabelledCache(read_job, self._group_changed, self._job_removed, self._relisted)
         self.pods = LabelledCache(read_pod, self._group_changed, self._pod_removed, self._relisted)
-        self._vanished: dict[str, Pod] = {}
+        # Deleted objects take their evidence with them, so their last state is kept here, by Job
+        # name, until the attempt has ended.
+        self._deleted_jobs: dict[TaskKey, dict[str, Job]] = {}
+        self._deleted_pods: dict[TaskKey, dict[str, Pod]] = {}
 
     def snapshot(self, key: TaskKey, leader: Leader, memory: JobMemory) -> Snapshot | None:
         cached = self.tasks.entries.get(key)
@@ -91,13 +95,14 @@ class Store:
         task, spec_fault = cached.parse()
         group = key.namespace, task_label(key.name)
         jobs = self.jobs.in_group(group)
-        vanished = [self._vanished[job.uid] for job in jobs if job.uid in self._vanished]
+        self._forget_ended(key)
         return Snapshot(
             task=task,
             spec_fault=spec_fault,
             leader=leader,
             jobs={job.name: job for job in jobs},
-            pods=vanished + self.pods.in_group(group),
+            pods=[*self._deleted_pods.get(key, {}).values(), *self.pods.in_group(group)],
+            deleted_jobs=dict(self._deleted_jobs.get(key, {})),
             memory=memory,
         )
 
@@ -111,10 +116,26 @@ class Store:
             if task.has_runs and namespace in (None, key.namespace):
                 self._changed(key)
 
-    def _job_removed(self, job: Job) -> None:
-        self._vanished.pop(job.uid, None)
+    def _task_changed(self, key: TaskKey) -> None:
+        self._forget_ended(key)
+        self._changed(key)
 
-    def _pod_removed(self, pod: Pod) -> None:
-        """An evicted pod takes its evidence with it, so remember each Job's last."""
-        if pod.job_uid in self.jobs:
-            self._vanished[pod.job_uid] = pod.vanished()
+    def _job_removed(self, group: _Group, job: Job) -> None:
+        if (key := self.tasks.key_for_label(*group)) and job.name in self._open_jobs(key):
+            self._deleted_jobs.setdefault(key, {})[job.name] = job
+
+    def _pod_removed(self, group: _Group, pod: Pod) -> None:
+        if (key := self.tasks.key_for_label(*group)) and pod.job in self._open_jobs(key):
+            self._deleted_pods.setdefault(key, {})[pod.job] = pod.vanished()
+
+    def _open_jobs(self, key: TaskKey) -> tuple[str, ...]:
+        task = self.tasks.entries.get(key)
+        return task.open_jobs if task else ()
+
+    def _forget_ended(self, key: TaskKey) -> None:
+        for deleted in (self._deleted_jobs, self._deleted_pods):
+            if key in deleted:
+                for name in deleted[key].keys() - self._open_jobs(key):
+                    del deleted[key][name]
+                if not deleted[key]:
+                    del deleted[key]

@@ -10,7 +10,7 @@ from ontick.api.model import Json
 from ontick.api.names import REQUEST_PREFIX, task_label
 from ontick.api.task import ScheduledTask
 from ontick.controller.keys import TaskKey
-from ontick.core.stored_task import read_task, running_attempts
+from ontick.core.stored_task import open_attempts, read_task, running_attempts
 from ontick.core.workload.fields import time_of
 
 _METADATA = (
@@ -36,6 +36,8 @@ class CachedTask:
     priority: int
     running: tuple[str | None, ...]
     """The pool of each running attempt."""
+    open_jobs: tuple[str, ...]
+    """The name of each open attempt's Job."""
     has_runs: bool
     phase: str | None
     next_run_time: str | None
@@ -60,6 +62,7 @@ def _compact(raw: Json) -> CachedTask:
         status=to_json(status),
         priority=raw["spec"].get("priority", 0),
         running=tuple(attempt.get("pool") for attempt in running_attempts(status)),
+        open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
         has_runs=bool(status.get("active")),
         phase=sys.intern(status["phase"]) if "phase" in status else None,
         next_run_time=_time(status, "nextRunTime"),

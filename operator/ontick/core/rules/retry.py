@@ -7,7 +7,7 @@ from ontick.api.reasons import AttemptReason
 from ontick.api.spec import Backoff, Retry
 
 REQUEUED = (AttemptReason.DISRUPTED, AttemptReason.LOST)
-"""Not the task's fault: these are tried again at once, and do not spend maxAttempts."""
+"""Not the task's fault: these do not spend maxAttempts."""
 
 _DEFAULT_MAX_DELAY = timedelta(minutes=10)
 _DEFAULT_MAX_REQUEUES = 5
@@ -27,3 +27,10 @@ def delay_after(failures: int, retry: Retry, *, seed: str) -> timedelta:
     seconds = min(int(retry.delay.total_seconds()) << (failures - 1), int(ceiling.total_seconds()))
     half = seconds * 500
     return timedelta(milliseconds=half + int(digest(seed, 16), 16) % (half + 1))
+
+
+def requeue_delay(requeues: int, retry: Retry, *, seed: str) -> timedelta:
+    """The first requeue is at once. Later ones back off, at most as the default policy does."""
+    if requeues == 1:
+        return timedelta(0)
+    return min(delay_after(requeues - 1, policy, seed=seed) for policy in (retry, Retry()))

@@ -39,17 +39,16 @@ def check_timeouts(
     if job.single_pod and any(pod.succeeded for pod in pods):
         return None  # The Job controller is about to say so.
     main, limit = draft.spec.main_container, draft.spec.attempt_timeout
-    # All pods share one clock. A lone pod that has exited is judged by that, unless it is replaced.
-    timed = [] if job.single_pod and all(pod.exited for pod in live) else pods
-    # A pod that is killed while it is pending gets an exit code too, but no start.
-    ran = [pod for pod in timed if any(container.started_at for container in pod.containers)]
-    starts = [start for pod in ran if (start := outcome.started_at(pod, main))]
+    elsewhere = job.delegated and not pods and bool(job.started_at or job.active)
+    first = (job.started_at or since) if elsewhere else _keep_first_start(attempt, job, pods, main)
     # A container's start is rounded down to the second, and a timeout must not come early.
-    if limit and starts and draft.reached_or_wake_at(max(min(starts) + SECOND, since) + limit):
+    if limit and first and draft.reached_or_wake_at(max(first + SECOND, since) + limit):
         return Verdict(
             AttemptReason.TIMED_OUT, f"attemptTimeout of {format_duration(limit)} passed"
         )
 
+    if elsewhere:  # Its controller runs the pods in another cluster, as MultiKueue does.
+        return None
     if running := [pod for pod in live if outcome.started_at(pod, main)]:
         stuck = [pod for pod in live if pod not in running]
         if slow := explain_running(draft, running[-1], stuck):
@@ -68,6 +67,21 @@ def check_timeouts(
             draft.attempt_waits[run.id] = Wait(WaitingReason.NO_POD, text)
         since += back_off
     return _pending(draft, run, since, pending_cause(draft, job, live, since))
+
+
+def _keep_first_start(
+    attempt: Attempt, job: Job, pods: Sequence[Pod], main: str | None
+) -> datetime | None:
+    """When attemptTimeout starts to count. A restart makes a pod forget that, so it is recorded."""
+    # All pods share one clock. A lone pod that has exited is judged by that, unless it is replaced.
+    if job.single_pod and all(pod.exited for pod in pods if pod.live):
+        return None
+    # A pod that is killed while it is pending gets an exit code too, but no start.
+    ran = [pod for pod in pods if any(container.started_at for container in pod.containers)]
+    first = min(filter(None, (outcome.started_at(pod, main) for pod in ran)), default=None)
+    if any(container.restarted for pod in ran for container in pod.containers):
+        attempt.running_since = attempt.running_since or first
+    return attempt.running_since or first
 
 
 def _pending(draft: Draft, run: Run, since: datetime, cause: Wait | None) -> Verdict | None:

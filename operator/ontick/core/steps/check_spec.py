@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+from ontick.api.names import TASK_LABEL
 from ontick.api.reasons import ConditionType, EventReason, StallReason
 from ontick.core.decision import TryJob
 from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Stall
@@ -14,8 +15,14 @@ from ontick.core.workload.template import TemplateError, check_template, overrid
 _TRY_AGAIN = timedelta(seconds=30)
 _LONGEST_PAUSES: dict[str, timedelta] = {
     StallReason.ADMISSION_DENIED: timedelta(minutes=2),
+    StallReason.LABELS_REMOVED: timedelta(minutes=2),
     StallReason.TEMPLATE_REFUSED: timedelta(minutes=30),
 }
+_LABELS_REMOVED = Stall(
+    StallReason.LABELS_REMOVED,
+    f"A webhook or policy removes the label {TASK_LABEL} from Jobs, so the operator cannot watch "
+    "them; let Jobs keep the labels that start with ontick.dev/",
+)
 # A full quota (403) or a name that is taken (409) says nothing against the template.
 _ACCEPTED = (201, 403, 409)
 _REFUSED = (400, 422)
@@ -46,14 +53,16 @@ def _try_job(draft: Draft) -> Stall | None:
         return None
     if reply is None:
         raise NeedsAnswersError(TryJob(trial_manifest(draft)))
-    if reply.code in _ACCEPTED:
+    job = draft.snapshot.dry_run_job
+    stripped = job is not None and not job.labelled
+    if reply.code in _ACCEPTED and not stripped:
         status.checked_generation = draft.metadata.generation
         draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, m) for m in overrides(draft.spec)]
         return None
-    if reply.code not in _REFUSED:  # No verdict, so the last one stands.
+    if reply.code not in _REFUSED and not stripped:  # No verdict, so the last one stands.
         draft.wake_in(_TRY_AGAIN)
         return Stall(StallReason(stalled.reason), stalled.message) if stalled and refused else None
-    stall = _stall_for(draft, reply.text)
+    stall = _LABELS_REMOVED if stripped else _stall_for(draft, reply.text)
     # A policy or the cluster's version can change while the task does not, so ask again.
     age = draft.now - stalled.last_transition_time if stalled else SECOND
     draft.wake_in(min(max(age / 2, SECOND), _LONGEST_PAUSES[stall.reason]))

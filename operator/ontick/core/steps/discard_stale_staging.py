@@ -25,7 +25,8 @@ def _still_good(draft: Draft, run: Run) -> bool:
         return False
     if job := draft.job_of(attempt):
         pods_intact = all(pod.live and not pod.deleted_at for pod in draft.pods_of(attempt))
-        return pods_intact and not (job.deleting or job.ending or job.concluding)
+        taken_over = job.suspended or job.delegated  # By a webhook, such as Kueue's.
+        return pods_intact and not (job.deleting or job.ending or job.concluding or taken_over)
     memory = draft.snapshot.memory
     gone = attempt.job in memory.seen or attempt.job in memory.refusals
     draft.require_live_read(attempt)

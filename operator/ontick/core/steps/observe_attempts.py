@@ -5,6 +5,7 @@ absence (a missing Job, a timeout, an expired lease) waits for a live read.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ontick.api.reasons import AttemptReason, EventReason, WaitingReason
@@ -17,12 +18,14 @@ from ontick.core.reports import AttemptEnded, Notice
 from ontick.core.rules import attempt_lease
 from ontick.core.rules.runs import record_verdict, stop_attempt
 from ontick.core.rules.timeouts import check_timeouts
+from ontick.core.rules.unlabelled import poll_if_unlabelled
 from ontick.core.text import tail
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
 from ontick.core.workload.outcome import Verdict
 from ontick.core.workload.pod import Pod
 
+_WATCH_TIMEOUT = timedelta(seconds=5)
 _HALT_TIMEOUT = timedelta(seconds=30)
 _SILENCE = "its node stopped reporting, or its pod exceeded the grace period"
 
@@ -41,20 +44,27 @@ def observe_attempts(draft: Draft) -> None:
 
 def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
     job = draft.job_of(attempt)
-    if job is None:
+    if job:
+        poll_if_unlabelled(draft, attempt, job)
+    else:
         draft.require_live_read(attempt)
-    attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt, job)
-    pods = draft.pods_of(attempt)
+    attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
+    job, pods = _without_lost_pods(draft, attempt, job)
     live = any(pod.live for pod in pods)
     if job and job.ending and (live or not pods):
         draft.require_live_read(attempt)  # The cache of pods may lag that of Jobs.
 
+    if not live and (result := _result_before_deletion(draft, attempt, pods)):
+        record_verdict(attempt, result)
+        attempt.stop_time = None
+        _end(draft, attempt, draft.last_known_job(attempt), pods)
+        return
     if not attempt.stop_time and (verdict := _reason_to_stop(draft, run, attempt, job, pods)):
         stop_attempt(draft, run, attempt, verdict)
 
     if live:
         _follow_lease(draft, run, attempt, job, pods)
-    elif attempt.stop_time and _makes_no_more_pods(draft, job, attempt.stop_time):
+    elif attempt.stop_time and _makes_no_more_pods(draft, attempt, job, attempt.stop_time):
         # Only a Job that has finished vouches for pods that the cache has yet to show.
         if not (job and job.ending):
             draft.require_live_read(attempt)
@@ -62,17 +72,42 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         _end(draft, attempt, job, pods)
     elif job and job.ending:
         main, fatal = draft.spec.main_container, draft.spec.retry.fatal_exit_codes or ()
-        verdict = outcome.judge_finished_job(job.ending, pods, main, fatal)
+        verdict = outcome.judge_job(job, job.ending, pods, main, fatal)
         if attempt.reason != AttemptReason.LOST or verdict.reason == AttemptReason.COMPLETED:
             record_verdict(attempt, verdict)
         _end(draft, attempt, job, pods)
 
 
-def _seen_uid(draft: Draft, attempt: Attempt, job: Job | None) -> str | None:
-    if job:
+def _seen_uid(draft: Draft, attempt: Attempt) -> str | None:
+    if job := draft.last_known_job(attempt):
         return job.uid
     left_behind = (pod.job_uid for pod in draft.pods_of(attempt))
     return draft.snapshot.memory.seen.get(attempt.job) or next(left_behind, None)
+
+
+def _without_lost_pods(
+    draft: Draft, attempt: Attempt, job: Job | None
+) -> tuple[Job | None, list[Pod]]:
+    """The Job and its pods, as if the lost pods that it replaces had ended."""
+    pods = draft.pods_of(attempt)
+    if not (job and (lost := attempt_lease.pods_to_replace(draft, attempt, job))):
+        return job, pods
+    draft.require_live_read(attempt)
+    pods = [pod.vanished() if pod in lost and pod.deleted_at else pod for pod in pods]
+    if not any(pod.live for pod in pods):  # The Job itself would wait for their node.
+        job = replace(job, ending=job.ending or job.conclusion)
+    return job, pods
+
+
+def _result_before_deletion(draft: Draft, attempt: Attempt, pods: Sequence[Pod]) -> Verdict | None:
+    """A result that was seen outranks a deletion: a janitor may delete Jobs as they finish."""
+    job = draft.last_known_job(attempt)
+    if job is None or (draft.job_of(attempt) and not job.deleting):
+        return None
+    if attempt.stop_time and attempt.reason != AttemptReason.JOB_DELETED:
+        return None
+    main, fatal = draft.spec.main_container, draft.spec.retry.fatal_exit_codes or ()
+    return outcome.judge_deleted_job(job, pods, main, fatal)
 
 
 def _reason_to_stop(
@@ -85,12 +120,16 @@ def _reason_to_stop(
     lingers = any(pod.live and not pod.exited for pod in pods)
     if lingers and (verdict := outcome.judge_main_container(pods, draft.spec.main_container)):
         return verdict
-    if verdict := check_timeouts(draft, run, attempt, job, pods):
-        draft.require_live_read(attempt)
+    verdict = check_timeouts(draft, run, attempt, job, pods)
+    if verdict is None or attempt_lease.awaits_reports(draft, attempt, pods):
+        return None
+    draft.require_live_read(attempt)
     return verdict
 
 
-def _makes_no_more_pods(draft: Draft, job: Job | None, stopped: datetime) -> bool:
+def _makes_no_more_pods(draft: Draft, attempt: Attempt, job: Job | None, stopped: datetime) -> bool:
+    if attempt.reason == AttemptReason.JOB_DELETED and not draft.last_known_job(attempt):
+        return draft.reached_or_wake_at(stopped + _WATCH_TIMEOUT)  # It may yet show a result.
     if job is None or job.deleting or job.ending:
         return True
     # A halted Job that no controller acts on never fails, and would fail before it made a pod.
@@ -101,6 +140,11 @@ def _makes_no_more_pods(draft: Draft, job: Job | None, stopped: datetime) -> boo
 def _follow_lease(
     draft: Draft, run: Run, attempt: Attempt, job: Job | None, pods: Sequence[Pod]
 ) -> None:
+    lost = attempt_lease.pods_to_replace(draft, attempt, job)
+    if undeleted := [pod for pod in lost if not pod.deleted_at]:
+        text = f"waits for its Job to replace pod {undeleted[0].name}: {_SILENCE}"
+        draft.attempt_waits[run.id] = Wait(WaitingReason.NODE_SILENT, text)
+        return
     expiry = attempt_lease.running_out_at(draft, job, pods)
     if expiry is None:
         if not attempt.stop_time:  # If it was taken for lost, its node is back.

@@ -7,7 +7,7 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.core.draft import TICK, Draft
 from ontick.core.reports import Notice
-from ontick.core.rules.retry import REQUEUED, delay_after, max_requeues
+from ontick.core.rules.retry import REQUEUED, delay_after, max_requeues, requeue_delay
 from ontick.core.rules.run_messages import describe_outcome
 from ontick.core.rules.runs import cancel_run, end_run
 
@@ -31,7 +31,7 @@ def _review_retry(draft: Draft, run: Run) -> None:
         run.reason = RunReason.MAX_AGE_EXCEEDED
     elif (run.failures or 0) >= retry.max_attempts:
         run.reason = RunReason.ATTEMPTS_EXHAUSTED
-    elif run.failures and run.next_attempt_time:
+    elif run.failures and run.next_attempt_time and last.reason not in REQUEUED:
         latest = draft.now + delay_after(run.failures, retry, seed=last.job)
         run.next_attempt_time = min(run.next_attempt_time, latest)
     if run.reason:
@@ -72,6 +72,7 @@ def _spend_budget(draft: Draft, run: Run, attempt: Attempt) -> datetime | RunRea
         if (run.requeues or 0) >= max_requeues(retry):
             return RunReason.REQUEUES_EXHAUSTED
         run.requeues = (run.requeues or 0) + 1
+        due += requeue_delay(run.requeues, retry, seed=attempt.job)
     else:
         run.failures = (run.failures or 0) + 1
         if run.failures >= retry.max_attempts:
@@ -82,7 +83,7 @@ def _spend_budget(draft: Draft, run: Run, attempt: Attempt) -> datetime | RunRea
 
 
 def _is_fatal(draft: Draft, attempt: Attempt) -> bool:
-    job = draft.job_of(attempt)
+    job = draft.last_known_job(attempt)
     exited = attempt.reason in (AttemptReason.ERROR, AttemptReason.OOM_KILLED)
     if exited and attempt.exit_code in (draft.spec.retry.fatal_exit_codes or ()):
         return True

@@ -16,6 +16,7 @@ from ontick.core.actions import (
     HaltJob,
     LiftGate,
     ReleaseTtl,
+    ReplaceTerminatingPods,
     StopPod,
 )
 from ontick.core.draft import Draft
@@ -58,11 +59,23 @@ def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
         _stop(draft, attempt, job)
     else:
         draft.actions[:0] = [LiftGate(pod) for pod in pods if pod.gated and pod.live]
+    _replace_lost_pods(draft, run, attempt, job)
     # A run that starts now gets its lease seen to once the launch is out of the way.
     if attempt is draft.claimed:
         draft.wake_in(min(_WATCH_DELAY, draft.spec.lease.duration / 2))
     elif not attempt_lease.running_out_at(draft, job, pods):
         attempt_lease.renew(draft, job)
+
+
+def _replace_lost_pods(draft: Draft, run: Run, attempt: Attempt, job: Job) -> None:
+    lost = attempt_lease.pods_to_replace(draft, attempt, job)
+    if lost and not job.replaces_terminating:
+        draft.actions.append(ReplaceTerminatingPods(job))
+    for pod in lost:
+        if not pod.deleted_at:
+            draft.actions.append(DeletePod(pod))
+            message = f"Deleting pod {pod.name} for its Job to replace: its node stopped reporting"
+            draft.reports.append(Notice(EventReason.LEASE_EXPIRED, message, run.id, attempt.number))
 
 
 def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
@@ -98,6 +111,9 @@ def _stop(draft: Draft, attempt: Attempt, job: Job) -> None:
     if job.deleting:
         return
     live = [pod for pod in draft.pods_of(attempt) if pod.live]
+    if job.delegated and not live and not job.ending:  # Its controller may ignore a deadline.
+        draft.actions.append(DeleteJob(job))
+        return
     worth_keeping = [pod for pod in live if pod.has_logs and not pod.deleted_at]
     draft.actions += [StopPod(pod, draft.now) for pod in worth_keeping if not pod.must_end_by]
     up_to_date = job.active <= len(live)

@@ -1,7 +1,7 @@
 """The few facts about a Job that decisions rest on."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from ontick.api import names
 from ontick.api.model import Json
 from ontick.core.text import head
 from ontick.core.workload.fields import controller_of, is_gated, time_of
-from ontick.core.workload.template import is_single_pod
+from ontick.core.workload.template import is_delegated, is_single_pod
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +37,17 @@ class Job:
     created: datetime
     owner_uid: str | None = None
     purpose: Purpose | None = None
+    labelled: bool = True
+    """Whether it has the task's label. Without that, no watch shows it."""
     deleting: bool = False
+    ended_first: bool = False
+    """Whether it ended before anybody deleted it."""
+    delegated: bool = False
+    """Whether another controller manages it, so that its pods may be in another cluster."""
+    started_at: datetime | None = None
+    has_failure_policy: bool = False
+    replaces_terminating: bool = False
+    """Whether it replaces a deleted pod without waiting for that pod to end."""
     single_pod: bool = True
     gated: bool = False
     touched: bool = False
@@ -48,13 +58,21 @@ class Job:
     resumed_at: datetime | None = None
     halted: bool = False
     """Whether it has been given a deadline of 0, so that it will make no more pods."""
-    concluding: bool = False
-    """Whether its result is settled, and only pods remain to end."""
+    conclusion: Ending | None = None
+    """Its result, once that is certain. Pods may still have to end."""
     ending: Ending | None = None
     lease_holder: str | None = None
     lease_expiry: datetime | None = None
     held_ttl: int | None = None
     """The template's ttlSecondsAfterFinished, while that is still held back."""
+
+    @property
+    def concluding(self) -> bool:
+        return self.conclusion is not None
+
+    def after(self, earlier: "Job") -> "Job":
+        """Times are in whole seconds, so only an earlier version can tell the order within one."""
+        return replace(self, ended_first=True) if earlier.ended_first else self
 
 
 def read_job(raw: Json) -> Job:
@@ -62,16 +80,23 @@ def read_job(raw: Json) -> Job:
     annotations = metadata.get("annotations") or {}
     conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
     true = {kind: found for kind, found in conditions.items() if found["status"] == "True"}
-    last = true.get("Complete") or true.get("Failed")
+    ending = _read_ending(true.get("Complete") or true.get("Failed"))
+    deleted_at = time_of(metadata, "deletionTimestamp")
     ttl = re.fullmatch("[0-9]{1,10}", annotations.get(names.HELD_TTL_ANNOTATION, ""))
     return Job(
         name=metadata["name"],
         uid=metadata["uid"],
-        resource_version=metadata["resourceVersion"],
+        resource_version=metadata.get("resourceVersion", ""),
         created=datetime.fromisoformat(metadata["creationTimestamp"]),
         owner_uid=controller_of(metadata).get("uid"),
         purpose=_read_purpose(metadata.get("labels") or {}, annotations),
         deleting="deletionTimestamp" in metadata,
+        labelled=names.TASK_LABEL in (metadata.get("labels") or {}),
+        ended_first=bool(ending and (not deleted_at or (ending.time or deleted_at) < deleted_at)),
+        delegated=is_delegated(spec),
+        started_at=time_of(status, "startTime"),
+        has_failure_policy="podFailurePolicy" in spec,
+        replaces_terminating=spec.get("podReplacementPolicy") == "TerminatingOrFailed",
         single_pod=is_single_pod(spec),
         gated=is_gated(spec["template"]["spec"]),
         touched=bool(conditions or status.get("startTime")),
@@ -79,8 +104,8 @@ def read_job(raw: Json) -> Job:
         suspended=spec.get("suspend", False) or "Suspended" in true,
         resumed_at=time_of(conditions.get("Suspended", {}), "lastTransitionTime"),
         halted=spec.get("activeDeadlineSeconds") == 0,
-        concluding="SuccessCriteriaMet" in true or "FailureTarget" in true,
-        ending=_read_ending(last) if last else None,
+        conclusion=_read_ending(true.get("SuccessCriteriaMet") or true.get("FailureTarget")),
+        ending=ending,
         lease_holder=annotations.get(names.LEASE_HOLDER_ANNOTATION),
         lease_expiry=time_of(annotations, names.LEASE_EXPIRY_ANNOTATION),
         held_ttl=int(ttl[0]) if ttl and "ttlSecondsAfterFinished" not in spec else None,
@@ -95,8 +120,10 @@ def _read_purpose(labels: Json, annotations: Json) -> Purpose | None:
     return Purpose(int(run), int(attempt), slot, annotations.get(names.REQUEST_ANNOTATION))
 
 
-def _read_ending(condition: Json) -> Ending:
-    succeeded = condition["type"] == "Complete"
+def _read_ending(condition: Json | None) -> Ending | None:
+    if condition is None:
+        return None
+    succeeded = condition["type"] in ("Complete", "SuccessCriteriaMet")
     return Ending(
         succeeded=succeeded,
         reason="" if succeeded else condition.get("reason", ""),

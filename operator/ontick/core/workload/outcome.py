@@ -1,13 +1,19 @@
 """Reading an attempt's fate from its Job and pods."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from ontick.api.reasons import AttemptReason
-from ontick.core.workload.job import Ending
-from ontick.core.workload.pod import Container, Pod
+from ontick.core.workload.container import Container
+from ontick.core.workload.job import Ending, Job
+from ontick.core.workload.pod import Pod
 
+# The kubelet has one reason for all evictions. Only its words say that a pod's own limit was hit.
+_OWN_LIMIT = re.compile(
+    "exceed(s|ed) (the total limit|the limit|its local ephemeral storage limit)"
+)
 _ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 
 
@@ -27,6 +33,32 @@ def judge_main_container(pods: Sequence[Pod], name: str | None) -> Verdict | Non
             if container.name == name and container.exit_code:
                 return _judge_failure(pod, container)
     return None
+
+
+def judge_job(
+    job: Job, ending: Ending, pods: Sequence[Pod], main: str | None, fatal_codes: Collection[int]
+) -> Verdict:
+    if job.delegated and not pods and ending.reason == "BackoffLimitExceeded":
+        return Verdict(AttemptReason.ERROR, f"{ending.reason}: {ending.message}")
+    return judge_finished_job(ending, pods, main, fatal_codes)
+
+
+def judge_deleted_job(
+    job: Job, pods: Sequence[Pod], main: str | None, fatal_codes: Collection[int]
+) -> Verdict | None:
+    """The result that the Job had reached when it was deleted. None if it was cut short."""
+    if job.ending and job.ended_first:
+        return judge_job(job, job.ending, pods, main, fatal_codes)
+    if job.ending and job.ending.succeeded:
+        return judge_finished_job(job.ending, pods, main)
+    # The Job controller had not caught up with the Job's only pod.
+    if not (job.single_pod and pods and pods[-1].ended_first):
+        return None
+    if pods[-1].succeeded:
+        return Verdict(AttemptReason.COMPLETED, pods[-1].containers[0].message, 0)
+    if job.has_failure_policy:  # It might have replaced the pod.
+        return None
+    return judge_main_container(pods, main) or _judge_failure(pods[-1], failed_container(pods[-1]))
 
 
 def judge_finished_job(
@@ -68,9 +100,11 @@ def _judge_failure(pod: Pod, container: Container | None) -> Verdict:
     finished_at = container.finished_at if container else None
     if pod.reason == "DeadlineExceeded":
         return Verdict(AttemptReason.TIMED_OUT, "the pod's activeDeadlineSeconds passed", exit_code)
+    if pod.reason == "Evicted" and _OWN_LIMIT.search(pod.message):
+        return Verdict(AttemptReason.ERROR, f"{pod.reason}: {pod.message}", exit_code)
     if pod.disruption is not None:
         return Verdict(AttemptReason.DISRUPTED, pod.disruption, exit_code)
-    if pod.deleted_at and not (finished_at and finished_at < pod.deleted_at):
+    if pod.deleted_at and not (pod.ended_first or (finished_at or pod.deleted_at) < pod.deleted_at):
         return Verdict(AttemptReason.DISRUPTED, "the pod was deleted", exit_code)
     if pod.reason or container is None:  # Its node evicted it, or would not admit it.
         return Verdict(AttemptReason.DISRUPTED, f"{pod.reason}: {pod.message}", exit_code)

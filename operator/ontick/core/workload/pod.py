@@ -4,28 +4,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ontick.api.model import Json
-from ontick.api.names import STOPPED_AT_ANNOTATION
-from ontick.core.text import head, tail
+from ontick.api.names import STOPPED_AT_ANNOTATION, TASK_LABEL
+from ontick.core.text import head
+from ontick.core.workload.container import Container, is_sidecar, read_container
 from ontick.core.workload.fields import controller_of, is_gated, time_of
 
 _LONGEST_GRACE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date can hold.
+_KINDS = ("initContainers", "containers")
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 _JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Container:
-    name: str
-    reason: str = ""
-    """Why it waits, or how it ended."""
-    message: str = ""
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
-    exit_code: int | None = None
-
-    @property
-    def waiting(self) -> bool:
-        return self.started_at is None and self.exit_code is None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +23,8 @@ class Pod:
     job_uid: str
     created: datetime
     orphaned: bool = False
+    labelled: bool = True
+    """Whether it has the task's label. Without that, no watch shows it."""
     gated: bool = False
     node: str | None = None
     accepted: bool = False
@@ -47,6 +36,8 @@ class Pod:
     disruption: str | None = None
     """What the cluster said when it set out to end the pod."""
     deleted_at: datetime | None = None
+    ended_first: bool = False
+    """Whether it ended before anybody deleted it."""
     must_end_by: datetime | None = None
     """The end of its grace period, once it has been deleted or stopped."""
     silent_since: datetime | None = None
@@ -67,6 +58,10 @@ class Pod:
     def succeeded(self) -> bool:
         return self.exited and not any(container.exit_code for container in self.containers)
 
+    def after(self, earlier: "Pod") -> "Pod":
+        """Times are in whole seconds, so only an earlier version can tell the order within one."""
+        return replace(self, ended_first=True) if earlier.ended_first else self
+
     def vanished(self) -> "Pod":
         """What remains known of it once it is gone from the API server."""
         deleted_at = self.deleted_at or (self.created if self.live else None)
@@ -79,7 +74,21 @@ def read_pod(raw: Json) -> Pod:
     conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
     scheduled, target = conditions.get("PodScheduled", {}), conditions.get("DisruptionTarget", {})
     created = datetime.fromisoformat(metadata["creationTimestamp"])
-    sidecars = {c["name"] for c in spec.get("initContainers") or () if c.get("restartPolicy")}
+    live = status.get("phase") not in ("Succeeded", "Failed")
+    initialized = time_of(conditions.get("Initialized", {}), "lastTransitionTime")
+    began = time_of(status, "startTime") or created
+    specs = {c["name"]: c for kind in _KINDS for c in spec.get(kind) or ()}
+    init_containers = tuple(
+        read_container(each, specs.get(each["name"], {}), began, live=live)
+        for each in status.get("initContainerStatuses") or ()
+        if not is_sidecar(specs.get(each["name"], {}))
+    )
+    containers = tuple(
+        read_container(each, specs.get(each["name"], {}), initialized or began, live=live)
+        for each in status.get("containerStatuses") or ()
+    )
+    ends = (c.finished_at for c in (*init_containers, *containers) if c.finished_at)
+    finished_at = max(ends, default=None)
 
     deleted_at, must_end_by = _termination(metadata, spec, created)
     # The condition outlives our gate, until the scheduler has looked at the pod.
@@ -95,23 +104,21 @@ def read_pod(raw: Json) -> Pod:
         job_uid=owner.get("uid") or labels.get(_JOB_UID_LABEL, ""),
         created=created,
         orphaned=not owner,
+        labelled=TASK_LABEL in labels,
         gated=is_gated(spec),
         node=spec.get("nodeName"),
         accepted="startTime" in status,
-        live=status.get("phase") not in ("Succeeded", "Failed"),
+        live=live,
         reason=status.get("reason", ""),
         message=head(status.get("message", "")),
         unschedulable=_explain(scheduled) if unscheduled else None,
         disruption=_explain(target) if target.get("status") == "True" else None,
         deleted_at=deleted_at,
+        ended_first=not live and (not deleted_at or (finished_at or deleted_at) < deleted_at),
         must_end_by=must_end_by,
         silent_since=_silent_since(status, conditions, created),
-        init_containers=tuple(
-            _read_container(container)
-            for container in status.get("initContainerStatuses") or ()
-            if container["name"] not in sidecars
-        ),
-        containers=tuple(map(_read_container, status.get("containerStatuses") or ())),
+        init_containers=init_containers,
+        containers=containers,
     )
 
 
@@ -149,16 +156,3 @@ def _silent_since(status: Json, conditions: Json, created: datetime) -> datetime
     if marked or status.get("phase") == "Unknown":
         return time_of(ready, "lastTransitionTime") or created
     return None
-
-
-def _read_container(status: Json) -> Container:
-    state = status.get("state") or {}
-    detail = state.get("terminated") or state.get("running") or state.get("waiting") or {}
-    return Container(
-        name=status["name"],
-        reason=detail.get("reason", ""),
-        message=tail(detail.get("message", "")),
-        started_at=time_of(detail, "startedAt"),
-        finished_at=time_of(detail, "finishedAt"),
-        exit_code=detail.get("exitCode"),
-    )

@@ -8,6 +8,7 @@ from ontick.api.spec import ConcurrencyPolicy, TaskSpec
 
 _CONTAINER_FIELDS = {"image", "command", "args", "env", "env_from", "resources", "security_context"}
 _DEFAULT_GRACE_SECONDS = 30
+_KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _POD_FIELDS = {"service_account_name", "image_pull_secrets"}
 
 # The parts of a template that ontick reads or adds to. The API server checks all the rest.
@@ -97,6 +98,10 @@ def is_single_pod(job_spec: Json) -> bool:
     )
 
 
+def is_delegated(job_spec: Json) -> bool:
+    return job_spec.get("managedBy") not in (None, "kubernetes.io/job-controller")
+
+
 def overrides(spec: TaskSpec) -> list[str]:
     """Warnings about what a checked template says and ontick will not do."""
     job = template_of(spec)["spec"]
@@ -128,5 +133,11 @@ def can_stage(spec: TaskSpec) -> bool:
     return is_single_pod(job) and not (
         job.get("activeDeadlineSeconds")  # It would count the wait.
         or job.get("suspend")
+        or is_delegated(job)  # Nobody would lift a gate in another cluster.
+        or any(map(_is_queued, (spec.job_template, job["template"])))  # It would hold quota.
         or job["template"]["spec"].get("nodeName")  # Such a pod cannot have a gate.
     )
+
+
+def _is_queued(template: Json) -> bool:
+    return _KUEUE_LABEL in ((template.get("metadata") or {}).get("labels") or {})
