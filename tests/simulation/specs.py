@@ -11,6 +11,7 @@ _CHOICES = {
     "onFailure": [None, None, None, None, "Hold"],
     "attemptTimeout": [None, None, "25s"],
     "pendingTimeout": ["30s", "90s"],
+    "mutex": [None, None, "db", "db", "cache"],
     "priority": [0, 0, 10],
     "prepareAhead": [None, None, "0s", "10s", "60s"],
     "historyLimit": [0, 1, 1, 2, 3],
@@ -48,6 +49,7 @@ class Specs:
                 {"concurrencyPolicy": self._rng.choice(_CHOICES["concurrencyPolicy"])},
                 {"trigger": self._trigger()},
                 {"pool": self._pool()},
+                {"mutex": self._rng.choice(_CHOICES["mutex"])},
                 self._work(spec),
             ]
         )

@@ -16,6 +16,7 @@ STATES_TO_REACH = {
     *(f"phase {phase}" for phase in ("Due", "Retrying", "Held", "Suspended", "Stalled")),
     *(f"slots {why}" for why in ("RunActive", "Suspended", "Superseded", "TooLate")),
     *(f"waits for {limit}" for limit in ("LimitReached", "LaunchWindow", "RunActive")),
+    "waits for MutexHeld",
     "slots ScheduleChanged",
     "cancel Accepted",
     "staged run claimed",

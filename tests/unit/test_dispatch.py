@@ -111,7 +111,7 @@ def wait(capacity, name, *, priority=0, due=0, pool=None, runs=True):
 
 def test_room_goes_by_priority_then_in_turns_between_namespaces_then_by_due_time():
     granted = []
-    capacity = Capacity(Limits(launch_window=1), granted.append)
+    capacity = Capacity(Limits(launch_window=1), lambda key, lane: granted.append(key))
     wait(capacity, "x/first")
     wait(capacity, "a/staging", priority=100, runs=False)
     for name, due in [("a/late", 3), ("a/early", 1), ("a/middle", 2), ("b/only", 9)]:
@@ -125,7 +125,7 @@ def test_room_goes_by_priority_then_in_turns_between_namespaces_then_by_due_time
 
 def test_a_full_pool_holds_up_no_other_task():
     granted = []
-    capacity = Capacity(Limits(pools={"database": 1}), granted.append)
+    capacity = Capacity(Limits(pools={"database": 1}), lambda key, lane: granted.append(key))
     capacity.set_listed(key("a/running"), ["database"])
     wait(capacity, "a/pooled", pool="database", priority=100)
     wait(capacity, "a/free")
@@ -137,7 +137,7 @@ def test_a_full_pool_holds_up_no_other_task():
 
 
 def test_a_claim_whose_fate_is_unknown_keeps_its_place():
-    capacity = Capacity(Limits(max_running=1), lambda key: None)
+    capacity = Capacity(Limits(max_running=1), lambda key, lane: None)
     capacity.commit(key("a/one"), None, Decision(status=TaskStatus(), claims=True))
     capacity.withdraw(key("a/one"))
     assert capacity.room_for(key("a/two"), None).limit_reached

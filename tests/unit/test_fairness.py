@@ -194,7 +194,7 @@ class Window:
 
     def __init__(self, size=8):
         self.inside = []
-        self.capacity = Capacity(Limits(launch_window=size), self.inside.append)
+        self.capacity = Capacity(Limits(launch_window=size), lambda key, _: self.inside.append(key))
 
     def wait(self, keys, priority=0):
         demand = Demand(Need(runs=True, creates=True), priority, datetime.fromtimestamp(0, UTC))

@@ -455,6 +455,13 @@ spec:
                 type: string
                 description: A named limit on running attempts, set on the operator with --pool.
                 nullable: true
+              mutex:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+                description: Of the tasks in this namespace that name the same mutex, one attempt runs
+                  at a time. The task that has waited longest gets it next.
+                nullable: true
               prepareAhead:
                 maxLength: 40
                 type: string
@@ -543,6 +550,7 @@ spec:
                 - Deleting
                 - RetryDelay
                 - RunActive
+                - MutexHeld
                 - LimitReached
                 - LaunchWindow
                 - Queued
@@ -559,6 +567,11 @@ spec:
               waitingRun:
                 type: integer
                 description: The id of the run that waitingReason is about, if there is one.
+              mutexWaitingSince:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When the task joined the line for its mutex, while it is in it.
               waitingRequests:
                 type: integer
                 description: How many requests wait for an answer, as the status is full.
@@ -740,6 +753,10 @@ spec:
                             maxLength: 63
                             type: string
                             description: The pool that the attempt counts in.
+                          mutex:
+                            maxLength: 63
+                            type: string
+                            description: The mutex that the attempt holds from its start to its end.
                           reason:
                             enum:
                             - Completed
@@ -881,6 +898,10 @@ spec:
                             maxLength: 63
                             type: string
                             description: The pool that the attempt counts in.
+                          mutex:
+                            maxLength: 63
+                            type: string
+                            description: The mutex that the attempt holds from its start to its end.
                           reason:
                             enum:
                             - Completed
@@ -1022,6 +1043,10 @@ spec:
                             maxLength: 63
                             type: string
                             description: The pool that the attempt counts in.
+                          mutex:
+                            maxLength: 63
+                            type: string
+                            description: The mutex that the attempt holds from its start to its end.
                           reason:
                             enum:
                             - Completed

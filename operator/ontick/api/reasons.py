@@ -102,6 +102,7 @@ class WaitingReason(StrEnum):
     # The next attempt.
     RETRY_DELAY = "RetryDelay"
     RUN_ACTIVE = "RunActive"
+    MUTEX_HELD = "MutexHeld"
     LIMIT_REACHED = "LimitReached"
     LAUNCH_WINDOW = "LaunchWindow"
     QUEUED = "Queued"

@@ -311,6 +311,13 @@ class TaskSpec(RuledModel):
         pattern=NAME_PATTERN,
         description="A named limit on running attempts, set on the operator with --pool.",
     )
+    mutex: str | None = Field(
+        default=None,
+        max_length=63,
+        pattern=NAME_PATTERN,
+        description="Of the tasks in this namespace that name the same mutex, one attempt runs at "
+        "a time. The task that has waited longest gets it next.",
+    )
     prepare_ahead: Duration | None = Field(
         default=None,
         description="Create the pod this early, held by a scheduling gate until it is due. "

@@ -35,6 +35,9 @@ class Attempt(OpenModel):
         default=None, alias="jobUID", description="The Job's UID, once it has been seen."
     )
     pool: Name | None = Field(default=None, description="The pool that the attempt counts in.")
+    mutex: Name | None = Field(
+        default=None, description="The mutex that the attempt holds from its start to its end."
+    )
     reason: AttemptReason | None = Field(
         default=None, description="How the attempt ended, or is ending while endTime is unset."
     )
@@ -159,6 +162,9 @@ class TaskStatus(OpenModel):
     )
     waiting_run: int | None = Field(
         default=None, description="The id of the run that waitingReason is about, if there is one."
+    )
+    mutex_waiting_since: Instant | None = Field(
+        default=None, description="When the task joined the line for its mutex, while it is in it."
     )
     waiting_requests: int | None = Field(
         default=None, description="How many requests wait for an answer, as the status is full."

@@ -29,7 +29,7 @@ class Controller:
     def __init__(self, *, limits: Limits, clock: ServerClock, gateway: Gateway) -> None:
         self._clock, self._gateway = clock, gateway
         self.store = Store(self._changed)
-        self.capacity = Capacity(limits, lambda key: self._enqueue(key, Lane.LAUNCH))
+        self.capacity = Capacity(limits, self._enqueue)
         self.timers = Timers(clock.timestamp, self._enqueue)
         self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0
@@ -73,8 +73,7 @@ class Controller:
         self._enqueue(key, self._lanes[key])
 
     def _changed(self, key: TaskKey) -> None:
-        task = self.store.tasks.entries.get(key)
-        self.capacity.set_listed(key, task.running if task else ())
+        self.capacity.set_listed(key, *self.store.tasks.held_by(key))
         self._enqueue(key, Lane.LAUNCH if self.capacity.is_launching(key) else Lane.BOOKKEEPING)
 
     def _enqueue(self, key: TaskKey, lane: Lane) -> None:
@@ -90,7 +89,10 @@ class Controller:
             return
         self._lanes[key] = lane
         try:
-            await self._reconciler.reconcile(key)
+            if key == TaskKey.for_namespace(key.namespace):
+                await self._find_mutex_holders(key.namespace)
+            else:
+                await self._reconciler.reconcile(key)
         except NotLeaderError:
             self._back_off(key, lane, None)  # A renewal in flight may yet prolong the term.
         except Exception as error:  # Whatever goes wrong stays with this task.
@@ -101,6 +103,11 @@ class Controller:
             self._failures.pop(key, None)
         finally:
             del self._lanes[key]
+
+    async def _find_mutex_holders(self, namespace: str) -> None:
+        """A mutex spans tasks, so no guard on one task shows that the cache has missed a holder."""
+        await self._gateway.list_tasks(namespace, self.store.tasks)
+        self.capacity.open_mutexes(namespace)
 
     def _back_off(self, key: TaskKey, lane: Lane, error: Exception | None) -> None:
         self.capacity.withdraw(key)

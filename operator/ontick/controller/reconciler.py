@@ -108,12 +108,12 @@ class Reconciler:
             self._report(task, decision.reports)
 
     async def _decide(self, key: TaskKey, snapshot: Snapshot) -> Decision:
-        pool = snapshot.task.spec.pool
+        pool, mutex = snapshot.task.spec.pool, snapshot.task.spec.mutex
         while True:
-            snapshot = replace(snapshot, room=self._capacity.room_for(key, pool))
+            snapshot = replace(snapshot, room=self._capacity.room_for(key, pool, mutex))
             decision = decide(snapshot, now=self._now())
             if not decision.questions:
-                self._capacity.commit(key, pool, decision)
+                self._capacity.commit(key, pool, decision, mutex)
                 return decision
             for question in decision.questions:
                 snapshot = await self._answer(snapshot, question)
@@ -184,8 +184,7 @@ class Reconciler:
 
     def _count_running(self, key: TaskKey) -> None:
         """The cache is now sure of any claim. Until then, one that may have been made counts."""
-        cached = self._store.tasks.entries.get(key)
-        self._capacity.set_listed(key, cached.running if cached else ())
+        self._capacity.set_listed(key, *self._store.tasks.held_by(key))
         self._capacity.settle_claim(key)
 
     async def _act(self, key: TaskKey, memory: JobMemory, actions: Sequence[Action]) -> None:

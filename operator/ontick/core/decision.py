@@ -45,11 +45,17 @@ class Need(NamedTuple):
     pool: str | None = None
 
 
+class MutexRequest(NamedTuple):
+    name: str
+    since: datetime
+
+
 @dataclass(frozen=True)
 class Demand:
     need: Need
     priority: int
     due: datetime
+    mutex: MutexRequest | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +68,7 @@ class Decision:
     """To be carried out only once `status` is recorded."""
     reports: list[Report] = field(default_factory=list)
     claims: bool = False
-    """Whether `status` claims an attempt, which takes a place in the task's pool."""
+    """Whether `status` claims an attempt, which takes the task's mutex and a place in its pool."""
     in_window: int = 0
     """How many of the task's Jobs the Job controller has yet to reach, new ones included."""
     demand: Demand | None = None

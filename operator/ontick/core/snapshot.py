@@ -20,12 +20,22 @@ class Leader:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MutexTurn:
+    """The task that comes first at a mutex. Neither is set while that is being found out."""
+
+    holder: str | None = None
+    first_in_line: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Room:
     """What the fleet's limits leave for one more attempt of this task, right now."""
 
     window_full: bool = False
     limit_reached: str | None = None
     """The pool or fleet-wide limit that is full, in words."""
+    mutex: MutexTurn | None = None
+    """Set if the task may not take its mutex."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from ontick.core.workload.pod import Pod, read_pod
 from ontick.kube.client import JSON_PATCH, STRATEGIC_PATCH, Client
 from ontick.kube.errors import KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
+from ontick.kube.watch import Feed, Scope, Sink, list_into
 
 
 class Gateway:
@@ -39,6 +40,9 @@ class Gateway:
         query = {"fieldSelector": f"metadata.name={name}", "labelSelector": self._selector}
         found = await self._client.items(TASKS.path(namespace), query)
         return found[0] if found else None
+
+    async def list_tasks(self, namespace: str, cache: Sink) -> None:
+        await list_into(self._client, Feed(Scope(TASKS, namespace, self._selector), cache))
 
     async def write_status(self, task: Metadata, status: Json) -> Json:
         """Raises ConflictError if the task has changed in any way since it was read."""

@@ -23,6 +23,8 @@ def policy(spec: TaskSpec) -> str:
         parts.append(f"at most {format_duration(spec.attempt_timeout)} each")
     if spec.pool:
         parts.append(f"pool {spec.pool}")
+    if spec.mutex:
+        parts.append(f"mutex {spec.mutex}")
     return "; ".join(parts)
 
 

@@ -6,6 +6,7 @@ from ontick.api.status import TaskStatus
 from tests.simulation.cluster.objects import JOBS, TASKS, is_deleting, key, name, uid
 from tests.simulation.oracle.attempts import Attempts
 from tests.simulation.oracle.concurrency import Concurrency
+from tests.simulation.oracle.mutexes import Mutexes
 from tests.simulation.oracle.requests import RequestLedger
 from tests.simulation.oracle.rest import check_task_at_rest, check_workloads_at_rest
 from tests.simulation.oracle.slots import SlotLedger
@@ -25,9 +26,11 @@ class Oracle:
         self._writes = 0
         self.attempts = Attempts(world)
         self._concurrency = Concurrency(world, self.attempts)
+        self._mutexes = Mutexes(world, self.attempts)
         world.storage.listeners.append(self._notice)
         world.api.listeners.append(self._check_request)
         world.nodes.on_start += [self.attempts.check_start, self._concurrency.check_start]
+        world.nodes.on_start.append(self._mutexes.check_start)
 
     def run(self, until):
         timeline = self._world.timeline
@@ -87,6 +90,7 @@ class Oracle:
             ledger.check(write)
         self.attempts.check_write(write)
         self._concurrency.check_write(write)
+        self._mutexes.check_write(write)
         self._world.seen.update(_states_reached(write))
 
 

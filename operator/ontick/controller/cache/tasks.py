@@ -1,7 +1,7 @@
 """The cache of ScheduledTasks."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic_core import to_json
@@ -36,6 +36,8 @@ class CachedTask:
     priority: int
     running: tuple[str | None, ...]
     """The pool of each running attempt."""
+    mutexes: tuple[str, ...]
+    """The mutex of each running attempt that holds one."""
     open_jobs: tuple[str, ...]
     """The name of each open attempt's Job."""
     has_runs: bool
@@ -54,6 +56,7 @@ def _compact(raw: Json) -> CachedTask:
     metadata = {field: source[field] for field in _METADATA if field in source}
     annotations = source.get("annotations") or {}
     metadata["annotations"] = {k: v for k, v in annotations.items() if k.startswith(REQUEST_PREFIX)}
+    running = running_attempts(status)
     return CachedTask(
         uid=source["uid"],
         version=int(source["resourceVersion"]),
@@ -61,7 +64,8 @@ def _compact(raw: Json) -> CachedTask:
         spec=to_json(raw["spec"]),
         status=to_json(status),
         priority=raw["spec"].get("priority", 0),
-        running=tuple(attempt.get("pool") for attempt in running_attempts(status)),
+        running=tuple(attempt.get("pool") for attempt in running),
+        mutexes=tuple(attempt["mutex"] for attempt in running if "mutex" in attempt),
         open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
         has_runs=bool(status.get("active")),
         phase=sys.intern(status["phase"]) if "phase" in status else None,
@@ -89,6 +93,11 @@ class TaskCache:
 
     def key_for_label(self, namespace: str, label: str) -> TaskKey | None:
         return self._by_label.get((namespace, label))
+
+    def held_by(self, key: TaskKey) -> tuple[Sequence[str | None], Sequence[str]]:
+        """The pools and the mutexes of the task's running attempts."""
+        task = self.entries.get(key)
+        return (task.running, task.mutexes) if task else ((), ())
 
     def put(self, raw: Json) -> None:
         key = _key_of(raw)

@@ -1,16 +1,17 @@
-"""The fleet's limits: pools, --max-running and the launch window."""
+"""The fleet's limits: pools, mutexes, --max-running and the launch window."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from ontick.controller.keys import TaskKey
+from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.mutexes import Mutexes
 from ontick.controller.queue.share import Share
 from ontick.controller.queue.waiting_line import WaitingLine
 from ontick.controller.settings import Limits
-from ontick.core.decision import Decision, Need
+from ontick.core.decision import Decision, Demand, Need
 from ontick.core.snapshot import Room
 
-# Something to be counted: the launch window, all running attempts, or those of one pool.
+# Something to be counted: the launch window, all running attempts, a pool or a mutex.
 _Place = tuple[str, str | None]
 _WINDOW: _Place = ("window", None)
 _RUNNING: _Place = ("running", None)
@@ -18,6 +19,10 @@ _RUNNING: _Place = ("running", None)
 
 def _running_in(pool: str | None) -> list[_Place]:
     return [_RUNNING, ("pool", pool)] if pool else [_RUNNING]
+
+
+def _holding(mutex: str | None) -> list[_Place]:
+    return [("mutex", mutex)] if mutex else []
 
 
 def _places(need: Need) -> list[_Place]:
@@ -32,13 +37,14 @@ class Capacity:
     can be rebuilt from the cache, which is why limits hold across a change of leader.
     """
 
-    def __init__(self, limits: Limits, grant: Callable[[TaskKey], None]) -> None:
+    def __init__(self, limits: Limits, wake: Callable[[TaskKey, Lane], None]) -> None:
         self._limits: dict[_Place, int] = {("pool", name): n for name, n in limits.pools.items()}
         if limits.max_running is not None:
             self._limits[_RUNNING] = limits.max_running
-        self._grant = grant
+        self._wake = wake
         self._used = Counter[_Place]()
         self._window = Share(limits.launch_window)
+        self._mutexes = Mutexes(wake)
         self._listed: dict[TaskKey, list[_Place]] = {}
         self._claimed: dict[TaskKey, list[_Place]] = {}
         self._in_window: dict[TaskKey, list[_Place]] = {}
@@ -47,7 +53,7 @@ class Capacity:
 
     @property
     def waiting(self) -> int:
-        return len(self._line)
+        return len(self._line) + self._mutexes.waiting
 
     def is_launching(self, key: TaskKey) -> bool:
         """Whether news of this task may free a place in the launch window."""
@@ -57,7 +63,7 @@ class Capacity:
         """Whether the task holds a place for a claim that may or may not have been written."""
         return key in self._claimed
 
-    def room_for(self, key: TaskKey, pool: str | None) -> Room:
+    def room_for(self, key: TaskKey, pool: str | None, mutex: str | None = None) -> Room:
         """Free places are handed out at once, so room that is left is nobody else's."""
         own = self._granted.get(key, [])
         limit = None
@@ -66,19 +72,28 @@ class Capacity:
         if self._is_full(("pool", pool), own):
             limit = f"pool {pool} is at its limit of {self._limits['pool', pool]}"
         window_full = _WINDOW not in own and not self._window.has_room(key.namespace)
-        return Room(window_full=window_full, limit_reached=limit)
+        granted = ("mutex", mutex) in own
+        turn = self._mutexes.obstacle_for(key, mutex, granted=granted) if mutex else None
+        return Room(window_full=window_full, limit_reached=limit, mutex=turn)
 
-    def set_listed(self, key: TaskKey, pools: Sequence[str | None]) -> None:
-        """The pool of each attempt that the task's status lists as running."""
-        self._hold(self._listed, key, [place for pool in pools for place in _running_in(pool)])
+    def set_listed(
+        self, key: TaskKey, pools: Sequence[str | None], mutexes: Sequence[str] = ()
+    ) -> None:
+        """The pools and mutexes of the attempts that the task's status lists as running."""
+        held = [*map(_running_in, pools), *map(_holding, mutexes)]
+        self._hold(self._listed, key, [place for places in held for place in places])
         self._hand_out()
 
-    def commit(self, key: TaskKey, pool: str | None, decision: Decision) -> None:
+    def commit(
+        self, key: TaskKey, pool: str | None, decision: Decision, mutex: str | None = None
+    ) -> None:
         """Take what a decision uses. This must follow `room_for` with no await between."""
         self._hold(self._granted, key, [])
-        self._hold(self._claimed, key, _running_in(pool) if decision.claims else [])
+        self._hold(
+            self._claimed, key, _running_in(pool) + _holding(mutex) if decision.claims else []
+        )
         self._hold(self._in_window, key, [_WINDOW] * decision.in_window)
-        self._line.set(key, decision.demand)
+        self._set_demand(key, decision.demand)
         self._hand_out()
 
     def settle_claim(self, key: TaskKey) -> None:
@@ -90,7 +105,7 @@ class Capacity:
         """The task cannot go on for now, and must not hold up others."""
         self._hold(self._granted, key, [])
         self._hold(self._in_window, key, [])
-        self._line.set(key, None)
+        self._set_demand(key, None)
         self._hand_out()
 
     def set_slow(self, namespace: str, slow: bool) -> None:
@@ -98,12 +113,26 @@ class Capacity:
         self._window.set_slow(namespace, slow)
         self._hand_out()
 
+    def open_mutexes(self, namespace: str) -> None:
+        """The namespace's tasks have been listed in this term, so each holder is known."""
+        self._mutexes.set_listed_anew(namespace)
+        self._hand_out()
+
     def reset(self) -> None:
         """Forget all but what statuses list."""
         self._line = WaitingLine()
+        self._mutexes.reset()
         for holdings in (self._claimed, self._in_window, self._granted):
             for key in list(holdings):
                 self._hold(holdings, key, [])
+
+    def _set_demand(self, key: TaskKey, demand: Demand | None) -> None:
+        """A task that needs a mutex enters the waiting line when that is offered to it."""
+        self._mutexes.leave(key)
+        if demand and demand.mutex:
+            self._mutexes.join(key, demand)
+            demand = None
+        self._line.set(key, demand)
 
     def _is_full(self, place: _Place, own: Sequence[_Place] = ()) -> bool:
         return place in self._limits and self._used[place] - own.count(place) >= self._limits[place]
@@ -117,16 +146,22 @@ class Capacity:
             holdings[key] = new
 
     def _count(self, key: TaskKey, place: _Place, change: int) -> None:
-        if place == _WINDOW:
-            self._window.add(key.namespace, change)
-        else:
-            self._used[place] += change
+        match place:
+            case "window", _:
+                self._window.add(key.namespace, change)
+            case "mutex", str(name):
+                self._mutexes.count(key, name, change)
+            case _:
+                self._used[place] += change
 
     def _hand_out(self) -> None:
+        for key, demand in self._mutexes.offers():
+            self._line.set(key, demand)
         while self._line and (found := self._line.pop(self._fits, self._may_go)):
             key, need = found
-            self._hold(self._granted, key, _places(need))
-            self._grant(key)
+            self._hold(self._granted, key, _places(need) + _holding(self._mutexes.leave(key)))
+            self._wake(key, Lane.LAUNCH)
+        self._mutexes.announce()
 
     def _fits(self, need: Need) -> bool:
         if need.creates and not self._window.is_open:

@@ -15,6 +15,7 @@ from ontick.core.draft import SECOND, TICK, Draft, Wait
 from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.rules.backfills import advance_backfills
 from ontick.core.rules.concurrency import concurrency_wait, holding_run
+from ontick.core.rules.mutex import mutex_request, mutex_wait
 from ontick.core.rules.runs import add_attempt, add_run
 
 
@@ -28,6 +29,7 @@ class _Candidate:
 
 
 def launch_next(draft: Draft) -> None:
+    draft.status.mutex_waiting_since = None
     if draft.stall:
         return
     advance_backfills(draft)
@@ -41,7 +43,9 @@ def launch_next(draft: Draft) -> None:
     draft.launch_wait = wait
     if candidate and not (wait and wait.reason == WaitingReason.RUN_ACTIVE):
         need = Need(runs=True, creates=not candidate.staged, pool=draft.spec.pool)
-        draft.demand = Demand(need, draft.spec.priority, candidate.due)
+        mutex = mutex_request(draft)
+        draft.demand = Demand(need, draft.spec.priority, candidate.due, mutex)
+        draft.status.mutex_waiting_since = mutex.since if mutex else None
     _wake_for_coming_launches(draft)
     _wake_for_waiting_slot(draft)
 
@@ -68,6 +72,8 @@ def _wait_for(draft: Draft, candidate: _Candidate | None) -> Wait | None:
     room = draft.snapshot.room
     if (wait := _wait_for_own_runs(draft, candidate)) or not candidate:
         return wait
+    if wait := mutex_wait(draft):
+        return wait
     if room.limit_reached:
         return Wait(WaitingReason.LIMIT_REACHED, f"room: {room.limit_reached}")
     if room.window_full and not candidate.staged:
@@ -93,6 +99,7 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
 
     attempt = draft.claimed = run.open_attempt or add_attempt(draft, run)
     attempt.start_time, attempt.pool = draft.now, draft.spec.pool
+    attempt.mutex = draft.spec.mutex
     if job := draft.job_of(attempt):
         attempt.job_uid = job.uid
     run.state, run.next_attempt_time = RunState.RUNNING, None

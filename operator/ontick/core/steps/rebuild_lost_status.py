@@ -46,6 +46,7 @@ def _run(draft: Draft, purpose: Purpose, job: Job) -> Run:
     """Its budget is spent, because nobody knows how much was left, or whether it was cancelled."""
     attempt = Attempt(number=purpose.attempt, job=job.name, job_uid=job.uid)
     attempt.start_time, attempt.pool = job.created, draft.spec.pool
+    attempt.mutex = draft.spec.mutex
     return Run(
         id=purpose.run,
         scheduled_time=purpose.slot,
