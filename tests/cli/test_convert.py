@@ -80,6 +80,9 @@ def test_a_schedule_keeps_its_meaning(converted, fields, trigger):
     assert converted("--time-zone=Asia/Dubai", **fields)[0]["trigger"] == trigger
 
 
+JOB_NAME = {"name": "J", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['job-name']"}}}
+
+
 def job(pod=None, **fields):
     return {"jobTemplate": job_template(fields, pod)}
 
@@ -93,6 +96,9 @@ def job(pod=None, **fields):
         ({"startingDeadlineSeconds": 0}, {"maxLateness": "1s"}, "let no Job start"),
         ({"successfulJobsHistoryLimit": 0}, {"historyLimit": 0}, ""),
         ({"failedJobsHistoryLimit": 500}, {"deadLetterLimit": 100}, "cut to 100"),
+        ({}, {"deadLetterLimit": 1}, "only the newest failed run is kept"),
+        ({"failedJobsHistoryLimit": 0}, {"deadLetterLimit": 0}, "no failed run is kept"),
+        ({"jobTemplate": job_template(env=[JOB_NAME])}, {}, "ONTICK_SCHEDULED_TIME"),
         (job(backoffLimit=0), {"retry": {"maxAttempts": 1}, **job()}, ""),
         (job(backoffLimit=2**31 - 1), {"retry": {"maxAttempts": 1000}}, "cut to 1000"),
         (
@@ -249,3 +255,32 @@ def test_files_are_converted_in_place_all_together_or_not_at_all(invoke, tmp_pat
     assert invoke("convert", "-f", tmp_path, "--in-place").stdout == ""
     assert good.read_text() == (DATA / "converted.yaml").read_text()
     assert json.loads(bad.read_text())["kind"] == "ScheduledTask"
+
+
+def test_follow_suspends_each_cronjob_and_adds_its_task_only_once(invoke):
+    source = (DATA / "cronjobs.yaml").read_text() + "---\n" + stream(cronjob("off", suspend=True))
+    text = invoke("convert", "--follow", "-f-", stdin=source).stdout
+    _, *cronjobs = yaml.safe_load_all(source)
+    _, *objects = yaml.safe_load_all(text)
+    assert objects[::2] == [each | {"spec": each["spec"] | {"suspend": True}} for each in cronjobs]
+    specs = [task["spec"] for task in objects[1::2]]
+    assert [
+        (s["cronJobRef"]["name"], s.get("suspend"), s["retry"]["maxAttempts"]) for s in specs
+    ] == [
+        ("invoices", None, 3),
+        ("rates", None, 7),
+        ("off", True, 7),
+    ]
+    assert "# the bank is flaky" in text
+    invoke("validate", "-f-", stdin=text)
+    for flags in (["--follow"], []):
+        again = invoke("convert", *flags, "-f-", stdin=text)
+        assert (again.stdout, again.stderr.count("a task already follows")) == (text, 3)
+
+
+def test_follow_moves_a_placeholder_for_suspension_to_the_task(invoke):
+    text = invoke("convert", "--follow", "-f-", stdin=TEMPLATE).stdout
+    _, source, task = yaml.safe_load(text)["objects"]
+    assert (source["spec"]["suspend"], task["spec"]["suspend"]) == (True, "${{PAUSED}}")
+    assert task["spec"]["cronJobRef"] == {"name": "${NAME}-backup"}
+    assert "trigger" not in task["spec"]

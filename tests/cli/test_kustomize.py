@@ -165,6 +165,28 @@ def test_converting_then_building_equals_building_then_converting(
     )
 
 
+def test_the_equation_holds_for_follow_too(invoke, convert, deploy, old_builds):
+    shutil.copytree(DATA / "kustomize", deploy)
+    convert(deploy, "--follow", "--in-place")
+    for overlay, old in old_builds.items():
+        converted = invoke("convert", "--follow", "-f-", stdin=old).stdout
+        assert by_name(build(deploy / overlay)) == by_name(converted), overlay
+    assert "suspend: false" not in (deploy / "merge-patches/patches.yaml").read_text()
+
+
+def test_follow_adopts_a_cronjob_whose_file_is_somebody_elses(convert, deploy):
+    theirs = {"job.yaml": cronjob(suspend=False), "kustomization.yaml": {"resources": ["job.yaml"]}}
+    write(deploy.parent / "vendor", theirs)
+    write(deploy, {"kustomization.yaml": {"resources": ["../vendor"], "namePrefix": "p-"}})
+    before = contents(deploy.parent / "vendor")
+    convert(deploy, "--follow", "--in-place")
+    built = by_name(build(deploy))
+    assert built["CronJob", "p-job"]["spec"]["suspend"] is True
+    assert built["ScheduledTask", "p-job"]["spec"]["cronJobRef"] == {"name": "p-job"}
+    assert contents(deploy.parent / "vendor") == before
+    assert convert(deploy, "--follow").stdout == ""
+
+
 def test_validate_notices_the_names_that_a_build_without_the_component_leaves_behind(
     invoke, deploy
 ):

@@ -1,5 +1,7 @@
 """Releases on a control plane of their own, where Helm is the first to install the API."""
 
+import re
+import shlex
 import shutil
 from collections import Counter
 
@@ -10,6 +12,7 @@ from devtools.cluster.helm import CHART, HelmError, helm
 from devtools.cluster.install import serves_tasks
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
+from ontick.api.crd import crd_yaml
 from tests.deploy.manifests import task
 
 CRD = "scheduledtasks.ontick.dev"
@@ -28,13 +31,21 @@ def deploy(cluster, namespace, chart=CHART, **values):
     helm(cluster, "upgrade", "ontick", chart, *flags, values=values)
 
 
-def test_one_release_owns_the_api_upgrades_it_and_leaves_it_behind(cluster, tmp_path):
+def documented(page, pattern):
+    """The words of the first command on that page that matches."""
+    text = (CHART.parents[1] / page).read_text().replace("\\\n", "")
+    return shlex.split(re.search(pattern, text, re.MULTILINE)[1])
+
+
+def test_one_release_takes_the_api_over_from_the_trial_upgrades_it_and_leaves_it_behind(cluster, tmp_path):
     def short_names():
         return cluster.get("CustomResourceDefinition", CRD)["spec"]["names"]["shortNames"]
 
-    deploy(cluster, "a", operator={"selector": "shard=a"})
+    cluster.kubectl(*documented("README.md", r"^ontick crd \| kubectl (.*)"), stdin=crd_yaml())
     wait_for(lambda: serves_tasks(cluster), "the API server to serve ScheduledTasks")
     created = cluster.create(task("report", "default"))
+    flags = documented("docs/install.md", "^helm install ontick charts/ontick (.*) --wait")
+    helm(cluster, "install", "ontick", CHART, *(f.replace("$IMAGE", "ontick") for f in flags))
 
     with pytest.raises(HelmError, match="cannot be imported into the current release"):
         deploy(cluster, "b", operator={"selector": "shard=b"})
@@ -43,10 +54,10 @@ def test_one_release_owns_the_api_upgrades_it_and_leaves_it_behind(cluster, tmp_
     newer = shutil.copytree(CHART, tmp_path / "ontick")
     crd = newer / f"files/{CRD}.yaml"
     crd.write_text(crd.read_text().replace("- stask\n", "- newer\n"))
-    deploy(cluster, "a", newer, operator={"selector": "shard=a"})
+    deploy(cluster, "ontick-system", newer, operator={"selector": "shard=a"})
     assert short_names() == ["newer"]
 
-    helm(cluster, "uninstall", "ontick", "--namespace=a")
+    helm(cluster, "uninstall", "ontick", "--namespace=ontick-system")
     assert [each["metadata"]["namespace"] for each in cluster.list("Deployment")] == ["b"]
     assert cluster.get("ScheduledTask", "report", "default") == created
     assert cluster.get("ValidatingAdmissionPolicy", CRD)

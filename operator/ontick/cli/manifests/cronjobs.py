@@ -13,7 +13,7 @@ from ontick.cli.manifests.findings import Fault, Path, unknown_top_level
 from ontick.cli.manifests.job_fields import check_fields
 from ontick.cli.manifests.placeholders import is_excused
 from ontick.cli.manifests.tasks import check_task
-from ontick.core.cronjob.conversion import Conversion, convert
+from ontick.core.cronjob.conversion import convert, follow
 from ontick.core.cronjob.handover import record_of
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 
@@ -74,10 +74,14 @@ class Converter:
     def _convert(self, cronjob: Json, unknown: list[Path], complete: bool) -> Converted:
         spec, faults = _read(stand_ins.with_stand_ins(cronjob, unknown))
         faults += stand_ins.values_that_must_be_known(cronjob)
+        if self.follow and not identity(cronjob)[1]:
+            faults.append(Fault(("metadata", "name"), "is required, for the task to refer to"))
         if faults or not spec:
             return Converted([cronjob], faults=faults)
         try:
-            conversion = self._task_for(cronjob.get("metadata") or {}, spec)
+            task_for = follow if self.follow else convert
+            metadata = cronjob.get("metadata") or {}
+            conversion = task_for(metadata, spec, default_zone=self.default_zone)
         except CronJobError as error:
             fault = Fault(("spec", *error.field.split(".")), error.cause)
             return Converted([cronjob], faults=[fault])
@@ -89,9 +93,6 @@ class Converter:
         if unknown and complete:
             notes.append("placeholders are kept; run `ontick validate` once they are filled in")
         return Converted([*kept, task], notes, [f for f in faults if not is_excused(f, task)])
-
-    def _task_for(self, metadata: Json, spec: CronJobSpec) -> Conversion:
-        return convert(metadata, spec, default_zone=self.default_zone)
 
 
 def _read(cronjob: Json) -> tuple[CronJobSpec | None, list[Fault]]:

@@ -23,12 +23,14 @@ class _StandIn:
     value: Any
     goes_to: dict[Path, Callable[[str], str]]
     """The task's fields that follow from it, each with how it is written there."""
+    always: bool = False
+    """Whether to write them even where the conversion has left them out."""
 
 
 _STAND_INS: dict[Path, _StandIn] = {
     SCHEDULE: _StandIn("0 12 * * *", {_CRON: str}),
     ("spec", "timeZone"): _StandIn("UTC", {_ZONE: str}),
-    ("spec", "suspend"): _StandIn(False, {("spec", "suspend"): str}),
+    ("spec", "suspend"): _StandIn(False, {("spec", "suspend"): str}, always=True),
     ("spec", "concurrencyPolicy"): _StandIn("Allow", {("spec", "concurrencyPolicy"): str}),
     ("spec", "startingDeadlineSeconds"): _StandIn(60, {("spec", "maxLateness"): as_seconds}),
     ("spec", "successfulJobsHistoryLimit"): _StandIn(3, {("spec", "historyLimit"): str}),
@@ -68,10 +70,10 @@ def with_stand_ins(cronjob: Json, unknown: list[Path]) -> Json:
 
 def without_stand_ins(task: Json, cronjob: Json, unknown: list[Path]) -> Json:
     for path in unknown:
-        value = nested.get(cronjob, path)
-        for field, write in _STAND_INS[path].goes_to.items():
+        value, stand_in = nested.get(cronjob, path), _STAND_INS[path]
+        for field, write in stand_in.goes_to.items():
             if value is None:
                 task = nested.without(task, field)
-            elif nested.has(task, field):
+            elif stand_in.always or nested.has(task, field):
                 task = nested.put(task, field, write(value))
     return task

@@ -1,6 +1,7 @@
 """From a CronJob to the task that behaves most like it."""
 
 import json
+import re
 from dataclasses import dataclass
 
 from ontick.api import names
@@ -20,6 +21,8 @@ _BOOKKEEPING = {
     "kustomize.toolkit.fluxcd.io/namespace",
     MIGRATION_ANNOTATION,
 }
+# How the downward API names the label that holds the Job's name.
+_READS_JOB_NAME = re.compile(r"metadata\.labels\['(batch\.kubernetes\.io/)?job-name'\]")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,12 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
     }
     template = _template(spec, live=bool(metadata.get("uid")))
     fields |= take_retries(template["spec"], notes) | {"jobTemplate": template}
+    notes += _dead_letter_notes(spec.failed_jobs_history_limit)
+    if _READS_JOB_NAME.search(json.dumps(template)):
+        notes.append(
+            "the pod reads its Job's name, which no longer ends in the slot as minutes since "
+            "1970; if it needs the slot, read the variable ONTICK_SCHEDULED_TIME"
+        )
     for dropped in ("ownerReferences", "finalizers"):
         if metadata.get(dropped):
             notes.append(f"metadata.{dropped} is left out; it ties the CronJob to a controller")
@@ -106,6 +115,16 @@ def _kept(limit: int, notes: list[str]) -> int:
     if limit > MAX_KEPT_RUNS:
         notes.append(f"a history limit is cut to {MAX_KEPT_RUNS}, the most for a task")
     return min(limit, MAX_KEPT_RUNS)
+
+
+def _dead_letter_notes(limit: int) -> list[str]:
+    if limit > 1:
+        return []
+    kept = "only the newest failed run" if limit else "no failed run"
+    return [
+        f"deadLetterLimit is {limit}, as failedJobsHistoryLimit was, so {kept} is kept to inspect "
+        "or replay; raise it to keep more, and alert on the result of the last run"
+    ]
 
 
 def _template(spec: CronJobSpec, *, live: bool) -> Json:
