@@ -53,6 +53,17 @@ def promtool() -> Path:
     return bundled if bundled.exists() else debian_packages("promtool") / "usr/bin/promtool"
 
 
+def chromium() -> Path:
+    """Return Debian's Chromium. It needs too many libraries to unpack, so apt installs it."""
+    if not shutil.which("chromium"):
+        if os.geteuid() != 0 or not shutil.which("apt-get"):
+            raise SetupError("the browser tests need Chromium; run `sudo apt-get install chromium`")
+        print("Installing chromium with apt", file=sys.stderr, flush=True)
+        _run("apt-get", "update")
+        _run("apt-get", "install", "--yes", "--no-install-recommends", "chromium", "fonts-inter")
+    return Path(shutil.which("chromium") or "chromium")
+
+
 def cached(
     source: str, packages: tuple[str, ...], fetch: Callable[[tuple[str, ...], Path], None]
 ) -> Path:
@@ -93,19 +104,21 @@ def _unpack_from_apt(packages: tuple[str, ...], target: Path) -> None:
     if not shutil.which("apt-get"):
         raise SetupError("apt-get is missing; this needs Debian or Ubuntu")
 
-    def run(*command: str) -> None:
-        result = subprocess.run(command, cwd=target, capture_output=True, text=True)
-        if result.returncode:
-            raise SetupError(f"`{' '.join(command)}` failed: {result.stderr}")
-
     try:
-        run("apt-get", "download", *packages)
+        _run("apt-get", "download", *packages, cwd=target)
     except SetupError:  # the package lists are missing or stale
-        run("apt-get", "update")
-        run("apt-get", "download", *packages)
+        _run("apt-get", "update")
+        _run("apt-get", "download", *packages, cwd=target)
     for archive in sorted(target.glob("*.deb")):
-        run("dpkg-deb", "-x", archive.name, ".")
+        _run("dpkg-deb", "-x", archive.name, ".", cwd=target)
         archive.unlink()
+
+
+def _run(*command: str, cwd: Path | None = None) -> None:
+    env = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    if result.returncode:
+        raise SetupError(f"`{' '.join(command)}` failed: {result.stderr}")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,12 @@
 import asyncio
 import logging
 import signal
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-
-from aiohttp import web
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
 
 from ontick import __version__
 from ontick.console.background import Background
 from ontick.console.current import CurrentTasks
-from ontick.console.errors import ConsoleError
 from ontick.console.metrics import Metrics
 from ontick.console.notify.routes import Route, destinations_of, load_routes
 from ontick.console.notify.sender import Sender
@@ -24,6 +21,8 @@ from ontick.console.recorder.retention import enforce_retention
 from ontick.console.rights import needed_rights
 from ontick.console.settings import Settings
 from ontick.console.storage.database import Database, DatabaseError, default_url
+from ontick.console.web.backend import Backend
+from ontick.console.web.server import serve
 from ontick.kube.client import Client
 from ontick.kube.clock import ServerClock
 from ontick.kube.login import Login
@@ -66,6 +65,14 @@ class Process:
         self._client, self._background = client, background
         self._current = CurrentTasks(settings.scopes, settings.selector)
         self._recorder = Recorder(background, self._current, settings, routes)
+        self._backend = Backend(
+            settings,
+            client,
+            background.database,
+            self._current,
+            now=background.now,
+            recording_lag=lambda: self._recorder.lag,
+        )
 
         metrics = background.metrics
         metrics.tasks.set_function(lambda: len(self._current.entries))
@@ -74,7 +81,9 @@ class Process:
 
     async def run(self) -> None:
         settings, database = self._settings, self._background.database
-        async with _serve(self._application(), *settings.listen):
+        registry = self._background.metrics.registry
+        probes = probe_routes(lambda: self._recorder.ready, registry)
+        async with serve(self._backend, probes, registry):
             await check_cluster(
                 self._client,
                 needed_rights(settings),
@@ -91,18 +100,12 @@ class Process:
                 with suppress(DatabaseError, TimeoutError):
                     await asyncio.wait_for(self._recorder.flush(), _LAST_FLUSH_SECONDS)
 
-    def _application(self) -> web.Application:
-        app = web.Application()
-        app.add_routes(
-            probe_routes(lambda: self._recorder.ready, self._background.metrics.registry)
-        )
-        return app
-
     async def _work(self) -> None:
         settings, background = self._settings, self._background
         async with asyncio.TaskGroup() as group:
             group.create_task(self._current.watch(self._client))
             group.create_task(self._recorder.run())
+            group.create_task(self._backend.keep_current())
             group.create_task(enforce_retention(background, settings.retention))
             for destination in destinations_of(self._routes):
                 group.create_task(Sender(background, destination, settings.base_url).run())
@@ -111,18 +114,3 @@ class Process:
                 early = EarlyLogs(reader, self._current)
                 group.create_task(early.watch())
                 group.create_task(LogCollector(background, reader, early).run())
-
-
-@asynccontextmanager
-async def _serve(app: web.Application, host: str, port: int) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host or None, port).start()
-        except OSError as error:
-            cause = error.strerror or error
-            raise ConsoleError(f"cannot listen on {host}:{port}: {cause}; see --listen") from None
-        yield
-    finally:
-        await runner.cleanup()

@@ -25,6 +25,10 @@ class Settings:
     auth: Auth = Auth.NONE
     proxy_secret_file: Path | None = None
     """With `--auth proxy`: a file with the secret by which the proxy proves itself."""
+    proxy_user_header: str = "X-Forwarded-User"
+    proxy_groups_header: str = "X-Forwarded-Groups"
+    proxy_user_prefix: str = ""
+    proxy_groups_prefix: str = ""
     namespaces: tuple[str, ...] = ()
     selector: str | None = None
     kubeconfig: str | None = None

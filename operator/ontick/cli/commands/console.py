@@ -69,8 +69,26 @@ def _base_url(text: str) -> str:
     "--proxy-secret-file",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="With --auth proxy: the secret by which the proxy proves itself.",
+    help="With --auth proxy: the secret that the proxy sends in X-Ontick-Proxy-Secret.",
 )
+@_option(
+    "--proxy-user-header",
+    default=Settings.proxy_user_header,
+    metavar="NAME",
+    help="With --auth proxy: the header that names the user.",
+)
+@_option(
+    "--proxy-groups-header",
+    default=Settings.proxy_groups_header,
+    metavar="NAME",
+    help="With --auth proxy: the header that lists the user's groups, with commas.",
+)
+@_option(
+    "--proxy-user-prefix",
+    default="",
+    help="With --auth proxy: what RoleBindings have before a user's name, such as oidc:.",
+)
+@_option("--proxy-groups-prefix", default="", help="The same for the names of groups.")
 @_option(
     "--namespace",
     "namespaces",

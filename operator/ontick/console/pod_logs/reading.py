@@ -32,6 +32,13 @@ def has_failed(pod: Json) -> bool:
     return bool(pod["status"].get("phase") == "Failed")
 
 
+async def pods_of_job(client: Client, namespace: str, job: str) -> list[Json]:
+    """The one with the most useful log first: the newest that failed, or else the newest."""
+    pods = await client.items(PODS.path(namespace), {"labelSelector": f"{_JOB_NAME_LABEL}={job}"})
+    pods.sort(key=lambda pod: (has_failed(pod), pod["metadata"]["creationTimestamp"]))
+    return pods[::-1]
+
+
 @dataclass(frozen=True)
 class LogReader:
     """Each method gives None if there is no log to be had, and raises KubeError if not yet."""
@@ -40,11 +47,7 @@ class LogReader:
     max_bytes: int
 
     async def of_job(self, namespace: str, job: str, main: str | None) -> LogEnd | None:
-        """Of several pods: the newest that failed, or else the newest."""
-        query = {"labelSelector": f"{_JOB_NAME_LABEL}={job}"}
-        pods = await self.client.items(PODS.path(namespace), query)
-        pods.sort(key=lambda pod: (has_failed(pod), pod["metadata"]["creationTimestamp"]))
-        for pod in reversed(pods):
+        for pod in await pods_of_job(self.client, namespace, job):
             if found := await self.of_pod(pod, main):
                 return found
         return None

@@ -48,12 +48,15 @@ class TaskHistory:
             run | {"state": RunState.DUE} if run["state"] == UNKNOWN else run
         )
         start, end = parsed.start_time, parsed.end_time
-        values = {
-            "time": start or end or self.now,
+        values: Json = {
             "state": run["state"],
             "duration": max((end - start).total_seconds(), 0) if start and end else None,
             "body": run,
         }
+        # Else it keeps the time when it was first seen. That time decides who may see the run,
+        # so it must not move into the life of a namespace that was made again meanwhile.
+        if start or end:
+            values["time"] = start or end
         # A replay has another origin, so it leaves the lateness of the first start as it is.
         if start and self.due_after is not None and is_scheduled(run):
             due = parsed.scheduled_time + self.due_after
@@ -62,7 +65,8 @@ class TaskHistory:
         identity = self._task | {"run_id": run["id"]}
         row = self.connection.scalar(_FIND_RUN, identity)
         if row is None:
-            row = self.connection.execute(_INSERT_RUN, identity | values).scalar_one()
+            new = identity | {"time": self.now} | values
+            row = self.connection.execute(_INSERT_RUN, new).scalar_one()
             self._write_attempts(row, run, {})
         else:
             self.connection.execute(_UPDATE_RUN, {"row": row} | values)

@@ -1,0 +1,1 @@
+"""Who a viewer is, and what Kubernetes lets them see."""

@@ -1,0 +1,31 @@
+"""The colour and the icon of each state. Its name is always written beside them."""
+
+from typing import NamedTuple
+
+
+class Look(NamedTuple):
+    tone: str
+    icon: str
+
+
+# Phases, problems, and the states of runs and attempts that are spelt alike look alike.
+_NAMES = {
+    Look("good", "check"): "Succeeded Completed",
+    Look("quiet", "clock"): "Scheduled Staged",
+    Look("quiet", "dash"): "Idle Cancelled Replaced JobDeleted Skipped Deleted",
+    Look("quiet", "pause"): "Suspended",
+    Look("busy", "play"): "Running",
+    Look("warn", "clock"): "Due Stopping",
+    Look("warn", "retry"): "Retrying Disrupted Lost",
+    Look("warn", "alert"): "Missed Unmet",
+    Look("bad", "cross"): "Failed Failing Error OOMKilled TimedOut NeverStarted",
+    Look("bad", "pause"): "Held",
+    Look("bad", "alert"): "Stalled",
+    Look("bad", "clock"): "Overdue",
+}
+_LOOKS = {name: look for look, names in _NAMES.items() for name in names.split()}
+_UNKNOWN = Look("warn", "question")
+
+
+def look_of(state: str) -> Look:
+    return _LOOKS.get(state, _UNKNOWN)

@@ -1,0 +1,128 @@
+"""Reading the parameters of a request. A wrong one gets a 400 that names it."""
+
+import base64
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from aiohttp import web
+
+from ontick.api.reasons import RunState
+from ontick.api.scalars import IS_DURATION, IS_TIME, parse_duration
+from ontick.console.storage.tables import UNKNOWN
+from ontick.console.web.access.rights import BEGINNING
+from ontick.console.web.errors import wrong_parameter
+from ontick.console.web.reading.history import Position, RunFilter, RunKey
+from ontick.core.schedule.zones import parse_time
+from ontick.core.text import head
+
+T = TypeVar("T")
+
+RUN_STATES = (*(state for state in RunState if state != RunState.STAGED), UNKNOWN)
+RUN_FILTERS = ("namespace", "task", "state", "since", "until", "next")
+
+_LONGEST_VALUE = 1024
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+class Parameters:
+    """Those in the path and in the query. An empty value counts as none, as a form sends it."""
+
+    def __init__(self, request: web.Request, *known: str) -> None:
+        for name in request.query:
+            if name not in known:
+                cure = f"use {', '.join(known)}" if known else "this address takes none"
+                raise wrong_parameter(head(name, 64), f"unknown parameter; {cure}")
+            if len(request.query.getall(name)) > 1:
+                raise wrong_parameter(name, "is given more than once")
+        self.query = {name: text.strip() for name, text in request.query.items() if text.strip()}
+        self._values = self.query | dict(request.match_info)
+
+    def get(self, name: str, parse: Callable[[str], T]) -> T | None:
+        return self.require(name, parse) if name in self._values else None
+
+    def require(self, name: str, parse: Callable[[str], T]) -> T:
+        text = self._values[name]
+        if len(text) > _LONGEST_VALUE:
+            raise wrong_parameter(name, f"is longer than {_LONGEST_VALUE} characters")
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise wrong_parameter(name, str(error)) from None
+
+
+def object_name(text: str) -> str:
+    if not re.fullmatch("[a-z0-9][-a-z0-9.]{0,252}", text):
+        raise ValueError("must be a name in lower-case letters, digits, - and .")
+    return text
+
+
+def one_of(choices: Iterable[T]) -> Callable[[str], T]:
+    """In upper or lower case."""
+    by_text = {str(choice).lower(): choice for choice in choices}
+
+    def parse(text: str) -> T:
+        if text.lower() not in by_text:
+            raise ValueError(f"must be one of {', '.join(map(str, by_text.values()))}")
+        return by_text[text.lower()]
+
+    return parse
+
+
+def flag(text: str) -> bool:
+    return one_of(["true", "false"])(text) == "true"
+
+
+def number(most: int = 2**63 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (re.fullmatch("[0-9]+", text) and 1 <= int(text) <= most):
+            raise ValueError(f"must be a whole number from 1 to {most}")
+        return int(text)
+
+    return parse
+
+
+def run_filter(given: Parameters, now: datetime, zone: ZoneInfo, period: str | None) -> RunFilter:
+    """`period` is the default of `since`."""
+    until = given.get("until", lambda text: _time(text, now, zone, end_of_day=True))
+    since = given.get("since", lambda text: _time(text, until or now, zone))
+    if since and until and until < since:
+        raise wrong_parameter("until", "is earlier than since")
+    if period and not since:
+        since = _time(period, until or now, zone)
+    return RunFilter(
+        namespace=given.get("namespace", object_name),
+        task=given.get("task", object_name),
+        state=given.get("state", one_of(RUN_STATES)),
+        since=since or BEGINNING,
+        until=until,
+        after=given.get("next", _position),
+    )
+
+
+def position_text(position: Position) -> str:
+    """The value of `next` that leads to the runs after `position`."""
+    words = ((position.time - BEGINNING) // _MILLISECOND, *position.key)
+    return base64.urlsafe_b64encode(" ".join(map(str, words)).encode()).decode().rstrip("=")
+
+
+def _position(text: str) -> Position:
+    try:
+        time, namespace, task, run, uid = base64.urlsafe_b64decode(f"{text}==").decode().split()
+        key = RunKey(object_name(namespace), object_name(task), number()(run), object_name(uid))
+        return Position(BEGINNING + int(time) * _MILLISECOND, key)
+    except (ValueError, OverflowError):
+        raise ValueError("must be the value of next in an earlier answer") from None
+
+
+def _time(text: str, end: datetime, zone: ZoneInfo, *, end_of_day: bool = False) -> datetime:
+    if IS_DURATION.holds(text):
+        return end - parse_duration(text)
+    if IS_TIME.holds(text):
+        return parse_time(text, zone, end_of_day=end_of_day)
+    raise ValueError(
+        "must be a duration such as 24h or 7d, or a time such as 2027-03-01T09:00:00Z; "
+        "write + as %2B"
+    )

@@ -1,0 +1,1 @@
+"""What the routes read: the history, the current tasks and the logs of pods."""

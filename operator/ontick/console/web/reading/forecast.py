@@ -1,0 +1,77 @@
+"""The minutes in which each task will start, worked out in the background."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from datetime import datetime, timedelta
+
+from ontick.console.current import CurrentTask, CurrentTasks
+from ontick.console.web.reading.fleet import model_of
+from ontick.views.timeline import Entry, start_minutes, timing_of
+
+SPAN = timedelta(hours=24)
+
+_HOUR = timedelta(hours=1)
+_PAUSE_SECONDS = 1
+_TURN_SECONDS = 0.005
+
+Minutes = frozenset[int]
+"""Counted from 1970."""
+
+
+class Forecast:
+    def __init__(self, tasks: CurrentTasks, now: Callable[[], datetime]) -> None:
+        self._tasks, self._now = tasks, now
+        self._minutes: dict[str, Minutes] = {}
+        self._inputs: dict[str, Hashable] = {}
+        # Tasks that start in the same minutes share one set, which keeps counting them quick.
+        self._by_timing: dict[Hashable, Minutes] = {}
+        self._shared: dict[Minutes, Minutes] = {}
+        self.complete = False
+        """Whether every task has been looked at once."""
+
+    def starts(self, uids: Iterable[str]) -> Counter[int]:
+        """How many of these tasks start in each minute."""
+        total: Counter[int] = Counter()
+        for minutes, tasks in Counter(map(self._minutes.get, uids)).items():
+            for minute in minutes or ():
+                total[minute] += tasks
+        return total
+
+    def starts_in(self, uid: str, minute: int) -> bool:
+        return minute in self._minutes.get(uid, ())
+
+    async def keep_current(self) -> None:
+        revision = hour = None
+        while True:
+            this_hour = self._now().replace(minute=0, second=0, microsecond=0)
+            if hour != this_hour:
+                self._inputs, self._by_timing, self._shared = {}, {}, {}
+            if (revision, hour) != (self._tasks.revision, this_hour):
+                revision, hour, loaded = self._tasks.revision, this_hour, self._tasks.loaded
+                await self._refresh(hour)
+                self.complete = loaded
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _refresh(self, hour: datetime) -> None:
+        tasks, turn = list(self._tasks.entries.values()), time.monotonic()
+        for task in tasks:
+            inputs = (task.generation, task.phase, task.next_run_time)
+            if self._inputs.get(task.uid) != inputs:
+                self._inputs[task.uid] = inputs
+                self._minutes[task.uid] = self._minutes_of(task, hour)
+                if time.monotonic() - turn > _TURN_SECONDS:
+                    await asyncio.sleep(_TURN_SECONDS)  # Requests need several turns of the loop.
+                    turn = time.monotonic()
+        for uid in self._minutes.keys() - {task.uid for task in tasks}:
+            del self._minutes[uid]
+
+    def _minutes_of(self, task: CurrentTask, hour: datetime) -> Minutes:
+        if not (timing := timing_of(Entry.of(model_of(task)))):
+            return frozenset()
+        if timing not in self._by_timing:
+            starts = start_minutes(timing, hour, hour + SPAN + 2 * _HOUR)
+            minutes = frozenset(int(start.timestamp()) // 60 for start in starts)
+            self._by_timing[timing] = self._shared.setdefault(minutes, minutes)
+        return self._by_timing[timing]

@@ -1,0 +1,63 @@
+"""`/tasks/{namespace}/{name}/runs/{id}`: one run and its attempts. The script loads the logs."""
+
+from datetime import datetime
+
+from aiohttp import web
+
+from ontick.console.storage.tables import UNKNOWN
+from ontick.console.web.display.axes import TimeAxis
+from ontick.console.web.display.clock import Clock
+from ontick.console.web.display.rendering import clock_of, render
+from ontick.console.web.parameters import Parameters
+from ontick.console.web.reading import history
+from ontick.console.web.reading.fleet import model_of
+from ontick.console.web.reading.history import StoredAttempt, StoredRun
+from ontick.console.web.visit import Visit
+from ontick.views.advice import commands_for_run
+
+_LANES = 12
+
+
+async def run_page(visit: Visit) -> web.Response:
+    given, clock = Parameters(visit.request, "uid"), clock_of(visit.request)
+    named, current = await visit.named_task(given)
+    stored = await visit.named_run(given, named)
+    attempts = await visit.backend.database.read(
+        lambda connection: history.attempts_of(connection, stored)
+    )
+
+    commands, waiting = [], None
+    if current and current.uid == stored.task_uid:
+        task = model_of(current)
+        for run in task.status.runs():
+            if run.id == stored.run_id:
+                commands = list(commands_for_run(task, run))
+        if task.status.waiting_run == stored.run_id:
+            waiting = task.status.message
+    is_open = not stored.run.end_time and stored.state != UNKNOWN
+    return render(
+        visit.request,
+        visit.user,
+        "run.html",
+        stored=stored,
+        run=stored.run,
+        is_open=is_open,
+        attempts=attempts,
+        time_line=_time_line(stored, attempts[-_LANES:], clock, is_open=is_open),
+        waiting=waiting,
+        commands=commands,
+    )
+
+
+def _time_line(
+    stored: StoredRun, attempts: list[StoredAttempt], clock: Clock, *, is_open: bool
+) -> dict[str, object] | None:
+    spans: list[tuple[StoredAttempt, datetime, datetime]] = [
+        (each, start, each.attempt.end_time or (clock.now if is_open else start))
+        for each in attempts
+        if (start := each.attempt.start_time)
+    ]
+    if not spans:
+        return None
+    end = max(spans[-1][2], stored.run.next_attempt_time or spans[-1][2])
+    return {"x": TimeAxis(spans[0][1], end, clock.zone), "spans": spans}

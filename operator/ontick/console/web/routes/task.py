@@ -1,0 +1,140 @@
+"""`/tasks/{namespace}/{name}`: what a task waits for, what is to come, and its past."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from http import HTTPStatus
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+from aiohttp import web
+from sqlalchemy import Connection, Row
+
+from ontick.api.reasons import RunState
+from ontick.api.scalars import format_duration
+from ontick.api.task import ScheduledTask
+from ontick.console.web.access.rights import Visible
+from ontick.console.web.display.axes import TimeAxis, ValueAxis
+from ontick.console.web.display.clock import Clock
+from ontick.console.web.display.findings import explain
+from ontick.console.web.display.rendering import clock_of, render
+from ontick.console.web.errors import RequestError
+from ontick.console.web.parameters import Parameters
+from ontick.console.web.reading import history
+from ontick.console.web.reading.fleet import UNSEEN, model_of, problems
+from ontick.console.web.reading.history import RunFilter, StoredRun, Stretch, TaskHistory
+from ontick.console.web.visit import Visit
+from ontick.views.advice import helpful_commands
+from ontick.views.facts import declared, progress
+from ontick.views.task_words import doubt
+from ontick.views.timeline import Entry, timing_of
+
+_RUNS_SHOWN = 15
+_GAPS_SHOWN = 50
+_SLOTS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Past:
+    runs: list[StoredRun]
+    recent: list[Row[Any]]
+    stretches: list[Stretch]
+    gaps: Sequence[Row[Any]]
+
+    @property
+    def results(self) -> Counter[str]:
+        total: Counter[str] = Counter()
+        for stretch in self.stretches:
+            total[stretch.state] += stretch.runs
+        return total
+
+    @property
+    def success_rate(self) -> str | None:
+        """Rounded down, so that 100% means no failure. Cancelled runs count for neither side."""
+        succeeded, failed = self.results[RunState.SUCCEEDED], self.results[RunState.FAILED]
+        return f"{1000 * succeeded // (succeeded + failed) / 10:g}%" if succeeded + failed else None
+
+    @property
+    def mean_duration(self) -> float | None:
+        good = (each for each in self.stretches if each.state == RunState.SUCCEEDED)
+        return _mean([(each.mean_duration, each.runs) for each in good])
+
+    @property
+    def recent_duration(self) -> float | None:
+        return _mean([(run.duration, 1) for run in self.recent if run.state == RunState.SUCCEEDED])
+
+    @property
+    def mean_lateness(self) -> float | None:
+        return _mean([(each.mean_lateness, each.runs) for each in self.stretches])
+
+    @property
+    def worst_lateness(self) -> float:
+        return max((each.worst_lateness or 0 for each in self.stretches), default=0)
+
+
+async def task_page(visit: Visit) -> web.Response:
+    backend, clock = visit.backend, clock_of(visit.request)
+    named, current = await visit.named_task(Parameters(visit.request))
+    past = await backend.database.read(lambda connection: _read(connection, named, clock.now))
+    if not (current or past.runs or past.gaps):
+        message = f"There is no task {named.namespace}/{named.name}, and no recorded run of one."
+        raise RequestError(HTTPStatus.NOT_FOUND, message)
+
+    present: dict[str, Any] = {"phase": "Deleted", "task": None}
+    if current:
+        task, known_at = model_of(current), backend.fleet.known_at()
+        present = {
+            "phase": current.phase or UNSEEN,
+            "task": task,
+            "labels": current.labels,
+            "findings": [explain(each, current, known_at) for each in problems(current, known_at)],
+            "doubt": doubt(task, known_at),
+            "facts": [*declared(task), *progress(task, clock.now)],
+            "coming": list(islice(_coming_starts(task, clock.now), _SLOTS_SHOWN)),
+            "commands": list(helpful_commands(task)),
+        }
+    return render(
+        visit.request,
+        visit.user,
+        "task.html",
+        named=named,
+        past=past,
+        plot=_axes(past, clock) if past.stretches else None,
+        retention=format_duration(backend.settings.retention),
+        gaps_shown=_GAPS_SHOWN,
+        **present,
+    )
+
+
+def _read(connection: Connection, task: TaskHistory, now: datetime) -> Past:
+    visible = Visible({task.namespace: task.since})
+    wanted = RunFilter(namespace=task.namespace, task=task.name)
+    return Past(
+        history.find_runs(connection, visible, wanted, _RUNS_SHOWN)[0],
+        history.recent_results(connection, task),
+        history.stretches(connection, task, now),
+        history.gaps_of(connection, task, _GAPS_SHOWN),
+    )
+
+
+def _coming_starts(task: ScheduledTask, now: datetime) -> Iterator[datetime]:
+    if timing := timing_of(Entry.of(task)):
+        schedule, jitter = timing
+        yield from (slot + jitter for slot in schedule.slots_after(now - jitter))
+
+
+def _axes(past: Past, clock: Clock) -> dict[str, object]:
+    first = min(past.stretches[0].time, clock.now - timedelta(minutes=1))
+    longest = max(stretch.longest_duration or 0 for stretch in past.stretches)
+    return {
+        "x": TimeAxis(first - (clock.now - first) / 50, clock.now, clock.zone),
+        "duration": ValueAxis.of_seconds(longest),
+        "lateness": ValueAxis.of_seconds(past.worst_lateness),
+    }
+
+
+def _mean(weighted: list[tuple[float | None, int]]) -> float | None:
+    known = [(value, weight) for value, weight in weighted if value is not None]
+    return fmean([value for value, _ in known], [weight for _, weight in known]) if known else None
