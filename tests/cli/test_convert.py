@@ -59,6 +59,7 @@ def test_the_defaults_of_a_cronjob_are_written_out(converted):
         "maxConcurrent": 100,
         "historyLimit": 3,
         "deadLetterLimit": 1,
+        "keepFailedJobs": "Last",
         "retry": {"maxAttempts": 7},
         "jobTemplate": job_template(),
     }

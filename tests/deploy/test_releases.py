@@ -37,7 +37,9 @@ def documented(page, pattern):
     return shlex.split(re.search(pattern, text, re.MULTILINE)[1])
 
 
-def test_one_release_takes_the_api_over_from_the_trial_upgrades_it_and_leaves_it_behind(cluster, tmp_path):
+def test_one_release_takes_the_api_over_from_the_trial_upgrades_it_and_leaves_it_behind(
+    cluster, tmp_path
+):
     def short_names():
         return cluster.get("CustomResourceDefinition", CRD)["spec"]["names"]["shortNames"]
 

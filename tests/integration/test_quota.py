@@ -41,16 +41,34 @@ def test_a_job_that_never_gets_a_pod_is_given_up(cluster, namespace, operator, n
     assert "exceeded quota" in run["attempts"][0]["message"]
 
 
-def test_a_refused_job_is_shown_and_clean_up_goes_on(cluster, namespace, node, operator, new_task):
-    set_quota(cluster, namespace, {"count/jobs.batch": "1"})
-    task = new_task()
-    task.phase("Completed")
+def test_kept_jobs_give_way_to_a_run_when_the_quota_is_full(
+    cluster, namespace, node, operator, new_task
+):
+    set_quota(cluster, namespace, {"count/jobs.batch": "2"})
+    task = new_task(**shell("test $ONTICK_RUN_ID = 2"), retry={"maxAttempts": 2, "delay": "0s"})
+    task.phase("Failed")
     task.request("run")
+    status = task.count("succeeded", 1, timeout=120)
+
+    first = status["deadLetters"][0]["attempts"][0]
+    assert (first["exitCode"], status["counts"]["failed"]) == (1, 1)
+    assert first["job"] not in [job["metadata"]["name"] for job in task.jobs()]
+    assert task.event("KeptJobDeleted")["type"] == "Warning"
+
+
+def test_a_refused_job_is_shown_until_there_is_room_and_retries_can_leave_no_failed_job(
+    cluster, namespace, node, operator, new_task
+):
+    set_quota(cluster, namespace, {"count/jobs.batch": "0"})
+    retry = {"maxAttempts": 3, "delay": "0s"}
+    task = new_task(**shell("test $ONTICK_ATTEMPT = 3"), retry=retry, keepFailedJobs="Last")
     assert "exceeded quota" in task.says("its Job cannot be created")["message"]
 
-    task.edit(historyLimit=0)
-    status = task.count("succeeded", 2, timeout=120)
-    assert status["counts"]["failed"] == 0
+    cluster.delete("ResourceQuota", "quota", namespace)
+    (run,) = task.phase("Completed", timeout=120)["history"]
+    assert reasons(run) == ["Error", "Error", "Completed"]
+    (job,) = wait_for(lambda: len(jobs := task.jobs()) == 1 and jobs, "the failed Jobs to go")
+    assert job["metadata"]["name"] == run["attempts"][-1]["job"]
 
 
 def test_a_pod_that_may_not_have_a_deadline_is_stopped_all_the_same(

@@ -38,6 +38,7 @@ class Specs:
         sidecar = self._rng.random() < 0.15
         spec = {field: self._rng.choice(values) for field, values in _CHOICES.items()}
         spec |= {"mainContainer": "task" if sidecar else None}
+        spec |= {"keepFailedJobs": self._rng.choice([None, None, "Last"])}
         return spec | self.sound(spec)
 
     def edit(self, spec):

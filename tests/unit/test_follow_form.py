@@ -40,6 +40,7 @@ def test_the_follow_form_keeps_the_cron_jobs_policy_and_copies_nothing_else():
         "maxLateness": "1m30s",
         "historyLimit": 3,
         "deadLetterLimit": 1,
+        "keepFailedJobs": "Last",
         "retry": {"maxAttempts": 3, "maxDelay": "5m"},
     }
     assert follow({"name": "billing"}, cron_job(suspend=True)).task["spec"]["suspend"]

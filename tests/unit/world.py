@@ -172,6 +172,7 @@ class World:
             case RenewLease(job, holder, expiry):
                 self.jobs[job.name] = replace(job, lease_holder=holder, lease_expiry=expiry)
             case DeleteJob(job, _):
+                self.memory.last_deletion = self.now
                 del self.jobs[job.name]
                 self.pods.pop(job.name, None)
             case _:

@@ -149,15 +149,15 @@ spec:
                       that a cron expression names.'
                     nullable: true
                   onExcept:
-                    enum:
-                    - Skip
-                    - PreviousWeekday
-                    - NextWeekday
                     type: string
                     description: What becomes of a cron slot that except covers. It is dropped (Skip,
                       the default), or moves to the same time on the nearest earlier or later day, Monday
                       to Friday, that except does not cover.
                     nullable: true
+                    maxLength: 63
+                    x-kubernetes-validations:
+                    - rule: self in ['Skip', 'PreviousWeekday', 'NextWeekday']
+                      message: 'supported values: "Skip", "PreviousWeekday", "NextWeekday"'
                   weekInterval:
                     maximum: 520
                     minimum: 1
@@ -492,6 +492,15 @@ spec:
                 maximum: 100
                 minimum: 0
                 type: integer
+              keepFailedJobs:
+                type: string
+                description: All, the default, keeps the Job of each listed attempt. Last deletes a failed
+                  Job, with its logs, once its run has a later attempt, succeeds or is cancelled.
+                nullable: true
+                maxLength: 63
+                x-kubernetes-validations:
+                - rule: self in ['All', 'Last']
+                  message: 'supported values: "All", "Last"'
             type: object
             x-kubernetes-validations:
             - message: set exactly one of image and jobTemplate, or cronJobRef in place of both

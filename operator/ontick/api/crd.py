@@ -1,5 +1,6 @@
 """The CustomResourceDefinition, generated from the models."""
 
+import json
 from typing import Any
 
 import yaml
@@ -79,6 +80,14 @@ def crd_yaml() -> str:
     return header + yaml.dump(crd(), Dumper=_Dumper, sort_keys=False, width=100)
 
 
+def _one_of(values: list[str]) -> Json:
+    rule = {
+        "rule": f"self in {values}",
+        "message": f"supported values: {', '.join(map(json.dumps, values))}",
+    }
+    return {"maxLength": 63, "x-kubernetes-validations": [rule]}
+
+
 def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
     source = model.model_json_schema(mode="serialization")
     definitions = source.pop("$defs")
@@ -94,6 +103,8 @@ def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
         if optional and defaults:
             # Charts render `env:` with no value, and server-side apply keeps that null.
             node["nullable"] = True
+            if values := node.pop("enum", None):  # An enum would refuse the null.
+                node |= _one_of(values)
         node.pop("title", None)
         if node.get("default") is None or not defaults:
             node.pop("default", None)

@@ -15,6 +15,7 @@ ATTEMPT_LABEL = "ontick.dev/attempt"
 
 SCHEDULED_TIME_ANNOTATION = "ontick.dev/scheduled-time"
 REQUEST_ANNOTATION = "ontick.dev/request"
+CRONJOB_SLOT_ANNOTATION = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 LEASE_HOLDER_ANNOTATION = "ontick.dev/lease-holder"
 LEASE_EXPIRY_ANNOTATION = "ontick.dev/lease-expires-at"
 HELD_TTL_ANNOTATION = "ontick.dev/ttl-seconds-after-finished"

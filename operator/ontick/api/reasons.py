@@ -153,6 +153,7 @@ class EventReason(StrEnum):
     MISSED = "Missed"
     LEASE_EXPIRED = "LeaseExpired"
     STRAY_JOB = "StrayJob"
+    KEPT_JOB_DELETED = "KeptJobDeleted"
     STATUS_REBUILT = "StatusRebuilt"
     REQUEST_ACCEPTED = "RequestAccepted"
     REQUEST_REFUSED = "RequestRefused"

@@ -70,6 +70,11 @@ class OnExcept(StrEnum):
     NEXT_WEEKDAY = "NextWeekday"
 
 
+class KeepFailedJobs(StrEnum):
+    ALL = "All"
+    LAST = "Last"
+
+
 class Trigger(RuledModel):
     cron: str | None = Field(
         default=None,
@@ -338,6 +343,11 @@ class TaskSpec(RuledModel):
     )
     dead_letter_limit: int = Field(
         default=5, ge=0, le=MAX_KEPT_RUNS, description="Failed runs to keep, with their Jobs."
+    )
+    keep_failed_jobs: KeepFailedJobs | None = Field(
+        default=None,
+        description="All, the default, keeps the Job of each listed attempt. Last deletes a "
+        "failed Job, with its logs, once its run has a later attempt, succeeds or is cancelled.",
     )
 
     @property

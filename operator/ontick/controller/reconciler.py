@@ -191,6 +191,8 @@ class Reconciler:
         """One action that fails does not keep the others from being tried."""
         failure: KubeError | None = None
         for action in actions:
+            if isinstance(action, DeleteJob):
+                memory.last_deletion = self._now()
             try:
                 if isinstance(action, CreateJob):
                     await self._create(key, memory, action)

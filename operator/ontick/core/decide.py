@@ -14,6 +14,7 @@ from ontick.core.steps.follow_trigger import follow_trigger
 from ontick.core.steps.launch_next import launch_next
 from ontick.core.steps.observe_attempts import observe_attempts
 from ontick.core.steps.rebuild_lost_status import rebuild_lost_status
+from ontick.core.steps.remove_kept_jobs import remove_kept_jobs
 from ontick.core.steps.retry_or_end_runs import retry_or_end_runs
 from ontick.core.steps.stage_next_slot import stage_next_slot
 from ontick.core.steps.stall_unreadable_spec import stall_unreadable_spec
@@ -44,6 +45,7 @@ _STEPS = (
     # The lists are final before Jobs are matched to them, so a dropped run loses its Jobs at once.
     trim_lists,
     sync_jobs,
+    remove_kept_jobs,
     # Last, because it describes the result.
     summarise,
 )

@@ -58,12 +58,15 @@ class JobMemory:
     """Why the last try to create a Job failed."""
     warnings: dict[str, Reply] = field(default_factory=dict)
     """The newest warning Event about a Job or its pod; empty if there was none."""
+    last_deletion: datetime | None = None
+    """When it last asked for one of the task's Jobs to be deleted."""
 
     def about(self, jobs: Collection[str]) -> "JobMemory":
         return JobMemory(
             seen={job: uid for job, uid in self.seen.items() if job in jobs},
             refusals={job: reply for job, reply in self.refusals.items() if job in jobs},
             warnings={job: reply for job, reply in self.warnings.items() if job in jobs},
+            last_deletion=self.last_deletion,
         )
 
 

@@ -21,6 +21,7 @@ spec:
   maxLateness: 1h # before the office opens
   historyLimit: 3
   deadLetterLimit: 1
+  keepFailedJobs: Last
   retry:
     maxAttempts: 3 # the bank is flaky
     maxDelay: 5m
@@ -58,6 +59,7 @@ spec:
   maxConcurrent: 100
   historyLimit: 3
   deadLetterLimit: 1
+  keepFailedJobs: Last
   retry:
     maxAttempts: 7
   jobTemplate:

@@ -45,6 +45,8 @@ class ApiServer:
     def __init__(self, storage):
         self._storage = storage
         self.job_quota_full = False
+        self.refused_for_quota = set()
+        """The names of the tasks that have had a Job refused by the quota."""
         self.serving = None
         """The operator's request that is taking effect right now."""
         self.listeners = []
@@ -74,6 +76,7 @@ class ApiServer:
         if job["spec"]["template"]["spec"]["containers"][0]["image"] == REFUSED_IMAGE:
             raise ApiError(422, f'Job.batch "{name(job)}" is invalid: image: Invalid value')
         if self.job_quota_full:
+            self.refused_for_quota.add(job["metadata"]["ownerReferences"][0]["name"])
             raise ApiError(403, "exceeded quota: count/jobs.batch")
         if self._storage.get(JOBS, *key(job)):
             raise ConflictError(409, f'jobs.batch "{name(job)}" already exists')

@@ -9,7 +9,9 @@ from tests.simulation.cluster.objects import (
     JOBS,
     PODS,
     TASKS,
+    conditions,
     is_deleting,
+    is_finished,
     is_gated,
     label,
     name,
@@ -86,7 +88,11 @@ class Attempts:
             _, entry = attempts_of(task["status"]).get(name(job), (None, {}))
             needed = entry.get("jobUID") == uid(job) and (request or "endTime" not in entry)
             by_user = uid(job) in self._world.user.deleted_jobs
-            require(by_user or not needed, f"Job {name(job)} was deleted while it was listed")
+            failed = "Failed" in conditions(job) and task["spec"].get("keepFailedJobs") == "Last"
+            gives_way = failed or name(task) in self._world.api.refused_for_quota
+            spare = gives_way and is_finished(job) and "endTime" in entry
+            problem = f"Job {name(job)} was deleted while it was listed"
+            require(by_user or spare or not needed, problem)
 
     def check_start(self, work):
         attempt, pod = self.of_pod(work.pod), name(work.pod)

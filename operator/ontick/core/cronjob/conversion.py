@@ -40,9 +40,16 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
         **_admission(spec, notes),
         "historyLimit": _kept(spec.successful_jobs_history_limit, notes),
         "deadLetterLimit": _kept(spec.failed_jobs_history_limit, notes),
+        # A CronJob has a failed Job only for a run that failed, and alerts rely on that.
+        "keepFailedJobs": "Last",
     }
     template = _template(spec, live=bool(metadata.get("uid")))
     fields |= take_retries(template["spec"], notes) | {"jobTemplate": template}
+    if fields["retry"]["maxAttempts"] > 1:
+        notes.append(
+            "keepFailedJobs: Last deletes a failed attempt's logs when the next attempt starts, "
+            "so that a retry fires no KubeJobFailed alert; set All to keep them"
+        )
     notes += _dead_letter_notes(spec.failed_jobs_history_limit)
     if _READS_JOB_NAME.search(json.dumps(template)):
         notes.append(

@@ -35,6 +35,7 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
     job = _manifest(draft, run.id, attempt.number, variables)
     job["metadata"]["annotations"] |= {
         names.SCHEDULED_TIME_ANNOTATION: format_instant(run.scheduled_time),
+        names.CRONJOB_SLOT_ANNOTATION: local(run.scheduled_time.replace(microsecond=0)),
         names.LEASE_HOLDER_ANNOTATION: draft.snapshot.leader.identity,
         names.LEASE_EXPIRY_ANNOTATION: format_instant(draft.now + draft.spec.lease.duration),
     }
