@@ -1250,6 +1250,27 @@ spec:
                 maxLength: 40
                 type: string
                 description: When the operator saw the schedule change or resume. No earlier slot runs.
+              notOwed:
+                items:
+                  properties:
+                    start:
+                      description: Its first instant.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    end:
+                      description: The first instant after it.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - start
+                  - end
+                  type: object
+                maxItems: 100
+                type: array
+                description: Past times in which an edit added slots, while older slots still wait to
+                  run. The added slots do not run.
               observedTrigger:
                 maxLength: 256000
                 type: string

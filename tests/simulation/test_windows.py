@@ -53,8 +53,11 @@ def test_a_job_deleted_with_its_pods_before_its_uid_was_recorded_is_created_agai
     task = world.user.create("report", once_at(5))
     world.next_request(creates_job, then=lambda: Mishap.CRASH_AFTER)
     world.run(12)
+    for standby in list(world.fleet.replicas):  # One that saw the Job would remember it.
+        world.fleet.kill(standby, downtime=60)
 
     world.user.delete_job(*world.storage.all(JOBS))
+    world.run(70)
     world.oracle.check_end()
 
     assert world.seen[Window.UNRECORDED_JOB] == 1

@@ -127,14 +127,64 @@ def test_other_edits_leave_a_due_slot_due(edit):
     assert world.started == ["10:00"]
 
 
-def test_mending_a_broken_trigger_fires_no_past_slot_but_counts_it():
+def test_a_slot_that_came_due_during_a_typo_runs_when_the_typo_is_reverted():
     world = World(trigger=HOURLY)
     world.edit(trigger={"cron": "0 25 * * *"})
     assert world.status.phase == "Stalled"
     world.run_until("10:30")
     world.edit(trigger=HOURLY)
-    assert (world.status.phase, world.started, world.status.counts.missed) == ("Scheduled", [], 1)
+    assert (world.started, world.status.counts.missed) == (["10:00"], 0)
     assert world.status.condition("Stalled") is None
+
+
+EDITS_OF_A_BACKLOG = {
+    "a holiday next December": (HOURLY | {"except": ["2027-12-25"]}, "11 12 13 14 15", None),
+    "an exception in it": (HOURLY | {"except": ["* 12 * * *"]}, "11 13 14 15", "12:00"),
+    "fewer slots": ({"cron": "0 */2 * * *"}, "12 14", "13:00"),
+    "more slots": ({"cron": "0,20 * * * *"}, "11 12 13 14 15", None),
+    "another kind of trigger": ({"every": "90m"}, "12 15", "14:00"),
+}
+
+
+@pytest.mark.parametrize(
+    ("trigger", "hours", "last_missed"), EDITS_OF_A_BACKLOG.values(), ids=EDITS_OF_A_BACKLOG
+)
+def test_owed_slots_that_both_triggers_name_still_run(trigger, hours, last_missed):
+    world = World(trigger=HOURLY, catchUp="All")
+    world.run_until("10:00")
+    world.start()
+    world.run_until("14:30")
+    world.edit(trigger=trigger)
+    world.run_until("15:00")
+    while world.status.active:
+        world.finish()
+    assert world.started == [f"{hour}:00" for hour in ["10", *hours.split()]]
+    assert world.status.counts.missed == 4 - len(set(hours.split()) - {"15"})
+    missed = world.status.last_skipped
+    assert (missed and f"{missed.scheduled_time:%H:%M}") == last_missed
+
+
+def test_a_slot_that_waits_out_its_jitter_outlives_two_edits():
+    trigger = {"cron": "0 10 * * *", "jitter": "1h"}
+    world = World(trigger=trigger)
+    world.run_until("10:00:01")
+    world.edit(trigger=trigger | {"cron": "0 10 * * *\n0 20 * * *"})
+    world.edit(trigger=trigger | {"except": ["2027-12-25"]})
+    assert world.started == []
+    world.run_until("11:00")
+    assert (world.started, world.status.counts.missed) == (["10:00"], 0)
+
+
+@pytest.mark.parametrize(
+    ("edit", "kept"), [({"except": ["2027-12-25"]}, 43_200), ({"every": "1s"}, 100)]
+)
+def test_an_edit_keeps_a_huge_backlog_or_counts_what_it_cannot_keep(edit, kept):
+    world = World(
+        created="2027-01-07T10:00:00Z", trigger={"every": "2s"}, catchUp="All", suspend=True
+    )
+    world.run_for("1d")
+    world.edit(trigger={"every": "2s"} | edit)
+    assert 0 <= kept - (43_200 - world.status.counts.skipped) <= 1
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,11 @@ class Backfill(OpenModel):
     )
 
 
+class TimeRange(OpenModel):
+    start: Instant = Field(description="Its first instant.")
+    end: Instant = Field(description="The first instant after it.")
+
+
 class Condition(OpenModel):
     type: ConditionType = Field(description="What the condition is about.")
     status: Literal["True", "False", "Unknown"] = Field(description="Whether it holds.")
@@ -233,6 +238,12 @@ class TaskStatus(OpenModel):
     scheduled_since: Instant | None = Field(
         default=None,
         description="When the operator saw the schedule change or resume. No earlier slot runs.",
+    )
+    not_owed: list[TimeRange] | None = Field(
+        default=None,
+        max_length=limits.MAX_UNOWED_RANGES,
+        description="Past times in which an edit added slots, while older slots still wait to "
+        "run. The added slots do not run.",
     )
     observed_trigger: TriggerText | None = Field(
         default=None,

@@ -1,6 +1,6 @@
 """A decision in the making, which the steps of `decide` fill in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ontick.api.reasons import RunOrigin, RunState, StallReason, WaitingReason
@@ -10,6 +10,7 @@ from ontick.core.actions import Action
 from ontick.core.decision import Decision, Demand, Question, ReadJob
 from ontick.core.reports import Report
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
+from ontick.core.schedule.exclusions import Exclusions, Gap
 from ontick.core.snapshot import Snapshot
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
@@ -141,10 +142,21 @@ class Draft:
         return self.spec.suspend or self.spec.cancel
 
     @property
-    def schedule(self) -> Schedule | None:
+    def whole_schedule(self) -> Schedule | None:
         """None if there is no trigger, or it is invalid."""
         parsed = self._parse_trigger()
         return parsed if isinstance(parsed, Schedule) else None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        """`whole_schedule`, without the slots that an edit put in the past."""
+        return self.only_owed(self.whole_schedule)
+
+    def only_owed(self, schedule: Schedule | None) -> Schedule | None:
+        if not (schedule and (ranges := self.status.not_owed)):
+            return schedule
+        gaps = (Gap(int(each.start.timestamp()), int(each.end.timestamp())) for each in ranges)
+        return replace(schedule, cut_out=Exclusions(gaps=tuple(gaps)))
 
     @property
     def trigger_error(self) -> TriggerError | None:

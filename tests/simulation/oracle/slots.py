@@ -29,12 +29,17 @@ class SlotLedger:
         self._dealt_with = seconds_of(task["metadata"]["creationTimestamp"])
         self._trigger = None
         """The last valid trigger that an operator saw."""
-        self._was_valid, self._was_paused = True, False
+        self._owed = []
+        """Slots from before an edit that the new trigger names too."""
+        self._was_paused = False
         self._edited = self._resumed = self._last_claim = -math.inf
 
     @property
     def open_slots(self):
-        return slots_between(self._trigger or {}, self._dealt_with, math.inf)
+        return self._due(math.inf)
+
+    def _due(self, until):
+        return self._owed + slots_between(self._trigger or {}, self._dealt_with, until)
 
     def follow_edit(self, old, new, now):
         if old.get("trigger") != new.get("trigger"):
@@ -49,15 +54,17 @@ class SlotLedger:
         self._was_paused |= _is_paused(write.spec)
         if not is_valid(trigger):
             write.require(not claimed and not passed_over, "used a slot of an invalid trigger")
-            self._trigger, self._was_valid = self._trigger or {}, False
+            self._trigger = self._trigger or {}
             return
 
         first_sight = self._trigger is None
-        edited = not first_sight and (trigger != self._trigger or not self._was_valid)
+        edited = not first_sight and trigger != self._trigger
         resumed = self._was_paused and not _is_paused(write.spec)
         since = seconds_of(write.after.get("scheduledSince", instant(0)))
         if first_sight:
             self._trigger = trigger
+        if edited and (dropped := self._keep_shared(trigger, write.request.sent)) is not None:
+            edited, passed_over = False, passed_over - dropped
         if (first_sight or edited) and "at" in trigger:
             passed_over -= self._born_too_late(write, max(since, self._dealt_with))
         self._tick_off(write, passed_over + write.runs_from_nowhere, claimed)
@@ -66,8 +73,16 @@ class SlotLedger:
             self._start_over(write, since, self._edited, claimed)
         elif resumed and write.spec.get("catchUp") != "All" and self.open_slots:
             self._start_over(write, since, self._resumed, claimed)
-        self._trigger, self._was_valid = trigger, True
+        self._trigger = trigger
         self._was_paused = _is_paused(write.spec)
+
+    def _keep_shared(self, trigger, now):
+        """If the new trigger names some of the due slots too, keep those and count the others."""
+        due, named = self._due(now), slots_between(trigger, now - 3600, now)
+        if not (shared := [slot for slot in due if slot in named]):
+            return None
+        self._trigger, self._owed, self._dealt_with = trigger, shared, now
+        return len(due) - len(shared)
 
     def _born_too_late(self, write, since):
         """Whether a new `at` had passed when it was first seen, and is news to the status."""
@@ -75,7 +90,7 @@ class SlotLedger:
         last = seconds_of(write.before.get("lastScheduleTime", instant(0)))
         if slot > since or slot == last:
             return False
-        given_up = slots_between(self._trigger, self._dealt_with, since)
+        given_up = self._due(since)
         return given_up[-1:] != [slot] or write.after["lastSkipped"]["reason"] == "AlreadyPast"
 
     def _tick_off(self, write, without_run, claimed):
@@ -87,7 +102,7 @@ class SlotLedger:
                 )
                 self._last_claim = slot
             return
-        due = slots_between(self._trigger, self._dealt_with, write.now)
+        due = self._due(write.now)
         count = without_run + len(claimed)
         write.require(0 <= count <= len(due), f"accounted for {count} slots, of {len(due)} due")
         write.require(
@@ -96,7 +111,7 @@ class SlotLedger:
             f"slots {[*map(instant, due)]}",
         )
         if count:
-            self._dealt_with = due[count - 1]
+            self._owed, self._dealt_with = self._owed[count:], max(self._dealt_with, due[count - 1])
 
     def _start_over(self, write, since, changed, claimed):
         """No slot from before an edit or a resumption runs, and none goes uncounted."""
@@ -104,7 +119,7 @@ class SlotLedger:
         write.require(
             changed - 0.001 <= since <= write.now, "scheduledSince is not when it changed"
         )
-        uncounted = slots_between(self._trigger, self._dealt_with, since)
+        uncounted = self._due(since)
         write.require(not uncounted, f"lost the slots {[*map(instant, uncounted)]}")
         self._dealt_with, self._last_claim = max(self._dealt_with, since), -math.inf
 

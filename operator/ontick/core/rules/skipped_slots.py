@@ -15,7 +15,7 @@ _WHY = {
     SkipReason.SUPERSEDED: "a newer slot came due first and catchUp is Latest",
     SkipReason.TOO_LATE: "maxLateness passed before it could start",
     SkipReason.SCHEDULE_CHANGED: "the schedule changed before it could start",
-    SkipReason.ALREADY_PAST: "it had passed when the task was given it",
+    SkipReason.ALREADY_PAST: "it was already in the past when the task was created or edited",
 }
 
 
@@ -26,6 +26,13 @@ def skip_slots_until(draft: Draft, schedule: Schedule, until: datetime, reason: 
 
 
 def record_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
+    """Count the slots, and mark all up to the last of them as dealt with."""
+    status = draft.status
+    count_skipped_slots(draft, slots, reason)
+    status.last_schedule_time = max(slots.last, status.last_schedule_time or slots.last)
+
+
+def count_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
     status, lateness = draft.status, draft.now - slots.last - draft.jitter
     if reason.deliberate:
         status.counts.skipped += slots.size
@@ -46,7 +53,6 @@ def record_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
     status.last_skipped = Skipped(
         scheduled_time=slots.last, reason=reason, count=count, message=message
     )
-    status.last_schedule_time = max(slots.last, status.last_schedule_time or slots.last)
 
     event = EventReason.SKIPPED if reason.deliberate else EventReason.MISSED
     draft.reports += [Notice(event, message), SlotsSkipped(reason, slots.size, lateness)]

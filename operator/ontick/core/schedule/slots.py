@@ -48,6 +48,8 @@ class Schedule:
     weeks: Weeks | None = None
     move: int = 0
     """Where a cron slot goes that `except` covers: 1 for later days, -1 for earlier, 0 nowhere."""
+    cut_out: Exclusions = Exclusions()  # noqa: RUF009
+    """Gaps that are no part of the trigger. Their slots are gone, and do not move."""
 
     def next_after(self, after: datetime) -> datetime | None:
         """The first slot later than `after`, if there is one."""
@@ -86,7 +88,8 @@ class Schedule:
     def _batches(self, start: int, end: int) -> Iterator[Batch]:
         """The slots from `start` to `end` inclusive, in order, in batches that are not empty."""
         source, calendar = self.source, Calendar(self.zone, self.exclusions, self.weeks)
-        times = self.exclusions.between_gaps(max(start, self.start), min(end, self.end))
+        left = self.cut_out.between_gaps(max(start, self.start), min(end, self.end))
+        times = (time for each in left for time in self.exclusions.between_gaps(*each))
         if isinstance(source, Grid) and not (self.exclusions.recurring or self.weeks):
             return filter(None, (Batch(source.between(*each)) for each in times))
         parts = (part for each in times for part in stretches(self.zone, *each))

@@ -119,7 +119,7 @@ def _carry_out(draft: Draft, token: str, request: Request) -> tuple[str, int | N
             status.dead_letters.remove(run)
             return f"run {run.id} is dismissed", run.id
         case StartBackfill():
-            slots = backfill_slots(request, draft.spec.trigger, draft.schedule, draft.now)
+            slots = backfill_slots(request, draft.spec.trigger, draft.whole_schedule, draft.now)
             status.backfills.append(Backfill(token=token, next=slots.first, to=slots.last))
             span = f"from {format_instant(slots.first)} to {format_instant(slots.last)}"
             return f"{plural(slots.size, 'slot')} {span} will run, oldest first", None

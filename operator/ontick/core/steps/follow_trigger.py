@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
-from ontick.api.reasons import ConditionType, SkipReason, StallReason
+from ontick.api.reasons import SkipReason, StallReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp
 from ontick.core.draft import Draft, Stall
 from ontick.core.rules.one_shot import only_slot
+from ontick.core.rules.owed_slots import carry_over_owed_slots
 from ontick.core.rules.saved_trigger import save_trigger, saved_schedule, saved_trigger
 from ontick.core.rules.skipped_slots import record_skipped_slots, skip_slots_until
 from ontick.core.schedule import Span
@@ -37,9 +38,7 @@ def _follow_edit(draft: Draft) -> None:
     before = status.observed_trigger
     status.observed_trigger = save_trigger(trigger)
     if not draft.first_sight:
-        stalled = status.condition(ConditionType.STALLED)
-        fixed = stalled is not None and stalled.reason == StallReason.INVALID_TRIGGER
-        if not fixed and _same_slots(draft, before, status.observed_trigger):
+        if _same_slots(draft, before, status.observed_trigger):
             return
         _start_over(draft, before)
 
@@ -54,13 +53,13 @@ def _same_slots(draft: Draft, before: str | None, after: str | None) -> bool:
 
 def _start_over(draft: Draft, before: str | None) -> None:
     status, trigger = draft.status, saved_trigger(before)
+    old, some_owed = draft.only_owed(saved_schedule(draft, before)), False
     if status.last_schedule_time and status.last_schedule_time > draft.now + _FAR_AHEAD:
         status.last_schedule_time = None
-    elif (old := saved_schedule(draft, before)) and not draft.counts_from_active_run(trigger):
-        reason = SkipReason.SUSPENDED if status.observed_suspend else SkipReason.SCHEDULE_CHANGED
-        if slots := old.span(draft.cursor_under(trigger), draft.now):
-            record_skipped_slots(draft, slots, reason)
-    status.scheduled_since = draft.now
+    elif trigger and old:
+        some_owed = carry_over_owed_slots(draft, trigger, old)
+    if not some_owed:
+        status.scheduled_since, status.not_owed = draft.now, None
     for backfill in status.backfills:  # Each keeps the slots that it was asked for.
         backfill.trigger = backfill.trigger or before
 

@@ -8,6 +8,8 @@ from ontick.core.reports import Notice
 
 def trim_lists(draft: Draft) -> None:
     status, spec = draft.status, draft.spec
+    if status.not_owed and status.not_owed[-1].end <= draft.cursor:
+        status.not_owed = None
     del status.history[spec.history_limit :]
     while len(status.dead_letters) > spec.dead_letter_limit:
         run = status.dead_letters.pop()
