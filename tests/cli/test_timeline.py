@@ -1,10 +1,16 @@
 """`ontick timeline -f`."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from ontick.api.spec import TaskSpec
+from ontick.views.timeline import Entry, coming_starts
 from tests.cli.manifests import stream, task
 
 EVENING = ("timeline", "-f", "-", "--after", "2027-01-01T22:00:00Z", "--for", "4h")
+NEW_YEAR = datetime(2027, 1, 1, tzinfo=UTC)
 MIDNIGHT = {"cron": "0 0 * * *"}
 
 
@@ -44,3 +50,18 @@ def test_a_task_counts_once_in_a_minute(invoke):
 
 def test_an_empty_timeline_says_so(invoke):
     assert invoke(*EVENING, stdin=stream(task())).stdout == "Of 1 task, none starts within 4h.\n"
+
+
+def test_a_month_of_a_large_busy_fleet_is_worked_out_once():
+    spec, start = TaskSpec.model_validate({"image": "a", "trigger": {"every": "1s"}}), NEW_YEAR
+    fleet = [Entry("team", f"t{n}", spec, start) for n in range(10_000)]
+    starts = coming_starts(fleet, start, start + timedelta(days=31))
+    [crowd] = set(starts.values())
+    assert (len(starts), crowd.size) == (31 * 1440 + 1, 10_000)
+
+
+@pytest.mark.parametrize(("jitter", "output"), [("1d", "-owide"), ("0s", "-ojson")])
+def test_too_many_starts_are_refused_with_the_limit(invoke, jitter, output):
+    fleet = stream(*(task(f"t{n}", trigger={"every": "1s", "jitter": jitter}) for n in range(120)))
+    refusal = invoke("timeline", "-f-", "--for", "31d", output, stdin=fleet, exits=1).stderr
+    assert "more than 5,000,000 starts; use a shorter --for" in refusal

@@ -298,7 +298,7 @@ def test_a_fixed_rate_agrees_with_checking_each_slot():
 
 @pytest.mark.parametrize("days", ["L * *", "LW * *", "* * 5L", "* * 7L", "* 2,7 0#5", "13,31 * 5"])
 def test_special_days_agree_with_the_cron_library(days):
-    """It walks, so it shares nothing with the tables. The years hold 2100, which is no leap year."""
+    """It walks, and shares nothing with the tables. The years hold 2100, which is not leap."""
     start, end = datetime(2090, 1, 1, 13, tzinfo=UTC), datetime(2105, 1, 1, tzinfo=UTC)
     expected = list(takewhile(lambda slot: slot <= end, CronSim(f"0 12 {days}", start)))
     assert_slots(schedule(cron=f"0 12 {days}"), start, end, expected, days)

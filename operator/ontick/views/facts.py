@@ -20,6 +20,8 @@ def declared(task: ScheduledTask) -> Iterator[Fact]:
     yield "Schedule", in_words(spec.trigger)
     if spec.trigger and spec.trigger.cron:
         yield "Cron", one_line(spec.trigger)
+    if spec.trigger and spec.trigger.except_:
+        yield "Except", ", ".join(text.strip() for text in spec.trigger.except_)
     yield "Policy", policy(spec)
 
 

@@ -1,9 +1,10 @@
 """The coming starts of many tasks, by the minute."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from ontick.api.reasons import Phase
 from ontick.api.spec import TaskSpec
@@ -11,11 +12,27 @@ from ontick.api.task import ScheduledTask
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 
 _MINUTE = timedelta(minutes=1)
-_SECOND = timedelta(seconds=1)
+MOST_STARTS = 5_000_000
+"""A task starts once in a minute at most, and tasks with the same timing count as one."""
 
 
-Starts = dict[datetime, list[str]]
-"""For each minute in which any task starts, the names of those that do."""
+class TooManyStartsError(Exception):
+    pass
+
+
+class Crowd:
+    """The tasks that start in one minute. Minutes with the same tasks share one."""
+
+    def __init__(self, groups: list[list[str]]) -> None:
+        self._groups = groups
+        self.size = sum(map(len, groups))
+
+    def names(self) -> list[str]:
+        return sorted(name for group in self._groups for name in group)
+
+
+Starts = dict[datetime, Crowd]
+"""For each minute in which any task starts, those that do."""
 
 Timing = tuple[Schedule, timedelta]
 """A task's slots, and how long after each it starts. The console caches by it."""
@@ -43,16 +60,29 @@ class Entry:
 
 
 def coming_starts(entries: list[Entry], after: datetime, until: datetime) -> Starts:
+    """Raises TooManyStartsError, before the work that would take too long."""
     qualified = len({entry.namespace for entry in entries}) > 1
     alike = defaultdict(list)  # A fleet has few distinct schedules, so each is walked once.
     for entry in entries:
         if timing := timing_of(entry):
             alike[timing].append(f"{entry.namespace}/{entry.name}" if qualified else entry.name)
-    starts: Starts = defaultdict(list)
-    for timing, names in alike.items():
-        for minute in start_minutes(timing, after, until):
-            starts[minute] += names
-    return {minute: sorted(starts[minute]) for minute in sorted(starts)}
+    _check_size(alike, after, until)
+    by_minute = defaultdict(list)
+    for index, timing in enumerate(alike):
+        for minute in _minutes(timing, after, until):
+            by_minute[minute].append(index)
+    groups = list(alike.values())
+    crowd_of = cache(lambda indexes: Crowd([groups[index] for index in indexes]))
+    return {_time(minute): crowd_of(tuple(by_minute[minute])) for minute in sorted(by_minute)}
+
+
+def _check_size(timings: Iterable[Timing], after: datetime, until: datetime) -> None:
+    minutes, total = (until - after) // _MINUTE + 1, 0
+    for schedule, offset in timings:
+        slots = schedule.span(after - offset, until - offset)
+        total += min(slots.size, minutes) if slots else 0
+        if total > MOST_STARTS:
+            raise TooManyStartsError
 
 
 def timing_of(entry: Entry) -> Timing | None:
@@ -69,8 +99,21 @@ def timing_of(entry: Entry) -> Timing | None:
 
 
 def start_minutes(timing: Timing, after: datetime, until: datetime) -> Iterator[datetime]:
-    schedule, offset = timing
-    while (slot := schedule.next_after(after - offset)) and slot + offset <= until:
-        minute = (slot + offset).replace(second=0)
-        yield minute
-        after = minute + _MINUTE - _SECOND
+    return map(_time, _minutes(timing, after, until))
+
+
+def _minutes(timing: Timing, after: datetime, until: datetime) -> Iterator[int]:
+    """Each minute with a start, once, in minutes since 1970."""
+    schedule, offset, last = timing[0], int(timing[1].total_seconds()), -1
+    first_slot, last_slot = int(after.timestamp()) + 1 - offset, int(until.timestamp()) - offset
+    for slots in schedule.ranges(first_slot, last_slot):
+        first, final = ((slots[index] + offset) // 60 for index in (0, -1))
+        if slots.step <= 60:
+            yield from range(max(first, last + 1), final + 1)
+        else:
+            yield from ((slot + offset) // 60 for slot in slots)
+        last = final
+
+
+def _time(minute: int) -> datetime:
+    return datetime.fromtimestamp(60 * minute, UTC)

@@ -9,17 +9,19 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from ontick.api.model import Json
 from ontick.api.scalars import format_duration, format_instant
 from ontick.cli import options
 from ontick.cli.clock import local_now
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Target, connect, read_tasks
+from ontick.cli.errors import CommandError
 from ontick.cli.manifests.tasks import declared_tasks
 from ontick.cli.terminal.chart import column_chart
 from ontick.cli.terminal.lines import console, say, table
 from ontick.cli.terminal.structured import print_as
 from ontick.kube.resources import TASKS
-from ontick.views.timeline import Entry, Starts, coming_starts
+from ontick.views.timeline import MOST_STARTS, Entry, Starts, TooManyStartsError, coming_starts
 from ontick.views.words import counted, some_of
 
 _MINUTE = timedelta(minutes=1)
@@ -29,6 +31,7 @@ _STEPS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440, 2880, 1008
 _LABEL_WIDTH = 8
 _BUSIEST = 5
 _NAMES_SHOWN = 12
+_TOO_MANY = f"there are more than {MOST_STARTS:,} starts; use a shorter --for, or fewer tasks"
 
 
 @click.command("timeline")
@@ -64,11 +67,13 @@ def command(
         entries = _from_files(options.paths(filenames, words), target, start)
     else:
         entries = asyncio.run(_from_cluster(target))
-    starts = coming_starts(entries, start, start + span)
+    try:
+        starts = coming_starts(entries, start, start + span)
+    except TooManyStartsError:
+        raise CommandError(_TOO_MANY) from None
 
     if output in ("json", "yaml"):
-        minutes = ((at.astimezone(time_zone), names) for at, names in starts.items())
-        print_as(output, [{"time": format_instant(at), "tasks": names} for at, names in minutes])
+        print_as(output, _listed(starts, time_zone))
     elif starts:
         _draw(starts, start, span, time_zone)
         _name_the_busiest(starts, time_zone, len(entries) if output else _NAMES_SHOWN)
@@ -91,6 +96,15 @@ async def _from_cluster(target: Target) -> list[Entry]:
         return [Entry.of(task) for task in read_tasks(await session.select(TASKS))]
 
 
+def _listed(starts: Starts, zone: ZoneInfo) -> list[Json]:
+    if sum(crowd.size for crowd in starts.values()) > MOST_STARTS:
+        raise CommandError(_TOO_MANY)
+    return [
+        {"time": format_instant(minute.astimezone(zone)), "tasks": crowd.names()}
+        for minute, crowd in starts.items()
+    ]
+
+
 def _draw(starts: Starts, start: datetime, span: timedelta, zone: ZoneInfo) -> None:
     room = min(max(console().width, 40), 160) - 7
     step = next(step for step in _STEPS if span / _MINUTE / step <= room)
@@ -101,9 +115,9 @@ def _draw(starts: Starts, start: datetime, span: timedelta, zone: ZoneInfo) -> N
     first, last = (start - midnight) // width, (start + span - midnight) // width
 
     values = [0] * (last - first + 1)
-    for minute, names in starts.items():
+    for minute, crowd in starts.items():
         column = (minute - midnight) // width - first
-        values[column] = max(values[column], len(names))
+        values[column] = max(values[column], crowd.size)
     labels = {
         column - first: _label((midnight + column * width).astimezone(zone), gap)
         for column in range(first, last + 1)
@@ -124,15 +138,15 @@ def _label(time: datetime, gap: int) -> str:
 
 def _name_the_busiest(starts: Starts, zone: ZoneInfo, limit: int) -> None:
     crowds = defaultdict(list)  # The same crowd every hour is one line, not five.
-    for minute, names in starts.items():
-        if len(names) > 1:
-            crowds[tuple(names)].append(minute.astimezone(zone))
+    for minute, crowd in starts.items():
+        if crowd.size > 1:
+            crowds[crowd].append(minute.astimezone(zone))
     say()
     if not crowds:
         say("No two tasks start in the same minute.")
         return
-    busiest = sorted(crowds, key=len, reverse=True)[:_BUSIEST]
-    rows = ((_when(crowds[names]), str(len(names)), some_of(names, limit)) for names in busiest)
+    busiest = sorted(crowds, key=lambda crowd: -crowd.size)[:_BUSIEST]
+    rows = ((_when(crowds[each]), str(each.size), some_of(each.names(), limit)) for each in busiest)
     table(("BUSIEST", "TASKS", "NAMES"), rows)
 
 

@@ -20,6 +20,17 @@ from ontick.cli.manifests.findings import (
 M = TypeVar("M", bound=Model)
 
 _TYPES = {"string": str, "int": int, "bool": bool, "list": list, "dict": dict, "model": dict}
+_POD = "spec.jobTemplate.spec.template.spec"
+_POD_FIELDS = (
+    "volumes",
+    "containers",
+    "initContainers",
+    "nodeSelector",
+    "tolerations",
+    "affinity",
+    "priorityClassName",
+)
+_CONTAINER_FIELDS = ("volumeMounts", "workingDir", "imagePullPolicy")
 # What those who know CronJob will write, and where it goes in a task.
 _MOVED = {
     "schedule": "spec.trigger.cron",
@@ -29,6 +40,11 @@ _MOVED = {
     "successfulJobsHistoryLimit": "spec.historyLimit",
     "failedJobsHistoryLimit": "spec.deadLetterLimit",
     "backoffLimit": "spec.retry.maxAttempts",
+    **{name: f"{_POD}.{name}, with jobTemplate in place of image" for name in _POD_FIELDS},
+    **{
+        name: f"{_POD}.containers[0].{name}, with jobTemplate in place of image"
+        for name in _CONTAINER_FIELDS
+    },
 }
 
 
