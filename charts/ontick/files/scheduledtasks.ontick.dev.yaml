@@ -13,6 +13,8 @@ spec:
     singular: scheduledtask
     shortNames:
     - stask
+    categories:
+    - all
   versions:
   - name: v1
     served: true
@@ -35,10 +37,20 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Last Run
+      type: date
+      jsonPath: .status.lastRunTime
+      priority: 1
+    - name: Dead Letters
+      type: integer
+      jsonPath: .status.deadLetterCount
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
       priority: 1
+    selectableFields:
+    - jsonPath: .status.phase
     schema:
       openAPIV3Schema:
         description: A ScheduledTask runs a container on time, retries it, and says why when it cannot.
@@ -289,6 +301,58 @@ spec:
                 type: string
                 description: The attempt ends when this container exits, and the rest of the pod is stopped.
                   For injected sidecars. With image, the container is called task.
+                nullable: true
+              parameters:
+                items:
+                  properties:
+                    name:
+                      description: The name of the variable that every container gets.
+                      maxLength: 63
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                      type: string
+                    default:
+                      type: string
+                      maxLength: 256
+                      default: ''
+                      description: The value for scheduled runs, and for requests that give none.
+                    choices:
+                      items:
+                        maxLength: 256
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      description: The values that a request may give.
+                      nullable: true
+                    pattern:
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                      description: A regular expression, in RE2 syntax, that all of a value must match.
+                      nullable: true
+                    description:
+                      maxLength: 256
+                      type: string
+                      description: What it is for. The CLI shows this.
+                      nullable: true
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: names that begin with ONTICK_ are reserved; choose another name
+                    rule: '!self.name.startsWith(''ONTICK_'')'
+                  - message: set choices or pattern, because anyone who may annotate the task can set
+                      the value
+                    rule: has(self.choices) || has(self.pattern)
+                  - message: default must be one of the choices, or be empty
+                    rule: '!has(self.choices) || !has(self.default) || self.default == '''' || self.default
+                      in self.choices'
+                maxItems: 16
+                type: array
+                description: Variables that a run or backfill request may set, as in `run CUSTOMER=acme`.
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
                 nullable: true
               retry:
                 properties:
@@ -593,6 +657,59 @@ spec:
                 maxLength: 40
                 type: string
                 description: When the next slot is due, jitter included. In the past while it waits.
+              suspendedUntil:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When the suspension that a request asked for ends.
+              suspension:
+                properties:
+                  requestedBy:
+                    maxLength: 256
+                    type: string
+                    description: Who asked for it.
+                  note:
+                    maxLength: 256
+                    type: string
+                    description: Why they asked for it.
+                type: object
+                description: Who asked for the suspension until suspendedUntil, and why.
+              specSuspension:
+                properties:
+                  requestedBy:
+                    maxLength: 256
+                    type: string
+                    description: Who asked for it.
+                  note:
+                    maxLength: 256
+                    type: string
+                    description: Why they asked for it.
+                type: object
+                description: 'Present while spec.suspend or spec.cancel is set: who did that, if known.'
+              skip:
+                properties:
+                  requestedBy:
+                    maxLength: 256
+                    type: string
+                    description: Who asked for it.
+                  note:
+                    maxLength: 256
+                    type: string
+                    description: Why they asked for it.
+                  since:
+                    description: When the request was accepted.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                required:
+                - since
+                type: object
+                description: Present while the next slot is to be skipped on request.
+              lastRunTime:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When a run last started.
               lastScheduleTime:
                 format: date-time
                 maxLength: 40
@@ -635,6 +752,7 @@ spec:
                     enum:
                     - RunActive
                     - Suspended
+                    - Requested
                     - Superseded
                     - TooLate
                     - ScheduleChanged
@@ -665,7 +783,7 @@ spec:
                     description: Runs that were cancelled or replaced.
                     type: integer
                   skipped:
-                    description: Slots passed over by Skip or a suspension.
+                    description: Slots skipped by Skip, a suspension or a request.
                     type: integer
                   missed:
                     description: Slots that got no run for any other reason.
@@ -679,6 +797,14 @@ spec:
                 description: Runs that have not ended, a staged one included.
                 items:
                   properties:
+                    requestedBy:
+                      maxLength: 256
+                      type: string
+                      description: Who asked for it.
+                    note:
+                      maxLength: 256
+                      type: string
+                      description: Why they asked for it.
                     id:
                       description: Counts 1, 2, 3 and is never reused.
                       type: integer
@@ -711,6 +837,13 @@ spec:
                       maxLength: 63
                       type: string
                       description: The token of the run request that it answers.
+                    parameters:
+                      maxProperties: 16
+                      type: object
+                      description: The values that it was given in place of the defaults.
+                      additionalProperties:
+                        maxLength: 256
+                        type: string
                     reason:
                       description: Why it failed or was cancelled.
                       enum:
@@ -824,6 +957,14 @@ spec:
                 description: Succeeded and cancelled runs, newest first.
                 items:
                   properties:
+                    requestedBy:
+                      maxLength: 256
+                      type: string
+                      description: Who asked for it.
+                    note:
+                      maxLength: 256
+                      type: string
+                      description: Why they asked for it.
                     id:
                       description: Counts 1, 2, 3 and is never reused.
                       type: integer
@@ -856,6 +997,13 @@ spec:
                       maxLength: 63
                       type: string
                       description: The token of the run request that it answers.
+                    parameters:
+                      maxProperties: 16
+                      type: object
+                      description: The values that it was given in place of the defaults.
+                      additionalProperties:
+                        maxLength: 256
+                        type: string
                     reason:
                       description: Why it failed or was cancelled.
                       enum:
@@ -969,6 +1117,14 @@ spec:
                 description: Failed runs, newest first.
                 items:
                   properties:
+                    requestedBy:
+                      maxLength: 256
+                      type: string
+                      description: Who asked for it.
+                    note:
+                      maxLength: 256
+                      type: string
+                      description: Why they asked for it.
                     id:
                       description: Counts 1, 2, 3 and is never reused.
                       type: integer
@@ -1001,6 +1157,13 @@ spec:
                       maxLength: 63
                       type: string
                       description: The token of the run request that it answers.
+                    parameters:
+                      maxProperties: 16
+                      type: object
+                      description: The values that it was given in place of the defaults.
+                      additionalProperties:
+                        maxLength: 256
+                        type: string
                     reason:
                       description: Why it failed or was cancelled.
                       enum:
@@ -1110,10 +1273,21 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              deadLetterCount:
+                type: integer
+                description: The length of deadLetters.
               requests:
                 description: The answer to each request annotation, for as long as it exists.
                 items:
                   properties:
+                    requestedBy:
+                      maxLength: 256
+                      type: string
+                      description: Who asked for it.
+                    note:
+                      maxLength: 256
+                      type: string
+                      description: Why they asked for it.
                     token:
                       description: The annotation's name after request.ontick.dev/.
                       maxLength: 63
@@ -1139,6 +1313,9 @@ spec:
                       - InvalidTrigger
                       - InvalidRange
                       - NoSlots
+                      - InvalidParameter
+                      - InvalidTime
+                      - NotSuspended
                       type: string
                     ignoredValue:
                       maxLength: 128
@@ -1164,6 +1341,14 @@ spec:
                 description: Accepted backfills that have slots left.
                 items:
                   properties:
+                    requestedBy:
+                      maxLength: 256
+                      type: string
+                      description: Who asked for it.
+                    note:
+                      maxLength: 256
+                      type: string
+                      description: Why they asked for it.
                     token:
                       description: The token of the request.
                       maxLength: 63
@@ -1178,6 +1363,13 @@ spec:
                       format: date-time
                       maxLength: 40
                       type: string
+                    parameters:
+                      maxProperties: 16
+                      type: object
+                      description: The values that its runs get in place of the defaults.
+                      additionalProperties:
+                        maxLength: 256
+                        type: string
                     trigger:
                       maxLength: 256000
                       type: string

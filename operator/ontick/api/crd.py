@@ -17,6 +17,8 @@ _COLUMNS = (
     ("Next Run", "string", ".status.nextRunTime", 0),
     ("Last Result", "string", ".status.lastResult", 0),
     ("Age", "date", ".metadata.creationTimestamp", 0),
+    ("Last Run", "date", ".status.lastRunTime", 1),
+    ("Dead Letters", "integer", ".status.deadLetterCount", 1),
     ("Message", "string", ".status.message", 1),
 )
 
@@ -49,6 +51,7 @@ def crd() -> Json:
             {"name": name, "type": kind, "jsonPath": path} | ({"priority": wide} if wide else {})
             for name, kind, path, wide in _COLUMNS
         ],
+        "selectableFields": [{"jsonPath": ".status.phase"}],  # Clusters before 1.31 drop this.
         "schema": {"openAPIV3Schema": schema},
     }
     return {
@@ -64,6 +67,7 @@ def crd() -> Json:
                 "plural": names.PLURAL,
                 "singular": names.KIND.lower(),
                 "shortNames": [names.SHORT_NAME],
+                "categories": ["all"],
             },
             "versions": [version],
         },
@@ -108,7 +112,9 @@ def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
         node.pop("title", None)
         if node.get("default") is None or not defaults:
             node.pop("default", None)
-        if node.pop("additionalProperties", False) and "properties" not in node:
+        if isinstance(values := node.pop("additionalProperties", False), dict):
+            node["additionalProperties"] = structural(values)
+        elif values and "properties" not in node:
             node["x-kubernetes-preserve-unknown-fields"] = True
         if "items" in node:
             node["items"] = structural(node["items"])

@@ -20,7 +20,13 @@ LEASE_HOLDER_ANNOTATION = "ontick.dev/lease-holder"
 LEASE_EXPIRY_ANNOTATION = "ontick.dev/lease-expires-at"
 HELD_TTL_ANNOTATION = "ontick.dev/ttl-seconds-after-finished"
 STOPPED_AT_ANNOTATION = "ontick.dev/stopped-at"
+PARAMETERS_ANNOTATION = "ontick.dev/parameters"
+
 REQUEST_PREFIX = "request.ontick.dev/"
+REQUESTED_BY_PREFIX = "requested-by.ontick.dev/"
+REASON_PREFIX = "reason.ontick.dev/"
+TOKEN_PREFIXES = (REQUEST_PREFIX, REQUESTED_BY_PREFIX, REASON_PREFIX)
+"""The annotations of one request: what is asked, by whom and why. Each ends in its token."""
 
 SCHEDULING_GATE = "ontick.dev/due"
 DEFAULT_CONTAINER = "task"

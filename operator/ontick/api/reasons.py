@@ -66,6 +66,7 @@ class SkipReason(StrEnum):
 
     RUN_ACTIVE = "RunActive"
     SUSPENDED = "Suspended"
+    REQUESTED = "Requested"
     SUPERSEDED = "Superseded"
     TOO_LATE = "TooLate"
     SCHEDULE_CHANGED = "ScheduleChanged"
@@ -73,14 +74,15 @@ class SkipReason(StrEnum):
 
     @property
     def deliberate(self) -> bool:
-        """Whether the spec asked for it, so that the slot counts as skipped and not as missed."""
-        return self in (SkipReason.RUN_ACTIVE, SkipReason.SUSPENDED)
+        """Whether somebody asked for it, so that the slot counts as skipped and not as missed."""
+        return self in (SkipReason.RUN_ACTIVE, SkipReason.SUSPENDED, SkipReason.REQUESTED)
 
 
 class StallReason(StrEnum):
     INVALID_SPEC = "InvalidSpec"
     INVALID_TRIGGER = "InvalidTrigger"
     INVALID_TEMPLATE = "InvalidTemplate"
+    INVALID_PARAMETER = "InvalidParameter"
     TEMPLATE_REFUSED = "TemplateRefused"
     ADMISSION_DENIED = "AdmissionDenied"
     LABELS_REMOVED = "LabelsRemoved"
@@ -134,6 +136,9 @@ class RefusalReason(StrEnum):
     INVALID_TRIGGER = "InvalidTrigger"
     INVALID_RANGE = "InvalidRange"
     NO_SLOTS = "NoSlots"
+    INVALID_PARAMETER = "InvalidParameter"
+    INVALID_TIME = "InvalidTime"
+    NOT_SUSPENDED = "NotSuspended"
 
 
 class ConditionType(StrEnum):
@@ -151,6 +156,8 @@ class EventReason(StrEnum):
     CANCELLED = "Cancelled"
     SKIPPED = "Skipped"
     MISSED = "Missed"
+    SUSPENDED = "Suspended"
+    RESUMED = "Resumed"
     LEASE_EXPIRED = "LeaseExpired"
     STRAY_JOB = "StrayJob"
     KEPT_JOB_DELETED = "KeptJobDeleted"
@@ -167,5 +174,7 @@ class EventReason(StrEnum):
             EventReason.RECOVERED,
             EventReason.CANCELLED,
             EventReason.SKIPPED,
+            EventReason.SUSPENDED,
+            EventReason.RESUMED,
             EventReason.REQUEST_ACCEPTED,
         )

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from ontick.api.limits import MAX_CONCURRENT, MAX_KEPT_RUNS
+from ontick.api.limits import MAX_CONCURRENT, MAX_KEPT_RUNS, MAX_PARAMETER_VALUE, MAX_PARAMETERS
 from ontick.api.model import Json, Model, Rule, RuledModel
 from ontick.api.scalars import Duration, PositiveDuration, TimeText
 
@@ -220,6 +220,51 @@ class EnvVar(Model):
     )
 
 
+ParameterValue = Annotated[str, Field(max_length=MAX_PARAMETER_VALUE)]
+
+
+class Parameter(RuledModel):
+    name: str = Field(
+        max_length=63,
+        pattern="^[A-Za-z_][A-Za-z0-9_]*$",
+        description="The name of the variable that every container gets.",
+    )
+    default: ParameterValue = Field(
+        default="", description="The value for scheduled runs, and for requests that give none."
+    )
+    choices: list[ParameterValue] | None = Field(
+        default=None, min_length=1, max_length=64, description="The values that a request may give."
+    )
+    pattern: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=128,
+        description="A regular expression, in RE2 syntax, that all of a value must match.",
+    )
+    description: str | None = Field(
+        default=None, max_length=256, description="What it is for. The CLI shows this."
+    )
+
+    rules = (
+        Rule(
+            "!self.name.startsWith('ONTICK_')",
+            lambda parameter: not parameter.name.startswith("ONTICK_"),
+            "names that begin with ONTICK_ are reserved; choose another name",
+        ),
+        Rule(
+            "has(self.choices) || has(self.pattern)",
+            lambda parameter: parameter.choices or parameter.pattern,
+            "set choices or pattern, because anyone who may annotate the task can set the value",
+        ),
+        Rule(
+            "!has(self.choices) || !has(self.default) || self.default == '' || "
+            "self.default in self.choices",
+            lambda p: not p.choices or p.default in ("", *p.choices),
+            "default must be one of the choices, or be empty",
+        ),
+    )
+
+
 class SecretName(Model):
     name: str = Field(description="The name of a Secret in the task's namespace.")
 
@@ -271,6 +316,13 @@ class TaskSpec(RuledModel):
         pattern=NAME_PATTERN,
         description="The attempt ends when this container exits, and the rest of the pod is "
         "stopped. For injected sidecars. With image, the container is called task.",
+    )
+
+    parameters: list[Parameter] | None = Field(
+        default=None,
+        max_length=MAX_PARAMETERS,
+        description="Variables that a run or backfill request may set, as in `run CUSTOMER=acme`.",
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
     )
 
     retry: Retry = Field(default_factory=Retry, description="What follows a failed attempt.")

@@ -26,6 +26,19 @@ UNSEEN = -1
 Name = Annotated[str, Field(max_length=63)]
 Message = Annotated[str, Field(max_length=limits.MAX_MESSAGE)]
 TriggerText = Annotated[str, Field(max_length=256_000)]
+Values = Annotated[
+    dict[str, Annotated[str, Field(max_length=limits.MAX_PARAMETER_VALUE)]],
+    Field(max_length=limits.MAX_PARAMETERS),
+]
+
+
+class Requested(OpenModel):
+    requested_by: str | None = Field(
+        default=None, max_length=limits.MAX_REQUESTER, description="Who asked for it."
+    )
+    note: str | None = Field(
+        default=None, max_length=limits.MAX_NOTE, description="Why they asked for it."
+    )
 
 
 class Attempt(OpenModel):
@@ -57,7 +70,7 @@ class Attempt(OpenModel):
     end_time: Instant | None = Field(default=None, description="When the attempt ended.")
 
 
-class Run(OpenModel):
+class Run(Requested):
     id: int = Field(description="Counts 1, 2, 3 and is never reused.")
     scheduled_time: Instant = Field(
         description="The slot, without jitter; for a run request, when it was accepted."
@@ -66,6 +79,9 @@ class Run(OpenModel):
     origin: RunOrigin = Field(default=RunOrigin.SCHEDULE, description="What started the run.")
     request: Name | None = Field(
         default=None, description="The token of the run request that it answers."
+    )
+    parameters: Values | None = Field(
+        default=None, description="The values that it was given in place of the defaults."
     )
     reason: RunReason | None = Field(default=None, description="Why it failed or was cancelled.")
     failures: int | None = Field(
@@ -88,6 +104,11 @@ class Run(OpenModel):
     )
 
     @property
+    def partial(self) -> bool:
+        """Whether it has values other than the defaults, and so does only part of the work."""
+        return bool(self.parameters)
+
+    @property
     def open_attempt(self) -> Attempt | None:
         """The attempt that has not ended, if there is one."""
         return self.attempts[-1] if self.attempts and not self.attempts[-1].end_time else None
@@ -102,18 +123,22 @@ class Skipped(OpenModel):
     )
 
 
+class PendingSkip(Requested):
+    since: Instant = Field(description="When the request was accepted.")
+
+
 class Counts(OpenModel):
     succeeded: int = Field(default=0, description="Runs that succeeded.")
     failed: int = Field(default=0, description="Times that a run went to the dead letters.")
     cancelled: int = Field(default=0, description="Runs that were cancelled or replaced.")
-    skipped: int = Field(default=0, description="Slots passed over by Skip or a suspension.")
+    skipped: int = Field(default=0, description="Slots skipped by Skip, a suspension or a request.")
     missed: int = Field(default=0, description="Slots that got no run for any other reason.")
     dropped_dead_letters: int | None = Field(
         default=None, description="Dead letters dropped to keep within deadLetterLimit."
     )
 
 
-class Answer(OpenModel):
+class Answer(Requested):
     token: Name = Field(description="The annotation's name after request.ontick.dev/.")
     value: str = Field(max_length=limits.MAX_REQUEST_VALUE, description="What was asked.")
     state: RequestState = Field(description="Whether it was accepted or refused.")
@@ -128,10 +153,13 @@ class Answer(OpenModel):
     run: int | None = Field(default=None, description="The id of the run that it concerns.")
 
 
-class Backfill(OpenModel):
+class Backfill(Requested):
     token: Name = Field(description="The token of the request.")
     next: Instant = Field(description="Slots from this time on are still to run.")
     to: Instant = Field(description="The end of the range, inclusive.")
+    parameters: Values | None = Field(
+        default=None, description="The values that its runs get in place of the defaults."
+    )
     trigger: TriggerText | None = Field(
         default=None, description="The trigger that it was accepted under, if that has changed."
     )
@@ -179,6 +207,20 @@ class TaskStatus(OpenModel):
         default=None,
         description="When the next slot is due, jitter included. In the past while it waits.",
     )
+    suspended_until: Instant | None = Field(
+        default=None, description="When the suspension that a request asked for ends."
+    )
+    suspension: Requested | None = Field(
+        default=None, description="Who asked for the suspension until suspendedUntil, and why."
+    )
+    spec_suspension: Requested | None = Field(
+        default=None,
+        description="Present while spec.suspend or spec.cancel is set: who did that, if known.",
+    )
+    skip: PendingSkip | None = Field(
+        default=None, description="Present while the next slot is to be skipped on request."
+    )
+    last_run_time: Instant | None = Field(default=None, description="When a run last started.")
     last_schedule_time: Instant | None = Field(
         default=None, description="The newest slot that was run, skipped or missed."
     )
@@ -211,6 +253,7 @@ class TaskStatus(OpenModel):
         max_length=limits.MAX_KEPT_RUNS,
         description="Failed runs, newest first.",
     )
+    dead_letter_count: int | None = Field(default=None, description="The length of deadLetters.")
     requests: list[Answer] = Field(
         default_factory=list,
         max_length=limits.MAX_REQUESTS,

@@ -15,6 +15,7 @@ from ontick.core.steps.launch_next import launch_next
 from ontick.core.steps.observe_attempts import observe_attempts
 from ontick.core.steps.rebuild_lost_status import rebuild_lost_status
 from ontick.core.steps.remove_kept_jobs import remove_kept_jobs
+from ontick.core.steps.report_suspension import report_suspension
 from ontick.core.steps.retry_or_end_runs import retry_or_end_runs
 from ontick.core.steps.stage_next_slot import stage_next_slot
 from ontick.core.steps.stall_unreadable_spec import stall_unreadable_spec
@@ -35,6 +36,7 @@ _STEPS = (
     retry_or_end_runs,
     # Then what is wanted. Requests see the newest results, and can cancel a run before it starts.
     answer_requests,
+    report_suspension,
     # Slots are skipped before one is chosen, and a staged run is useless if its slot was skipped.
     admit_slots,
     discard_stale_staging,

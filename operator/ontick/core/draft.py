@@ -139,7 +139,9 @@ class Draft:
 
     @property
     def paused(self) -> bool:
-        return self.spec.suspend or self.spec.cancel
+        """Whether the task is suspended in any way: by its spec, or for a time."""
+        until = self.status.suspended_until
+        return self.spec.suspend or self.spec.cancel or (until is not None and until > self.now)
 
     @property
     def whole_schedule(self) -> Schedule | None:

@@ -8,9 +8,13 @@ _CUT = "..."
 _DEAREST = 6  # The bytes of an escape such as \u003c.
 
 
+def fits(text: str, limit: int) -> bool:
+    return len(text) * _DEAREST <= limit or _fitting(text, limit) == len(text)
+
+
 def head(text: str, limit: int = MAX_MESSAGE) -> str:
     """`text`, or as much of its beginning as fits."""
-    if len(text) * _DEAREST <= limit or _fitting(text, limit) == len(text):
+    if fits(text, limit):
         return text
     return text[: _fitting(text, limit - len(_CUT))] + _CUT
 

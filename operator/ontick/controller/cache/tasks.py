@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic_core import to_json
 
 from ontick.api.model import Json
-from ontick.api.names import REQUEST_PREFIX, task_label
+from ontick.api.names import TOKEN_PREFIXES, task_label
 from ontick.api.task import ScheduledTask
 from ontick.controller.keys import TaskKey
 from ontick.core.stored_task import open_attempts, read_task, running_attempts
@@ -55,7 +55,7 @@ def _compact(raw: Json) -> CachedTask:
     source, status = raw["metadata"], raw.get("status") or {}
     metadata = {field: source[field] for field in _METADATA if field in source}
     annotations = source.get("annotations") or {}
-    metadata["annotations"] = {k: v for k, v in annotations.items() if k.startswith(REQUEST_PREFIX)}
+    metadata["annotations"] = {k: v for k, v in annotations.items() if k.startswith(TOKEN_PREFIXES)}
     running = running_attempts(status)
     return CachedTask(
         uid=source["uid"],

@@ -1,5 +1,6 @@
 """The Job for one attempt."""
 
+import json
 from datetime import UTC, datetime
 
 from ontick.api import names
@@ -9,13 +10,20 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.api.task import Metadata
 from ontick.core.draft import Draft
+from ontick.core.workload import parameters
 from ontick.core.workload.template import is_single_pod, template_of
 
 
 def idempotency_key(metadata: Metadata, run: Run) -> str:
-    """The same for every attempt, replay and backfill of one slot or one request."""
+    """The same for every attempt, replay and backfill of one slot or request, given its values."""
     work = run.request or format_instant(run.scheduled_time.astimezone(UTC))
+    if run.partial:  # Otherwise an idempotent job would take it for the full run, and do nothing.
+        work += f"/{names.digest(_values_as_json(run), 16)}"
     return f"{metadata.namespace}/{metadata.name}/{work}"
+
+
+def _values_as_json(run: Run) -> str:
+    return json.dumps(run.parameters, sort_keys=True, ensure_ascii=False)
 
 
 def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
@@ -32,6 +40,8 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
         "ONTICK_LAST_SUCCESSFUL_SLOT": local(draft.status.last_successful_slot),
         "ONTICK_IDEMPOTENCY_KEY": idempotency_key(draft.metadata, run),
     }
+    for name, value in parameters.variables(draft.spec, run.parameters).items():
+        variables[name] = value.replace("$", "$$")  # The kubelet would expand $(NAME).
     job = _manifest(draft, run.id, attempt.number, variables)
     job["metadata"]["annotations"] |= {
         names.SCHEDULED_TIME_ANNOTATION: format_instant(run.scheduled_time),
@@ -41,6 +51,8 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
     }
     if run.request:
         job["metadata"]["annotations"][names.REQUEST_ANNOTATION] = run.request
+    if run.partial:
+        job["metadata"]["annotations"][names.PARAMETERS_ANNOTATION] = _values_as_json(run)
     # Until the outcome is recorded the Job is the only evidence, so it must not expire.
     if (ttl := job["spec"].pop("ttlSecondsAfterFinished", None)) is not None:
         job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)

@@ -1,19 +1,26 @@
 """What the value of a request annotation may say."""
 
 import re
-from dataclasses import dataclass
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from ontick.api.reasons import RefusalReason
-from ontick.api.scalars import format_instant
-from ontick.api.spec import Trigger
+from ontick.api.scalars import IS_DURATION, IS_TIME, format_instant, parse_duration
+from ontick.api.spec import TaskSpec, Trigger
 from ontick.core.schedule import Schedule, Span
-from ontick.core.schedule.zones import parse_time
+from ontick.core.schedule.zones import load_zone, parse_time
+from ontick.core.text import head
+from ontick.core.workload.parameters import ParameterError, accept_values
 
 _LONGEST_BACKFILL = timedelta(days=3660)
+_LONGEST_REQUEST = 4096
+_QUOTING = str.maketrans("", "", "'\"\\")
 _FORMS = (
-    "run, cancel <run id>, replay <run id>, dismiss <run id>, backfill <from> <to> "
-    "or cancel backfill"
+    "run, cancel <run id>, replay <run id>, dismiss <run id>, backfill <from> <to>, "
+    "cancel backfill, suspend <duration or time>, resume, skip or cancel skip"
 )
 
 
@@ -27,7 +34,7 @@ class RefusedError(ValueError):
 
 @dataclass(frozen=True)
 class RunNow:
-    pass
+    values: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Dismiss:
 class StartBackfill:
     start: str
     end: str
+    values: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,13 +64,60 @@ class CancelBackfill:
     pass
 
 
-Request = RunNow | Cancel | Replay | Dismiss | StartBackfill | CancelBackfill
+@dataclass(frozen=True)
+class Suspend:
+    end: str | None
+    """A duration or a time. Without one, the request only says who set spec.suspend."""
+
+
+@dataclass(frozen=True)
+class Resume:
+    pass
+
+
+@dataclass(frozen=True)
+class Skip:
+    pass
+
+
+@dataclass(frozen=True)
+class CancelSkip:
+    pass
+
+
+Request = (
+    RunNow
+    | Cancel
+    | Replay
+    | Dismiss
+    | StartBackfill
+    | CancelBackfill
+    | Suspend
+    | Resume
+    | Skip
+    | CancelSkip
+)
+
+
+def verb_of(value: str) -> str:
+    """The first word of a valid request, found much faster than by parsing it."""
+    return next(iter(value.translate(_QUOTING).split(maxsplit=1)), "")
 
 
 def parse_request(value: str) -> Request:
-    match value.split():
-        case ["run"]:
-            return RunNow()
+    match _words(value):
+        case ["run", *words]:
+            return RunNow(parse_values(words))
+        case ["suspend"]:
+            return Suspend(None)
+        case ["suspend", end]:
+            return Suspend(end)
+        case ["resume"]:
+            return Resume()
+        case ["skip"]:
+            return Skip()
+        case ["cancel", "skip"]:
+            return CancelSkip()
         case ["cancel", "backfill"]:
             return CancelBackfill()
         case ["cancel", run]:
@@ -71,9 +126,72 @@ def parse_request(value: str) -> Request:
             return Replay(_run_id(run))
         case ["dismiss", run]:
             return Dismiss(_run_id(run))
-        case ["backfill", start, end]:
-            return StartBackfill(start, end)
+        case ["backfill", start, end, *words]:
+            return StartBackfill(start, end, parse_values(words))
     raise RefusedError(RefusalReason.INVALID_REQUEST, f"not a request; write {_FORMS}")
+
+
+def _words(value: str) -> list[str]:
+    if len(value) > _LONGEST_REQUEST:
+        raise RefusedError(
+            RefusalReason.INVALID_REQUEST,
+            f"not a request; one has at most {_LONGEST_REQUEST} characters",
+        )
+    try:
+        return shlex.split(value)
+    except ValueError:
+        raise RefusedError(
+            RefusalReason.INVALID_REQUEST,
+            "a quote is not closed, or a backslash comes last; quote words as in a shell",
+        ) from None
+
+
+def parse_values(words: Sequence[str]) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not (name and equals):
+            cause = f'not a request: "{head(word, 70)}" is not NAME=value; quote any spaces'
+            raise RefusedError(RefusalReason.INVALID_REQUEST, cause)
+        if name in values:
+            raise RefusedError(RefusalReason.INVALID_REQUEST, f"{head(name, 70)} is given twice")
+        values[name] = value
+    return values
+
+
+def accepted_values(spec: TaskSpec, given: Mapping[str, str]) -> dict[str, str] | None:
+    """The values for a run's `parameters`. None if all are the defaults."""
+    try:
+        return accept_values(spec, given) or None
+    except ParameterError as error:
+        raise RefusedError(RefusalReason.INVALID_PARAMETER, str(error)) from None
+
+
+def suspension_end(text: str, zone: ZoneInfo | None, now: datetime) -> datetime:
+    """When `suspend <text>` would end. `zone` is None while the task's trigger is invalid."""
+    if IS_DURATION.holds(text):
+        end = now.replace(microsecond=0) + parse_duration(text)
+    elif not IS_TIME.holds(text):
+        raise RefusedError(
+            RefusalReason.INVALID_TIME,
+            "write a duration such as 2h, or a time such as 2027-03-01T09:00:00Z",
+        )
+    elif zone is None and not re.search("([Zz]|[+-]..:..)$", text):
+        raise RefusedError(
+            RefusalReason.INVALID_TRIGGER,
+            "the trigger is invalid, so its zone is unknown; write the time with an offset",
+        )
+    else:
+        try:
+            end = parse_time(text, zone or load_zone("UTC"))
+        except ValueError as error:
+            raise RefusedError(RefusalReason.INVALID_TIME, str(error)) from None
+    if end <= now:
+        raise RefusedError(
+            RefusalReason.INVALID_TIME,
+            f"it would end at {format_instant(end)}, which is in the past; give a later time",
+        )
+    return end
 
 
 def _run_id(text: str) -> int:

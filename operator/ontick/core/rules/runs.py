@@ -75,7 +75,7 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         status.counts.succeeded += 1
         status.history.insert(0, run)
         status.last_successful_time = run.end_time
-        if not run.request:
+        if not (run.request or run.partial):
             newest = status.last_successful_slot or run.scheduled_time
             status.last_successful_slot = max(newest, run.scheduled_time)
     elif result == RunState.CANCELLED:

@@ -7,11 +7,14 @@ from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Skipped
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice, SlotsSkipped
+from ontick.core.rules.requesters import who_and_why
 from ontick.core.schedule import Schedule, Span
+from ontick.core.text import sentence
 
 _WHY = {
     SkipReason.RUN_ACTIVE: "a run was still active and concurrencyPolicy is Skip",
     SkipReason.SUSPENDED: "the task was suspended",
+    SkipReason.REQUESTED: "somebody asked to skip it",
     SkipReason.SUPERSEDED: "a newer slot came due first and catchUp is Latest",
     SkipReason.TOO_LATE: "maxLateness passed before it could start",
     SkipReason.SCHEDULE_CHANGED: "the schedule changed before it could start",
@@ -30,6 +33,11 @@ def record_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
     status = draft.status
     count_skipped_slots(draft, slots, reason)
     status.last_schedule_time = max(slots.last, status.last_schedule_time or slots.last)
+    # A request to skip is about one slot, even if that slot gets no run for another reason.
+    if status.skip and (
+        reason == SkipReason.REQUESTED or slots.last + draft.jitter > status.skip.since
+    ):
+        status.skip = None
 
 
 def count_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
@@ -46,13 +54,20 @@ def count_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
         if reason.deliberate
         else f"Missed {which} by {format_duration(lateness)}: {_WHY[reason]}"
     )
+    asked = who_and_why(status.skip) if reason == SkipReason.REQUESTED else ""
     before = status.last_skipped
     count = slots.size
     if before and (before.reason, before.scheduled_time) == (reason, status.last_schedule_time):
         count += before.count
     status.last_skipped = Skipped(
-        scheduled_time=slots.last, reason=reason, count=count, message=message
+        scheduled_time=slots.last,
+        reason=reason,
+        count=count,
+        message=sentence(f"{message} ({asked})") if asked else message,
     )
 
     event = EventReason.SKIPPED if reason.deliberate else EventReason.MISSED
-    draft.reports += [Notice(event, message), SlotsSkipped(reason, slots.size, lateness)]
+    draft.reports += [
+        Notice(event, message, detail=asked or None),
+        SlotsSkipped(reason, slots.size, lateness),
+    ]

@@ -19,6 +19,10 @@ def admit_slots(draft: Draft) -> None:
         return
     horizon = draft.now - draft.jitter
 
+    # A request to skip is for the first slot that comes due after it. If slots were due already,
+    # it is for the one of them that would have run.
+    if draft.status.skip and draft.status.skip.since < slot + draft.jitter:
+        _skip_on_request(draft, schedule)
     if spec.max_lateness:
         skip_slots_until(draft, schedule, horizon - spec.max_lateness - TICK, SkipReason.TOO_LATE)
     _skip(draft, schedule)
@@ -27,8 +31,14 @@ def admit_slots(draft: Draft) -> None:
     if latest_only and (due := schedule.span(draft.cursor, horizon)):
         skip_slots_until(draft, schedule, due.last - SECOND, SkipReason.SUPERSEDED)
         _skip(draft, schedule)  # The slot that is left no longer stands behind a backlog.
+    _skip_on_request(draft, schedule)
     _replace(draft, schedule)
     _end_cancelled_staging(draft)
+
+
+def _skip_on_request(draft: Draft, schedule: Schedule) -> None:
+    if draft.status.skip and (slot := draft.due_slot):
+        skip_slots_until(draft, schedule, slot, SkipReason.REQUESTED)
 
 
 def _skip(draft: Draft, schedule: Schedule) -> None:
@@ -66,5 +76,5 @@ def _end_cancelled_staging(draft: Draft) -> None:
         return
     is_next = run.scheduled_time == schedule.next_after(draft.cursor)
     if is_next and draft.reached_or_wake_at(run.scheduled_time + draft.jitter):
-        draft.status.last_schedule_time = run.scheduled_time
+        draft.status.last_schedule_time, draft.status.skip = run.scheduled_time, None
         end_run(draft, run, RunState.CANCELLED)

@@ -10,30 +10,32 @@ from ontick.api.reasons import (
     EventReason,
     RefusalReason,
     RequestState,
-    RunOrigin,
-    RunReason,
-    RunState,
 )
-from ontick.api.scalars import format_instant
-from ontick.api.status import Answer, Backfill, Run
+from ontick.api.status import Answer
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice
+from ontick.core.rules import pause_requests, run_requests
 from ontick.core.rules.request_room import must_wait
 from ontick.core.rules.request_syntax import (
     Cancel,
     CancelBackfill,
+    CancelSkip,
     Dismiss,
     RefusedError,
     Replay,
     Request,
+    Resume,
     RunNow,
+    Skip,
     StartBackfill,
-    backfill_slots,
+    Suspend,
     parse_request,
 )
-from ontick.core.rules.runs import add_run, cancel_run
-from ontick.core.text import head, plural, sentence
+from ontick.core.rules.requesters import copy_requester, requester_of, who_and_why
+from ontick.core.text import head, sentence
 
+# Matching values takes time. After this many bytes of requests, the next decision carries on.
+_BYTES_PER_DECISION = 1024
 _INHERITED = (
     "the task already carried this request when the operator first saw it, as after a restore; "
     "remove it, and ask again under a new token if it is still wanted"
@@ -47,12 +49,14 @@ def answer_requests(draft: Draft) -> None:
         _ignore_new_value(draft, answer, _shown(asked[answer.token]))
 
     inherited = bool(draft.first_sight or status.inherited_requests)
+    read = 0
     for token in sorted(asked.keys() - {answer.token for answer in status.requests}):
-        if len(status.requests) == limits.MAX_REQUESTS:
+        if len(status.requests) == limits.MAX_REQUESTS or read > _BYTES_PER_DECISION:
             break
-        if new := _answer(draft, token, asked[token], inherited=inherited):
-            status.requests.append(new)
-            _report(draft, new)
+        if inherited or not must_wait(draft, asked[token]):
+            status.requests.append(_answer(draft, token, asked[token], inherited=inherited))
+            _report(draft, status.requests[-1])
+            read += len(asked[token].encode())
     status.inherited_requests = True if inherited and len(status.requests) < len(asked) else None
 
 
@@ -63,16 +67,14 @@ def _ignore_new_value(draft: Draft, answer: Answer, value: str) -> None:
     answer.ignored_value = None if value == answer.value else value
 
 
-def _answer(draft: Draft, token: str, value: str, *, inherited: bool) -> Answer | None:
-    """Carry out the request or refuse it. None if it must wait for room."""
+def _answer(draft: Draft, token: str, value: str, *, inherited: bool) -> Answer:
+    """Carry out the request or refuse it."""
     answer = Answer(token=token, value=_shown(value), state=RequestState.ACCEPTED, message="")
+    copy_requester(requester_of(draft.metadata, token), answer)
     try:
         if inherited:
             raise RefusedError(RefusalReason.INHERITED, _INHERITED)
-        request = parse_request(value)
-        if must_wait(draft, request):
-            return None
-        answer.message, answer.run = _carry_out(draft, token, request)
+        answer.message = _carry_out(draft, parse_request(value), answer)
     except RefusedError as refusal:
         answer.state, answer.reason = RequestState.REFUSED, refusal.reason
         answer.message = sentence(str(refusal))
@@ -83,60 +85,36 @@ def _report(draft: Draft, answer: Answer) -> None:
     accepted = answer.state == RequestState.ACCEPTED
     reason = EventReason.REQUEST_ACCEPTED if accepted else EventReason.REQUEST_REFUSED
     message = f"Request {answer.token} was {answer.state.lower()}"
-    draft.reports.append(Notice(reason, message, answer.run, detail=answer.message))
+    detail = answer.message
+    if asked := who_and_why(answer):
+        detail = f"{head(detail, 200)}; {asked}"
+    draft.reports.append(Notice(reason, message, answer.run, detail=detail))
 
 
 def _shown(value: str) -> str:
     return head(value, limits.MAX_REQUEST_VALUE)
 
 
-def _carry_out(draft: Draft, token: str, request: Request) -> tuple[str, int | None]:
-    """The answer and the run that it concerns. Raises RefusedError before changing anything."""
-    status = draft.status
-    if draft.spec.cancel and isinstance(request, RunNow | Replay | StartBackfill):
-        raise RefusedError(
-            RefusalReason.TASK_CANCELLED,
-            "spec.cancel is set, so nothing may start; unset it and ask again",
-        )
+def _carry_out(draft: Draft, request: Request, answer: Answer) -> str:
     match request:
         case RunNow():
-            run = add_run(draft, draft.now.replace(microsecond=0), RunOrigin.REQUEST)
-            run.request = token
-            return f"run {run.id} starts as soon as it may", run.id
+            return run_requests.run_now(draft, request, answer)
         case Cancel():
-            run = _find(draft, request.run, status.active, "active")
-            cancel_run(draft, run, RunReason.CANCELLED)
-            return f"run {run.id} is being cancelled", run.id
+            return run_requests.cancel(draft, request, answer)
         case Replay():
-            run = _find(draft, request.run, status.dead_letters, "a dead letter")
-            status.dead_letters.remove(run)
-            status.active.append(run)
-            run.state, run.origin = RunState.DUE, RunOrigin.REPLAY
-            run.reason = run.failures = run.requeues = run.start_time = run.end_time = None
-            return f"run {run.id} starts again as soon as it may", run.id
+            return run_requests.replay(draft, request, answer)
         case Dismiss():
-            run = _find(draft, request.run, status.dead_letters, "a dead letter")
-            status.dead_letters.remove(run)
-            return f"run {run.id} is dismissed", run.id
+            return run_requests.dismiss(draft, request, answer)
         case StartBackfill():
-            slots = backfill_slots(request, draft.spec.trigger, draft.whole_schedule, draft.now)
-            status.backfills.append(Backfill(token=token, next=slots.first, to=slots.last))
-            span = f"from {format_instant(slots.first)} to {format_instant(slots.last)}"
-            return f"{plural(slots.size, 'slot')} {span} will run, oldest first", None
+            return run_requests.start_backfill(draft, request, answer)
         case CancelBackfill():
-            if not status.backfills:
-                raise RefusedError(RefusalReason.NO_SLOTS, "no backfill has slots left")
-            status.backfills = []
-            return "no further slot is backfilled; runs that have started carry on", None
+            return run_requests.cancel_backfill(draft)
+        case Suspend():
+            return pause_requests.suspend(draft, request, answer)
+        case Resume():
+            return pause_requests.resume(draft)
+        case Skip():
+            return pause_requests.skip(draft, answer)
+        case CancelSkip():
+            return pause_requests.cancel_skip(draft)
     assert_never(request)
-
-
-def _find(draft: Draft, run_id: int, runs: list[Run], wanted: str) -> Run:
-    for run in draft.status.runs():
-        if run.id == run_id:
-            if run not in runs:
-                raise RefusedError(
-                    RefusalReason.WRONG_RUN_STATE, f"run {run_id} is {run.state}, not {wanted}"
-                )
-            return run
-    raise RefusedError(RefusalReason.UNKNOWN_RUN, f"the status lists no run {run_id}")

@@ -10,6 +10,7 @@ from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Stall
 from ontick.core.reports import Notice
 from ontick.core.rules.job_manifest import trial_manifest
 from ontick.core.text import head
+from ontick.core.workload.parameters import clashes, declaration_faults
 from ontick.core.workload.template import TemplateError, check_template, overrides
 
 _TRY_AGAIN = timedelta(seconds=30)
@@ -33,7 +34,8 @@ _DENIAL = re.compile("(admission webhook|ValidatingAdmissionPolicy) .* denied (t
 def check_spec(draft: Draft) -> None:
     if draft.stall and draft.stall.reason == StallReason.INVALID_TRIGGER:
         return
-    draft.stall = _check_template(draft) or _try_job(draft) or _check_pool(draft) or draft.stall
+    offline = _check_template(draft) or _check_parameters(draft)
+    draft.stall = offline or _try_job(draft) or _check_pool(draft) or draft.stall
 
 
 def _check_template(draft: Draft) -> Stall | None:
@@ -42,6 +44,11 @@ def _check_template(draft: Draft) -> Stall | None:
     except TemplateError as error:
         return Stall(StallReason.INVALID_TEMPLATE, str(error))
     return None
+
+
+def _check_parameters(draft: Draft) -> Stall | None:
+    fault = next(declaration_faults(draft.spec), None)
+    return Stall(StallReason.INVALID_PARAMETER, str(fault)) if fault else None
 
 
 def _try_job(draft: Draft) -> Stall | None:
@@ -57,7 +64,8 @@ def _try_job(draft: Draft) -> Stall | None:
     stripped = job is not None and not job.labelled
     if reply.code in _ACCEPTED and not stripped:
         status.checked_generation = draft.metadata.generation
-        draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, m) for m in overrides(draft.spec)]
+        warnings = [*overrides(draft.spec), *map(str, clashes(draft.spec))]
+        draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, text) for text in warnings]
         return None
     if reply.code not in _REFUSED and not stripped:  # No verdict, so the last one stands.
         draft.wake_in(_TRY_AGAIN)

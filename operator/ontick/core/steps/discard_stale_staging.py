@@ -17,7 +17,7 @@ def _still_good(draft: Draft, run: Run) -> bool:
         if draft.schedule is None:
             return draft.spec.trigger is not None  # It is invalid, and may be fixed.
         return draft.schedule.next_after(draft.cursor) == run.scheduled_time
-    if draft.next_slot != run.scheduled_time:
+    if draft.next_slot != run.scheduled_time or draft.status.skip:
         return False
     if holding_run(draft) or draft.status.staged_for != staging_fingerprint(
         draft, run.scheduled_time

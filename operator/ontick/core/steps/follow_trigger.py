@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from ontick.api.reasons import SkipReason, StallReason
 from ontick.api.scalars import format_instant
-from ontick.api.spec import CatchUp
 from ontick.core.draft import Draft, Stall
 from ontick.core.rules.one_shot import only_slot
 from ontick.core.rules.owed_slots import carry_over_owed_slots
 from ontick.core.rules.saved_trigger import save_trigger, saved_schedule, saved_trigger
-from ontick.core.rules.skipped_slots import record_skipped_slots, skip_slots_until
+from ontick.core.rules.skipped_slots import record_skipped_slots
+from ontick.core.rules.suspension import follow_resumption, note_suspension
 from ontick.core.schedule import Span
 
 # Further ahead than this, a recorded time is no longer put down to clocks that disagree.
@@ -17,13 +17,12 @@ _FAR_AHEAD = timedelta(minutes=5)
 
 
 def follow_trigger(draft: Draft) -> None:
-    if draft.paused:
-        draft.status.observed_suspend = True
+    note_suspension(draft)
     if error := draft.trigger_error:
         draft.stall = Stall(StallReason.INVALID_TRIGGER, str(error))
         return
     _follow_edit(draft)
-    _follow_resumption(draft)
+    follow_resumption(draft)
     if draft.schedule and not draft.reached_or_wake_at(draft.cursor - _FAR_AHEAD):
         draft.stall = Stall(
             StallReason.SCHEDULE_IN_FUTURE,
@@ -62,12 +61,3 @@ def _start_over(draft: Draft, before: str | None) -> None:
         status.scheduled_since, status.not_owed = draft.now, None
     for backfill in status.backfills:  # Each keeps the slots that it was asked for.
         backfill.trigger = backfill.trigger or before
-
-
-def _follow_resumption(draft: Draft) -> None:
-    if draft.paused or not draft.status.observed_suspend:
-        return
-    draft.status.observed_suspend = None
-    if draft.schedule and draft.spec.catch_up != CatchUp.ALL and not draft.awaits_run_end:
-        skip_slots_until(draft, draft.schedule, draft.now, SkipReason.SUSPENDED)
-        draft.status.scheduled_since = draft.now

@@ -16,6 +16,7 @@ from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.rules.backfills import advance_backfills
 from ontick.core.rules.concurrency import concurrency_wait, holding_run
 from ontick.core.rules.mutex import mutex_request, mutex_wait
+from ontick.core.rules.requesters import copy_requester
 from ontick.core.rules.runs import add_attempt, add_run
 
 
@@ -91,6 +92,8 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
             pass
         case Backfill() as backfill:
             run = add_run(draft, backfill.next, RunOrigin.BACKFILL)
+            run.parameters = backfill.parameters
+            copy_requester(backfill, run)
             backfill.next += SECOND
         case slot:
             run = draft.staged_run or add_run(draft, slot, RunOrigin.SCHEDULE)

@@ -26,7 +26,7 @@ def rebuild_lost_status(draft: Draft) -> None:
     status.last_run_id = own[-1][0].run
     # Each run gets its last attempt. The next steps read its result, as for any open attempt.
     runs = {purpose.run: _run(draft, purpose, job) for purpose, job in own if _began(draft, job)}
-    slots = [run.scheduled_time for run in runs.values() if not run.request]
+    slots = [run.scheduled_time for run in runs.values() if run.origin == RunOrigin.SCHEDULE]
     status.last_schedule_time = max(slots, default=status.last_schedule_time)
     status.active = list(runs.values())[-limits.MAX_CONCURRENT :]
     message = (
@@ -47,12 +47,14 @@ def _run(draft: Draft, purpose: Purpose, job: Job) -> Run:
     attempt = Attempt(number=purpose.attempt, job=job.name, job_uid=job.uid)
     attempt.start_time, attempt.pool = job.created, draft.spec.pool
     attempt.mutex = draft.spec.mutex
+    origin = RunOrigin.BACKFILL if purpose.parameters else RunOrigin.SCHEDULE
     return Run(
         id=purpose.run,
         scheduled_time=purpose.slot,
         state=RunState.RUNNING,
-        origin=RunOrigin.REQUEST if purpose.request else RunOrigin.SCHEDULE,
+        origin=RunOrigin.REQUEST if purpose.request else origin,
         request=purpose.request,
+        parameters=purpose.parameters,
         failures=draft.spec.retry.max_attempts - 1,
         requeues=max_requeues(draft.spec.retry),
         start_time=job.created,

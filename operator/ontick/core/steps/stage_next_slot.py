@@ -19,7 +19,9 @@ def stage_next_slot(draft: Draft) -> None:
     ahead = (
         draft.snapshot.leader.prepare_ahead if spec.prepare_ahead is None else spec.prepare_ahead
     )
-    if not slot or ahead == timedelta(0) or not can_stage(spec) or holding_run(draft):
+    if not slot or status.skip or holding_run(draft):
+        return
+    if ahead == timedelta(0) or not can_stage(spec):
         return
     # An active run may change ONTICK_LAST_SUCCESSFUL_SLOT. And staging is tried only once for
     # each fingerprint, in case something in the cluster keeps removing gated pods.

@@ -56,6 +56,9 @@ def summarise(draft: Draft) -> None:
     status.message = sentence(message)
     status.schedule = sentence(one_line(draft.spec.trigger))
     status.next_run_time = slot + draft.jitter if slot else None
+    starts = (status.last_run_time, *(run.start_time for run in status.runs()))
+    status.last_run_time = max(filter(None, starts), default=None)
+    status.dead_letter_count = len(status.dead_letters)
     status.observed_generation = draft.metadata.generation
     _set_conditions(draft)
 
@@ -130,6 +133,9 @@ def _between_runs(draft: Draft) -> _Summary:
     if draft.spec.suspend:
         message = "No scheduled run starts while spec.suspend is set"
         return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
+    if draft.paused and (until := draft.status.suspended_until):
+        message = f"No scheduled run starts until {_time(until)}"
+        return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
     if not (slot := draft.next_slot):
         return _Summary(*_without_slots(draft))
     if run := holding_run(draft):
@@ -137,7 +143,9 @@ def _between_runs(draft: Draft) -> _Summary:
         message = f"Run {run.id} is a dead letter and onFailure is Hold; {cure}"
         return _Summary(Phase.HELD, message, WaitingReason.HELD)
     message = f"The next run is at {_time(slot + draft.jitter)}"
-    if staged := draft.staged_run:
+    if draft.status.skip:
+        message += ", but will be skipped on request"
+    elif staged := draft.staged_run:
         message += ", but is cancelled" if staged.reason else "; its Job is staged"
     return _Summary(Phase.SCHEDULED, message)
 
@@ -180,7 +188,7 @@ def _without_slots(draft: Draft) -> tuple[Phase, str]:
     if not own_slot or not status.last_result:
         return Phase.IDLE, "The trigger names no coming slot, so the task runs only on request"
     for run in status.runs():
-        if run.scheduled_time == last and not run.request:
+        if run.scheduled_time == last and not (run.request or run.partial):
             return _FINAL_PHASES[run.state], f"{describe_end(run)}; no slot is left"
     return _FINAL_PHASES[status.last_result], "No slot is left"
 

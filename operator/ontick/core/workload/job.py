@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from ontick.api import names
 from ontick.api.model import Json
+from ontick.api.status import Values
 from ontick.core.text import head
 from ontick.core.workload.fields import controller_of, is_gated, time_of
 from ontick.core.workload.template import is_delegated, is_single_pod
+
+_VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Values)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +32,7 @@ class Purpose(NamedTuple):
     attempt: int
     slot: datetime
     request: str | None
+    parameters: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,7 +123,12 @@ def _read_purpose(labels: Json, annotations: Json) -> Purpose | None:
     slot = time_of(annotations, names.SCHEDULED_TIME_ANNOTATION)
     if not (slot and run.isdecimal() and attempt.isdecimal()):
         return None
-    return Purpose(int(run), int(attempt), slot, annotations.get(names.REQUEST_ANNOTATION))
+    written = annotations.get(names.PARAMETERS_ANNOTATION)
+    try:
+        values = _VALUES.validate_json(written) if written else None
+    except ValidationError:  # It must not pass for a run with the defaults.
+        return None
+    return Purpose(int(run), int(attempt), slot, annotations.get(names.REQUEST_ANNOTATION), values)
 
 
 def _read_ending(condition: Json | None) -> Ending | None:
