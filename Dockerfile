@@ -26,6 +26,6 @@ COPY --from=build /opt/ontick /opt/ontick
 ENV PATH=/opt/ontick/bin:/usr/local/bin:/usr/bin:/bin PYTHONUNBUFFERED=1
 # A number, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
-EXPOSE 8080
+EXPOSE 8080 8081
 ENTRYPOINT ["ontick"]
 CMD ["operator", "--listen=0.0.0.0:8080"]

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo sandbox test test-alerts test-package e2e
+.PHONY: help demo sandbox test test-console test-alerts test-package e2e
 .PHONY: simulate chaos bench lint generate pins install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
@@ -19,6 +19,9 @@ sandbox: $(INSTALLED) ## Leave that cluster up, to try things with kubectl
 
 test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to pytest
 	$(BIN)/pytest -n 4 --dist worksteal tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/scenarios $(ARGS)
+
+test-console: tools ## Test the console on SQLite, on PostgreSQL and in a browser
+	$(BIN)/pytest -n 3 --dist worksteal tests/console $(ARGS)
 
 test-alerts: $(INSTALLED) ## Test the chart's alert rules; needs promtool, or apt to fetch it
 	$(BIN)/pytest tests/alerts $(ARGS)

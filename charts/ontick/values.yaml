@@ -104,6 +104,78 @@ securityContext:
   capabilities:
     drop: [ALL]
 
+# History, logs, notifications and web pages, for the same tasks as operator.namespaces and
+# operator.selector name. It only reads the cluster. See docs/console.md.
+console:
+  enabled: false
+  # More than one needs PostgreSQL.
+  replicas: 1
+  # token: viewers sign in with a Kubernetes token. proxy: an authenticating proxy names them.
+  auth: token
+  proxy:
+    # With auth: proxy, a Secret with the word by which the proxy proves itself.
+    existingSecret: ""
+    key: secret
+    # Empty means the default of the flag, such as --proxy-user-header.
+    userHeader: ""
+    groupsHeader: ""
+    userPrefix: ""
+    groupsPrefix: ""
+  # The base of links in notifications, such as https://ontick.example.com.
+  externalUrl: ""
+  # How long runs are kept.
+  retention: 30d
+  # How much of the end of each attempt's log is kept. With 0 the console gets no right on pods.
+  logBytes: 65536
+  database:
+    # A Secret with a URL such as postgresql://USER:PASSWORD@HOST/NAME. Without it, SQLite is used.
+    existingSecret: ""
+    key: url
+  # The volume for SQLite. Without it, the history is lost with the pod.
+  persistence:
+    enabled: true
+    size: 10Gi
+    # By default the cluster's. SQLite needs a disk: it is not safe on NFS.
+    storageClass: ""
+    # Use this PersistentVolumeClaim, and create none.
+    existingClaim: ""
+  notify:
+    # A Secret with the routes file. The console reads it when it starts.
+    existingSecret: ""
+    key: routes.yaml
+  # On an IPv6 cluster, use "[::]:8081".
+  listen: 0.0.0.0:8081
+  service:
+    type: ClusterIP
+    annotations: {}
+  serviceAccount:
+    create: true
+    # By default the name of the console's Deployment.
+    name: ""
+    annotations: {}
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+    limits:
+      memory: 512Mi
+  # fsGroup lets the console write to its volume. Set it to null where the platform assigns one.
+  podSecurityContext:
+    runAsNonRoot: true
+    fsGroup: 65532
+    fsGroupChangePolicy: OnRootMismatch
+    seccompProfile:
+      type: RuntimeDefault
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+  podLabels: {}
+  podAnnotations: {}
+  # Further variables for the console's container.
+  env: []
+
 # The name of the Deployment and its companions. By default it follows from the release's.
 fullnameOverride: ""
 

@@ -27,13 +27,15 @@ _Renaming = dict[str, str]
 
 
 class Original:
-    def __init__(self, plane: ControlPlane, namespace: str, name: str) -> None:
+    def __init__(
+        self, plane: ControlPlane, namespace: str, name: str, kinds: Sequence[str] = tuple(_FOLDERS)
+    ) -> None:
         self._cluster, self._etcd_url = plane.cluster, plane.etcd_url
         self._namespace, self._name = namespace, name
         self._discovery = Discovery(plane.cluster.transport)
         self._pool = urllib3.PoolManager(retries=False, timeout=60)
         self._metadata: dict[str, Object] = {}
-        for kind in _FOLDERS:
+        for kind in kinds:
             selector = None if kind == KIND else f"{NAME_LABEL}={name}"
             (found,) = self._cluster.list(kind, namespace, selector)
             self._metadata[kind] = found["metadata"]
@@ -41,9 +43,9 @@ class Original:
     def clone(self, namespace: str, names: Sequence[str]) -> None:
         """Return once the API server serves every copy."""
         renamings = [self._renaming(namespace, name) for name in names]
-        for kind, folder in _FOLDERS.items():
-            name = self._metadata[kind]["name"].encode()
-            key = f"/registry/{folder}/{self._namespace}/".encode() + name
+        for kind, metadata in self._metadata.items():
+            name = metadata["name"].encode()
+            key = f"/registry/{_FOLDERS[kind]}/{self._namespace}/".encode() + name
             value = base64.b64decode(self._etcd("range", {"key": _encode(key)})["kvs"][0]["value"])
             for start in range(0, len(renamings), _PUTS_PER_TRANSACTION):
                 puts = [

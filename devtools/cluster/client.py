@@ -17,7 +17,13 @@ from devtools.cluster.watch import Watch
 __all__ = ["ApiError", "Cluster", "Object"]
 
 # Variables that could point a child process at another cluster, or change how it behaves.
-_FOREIGN_PREFIXES = ("KUBERNETES_", "HELM_KUBE", "HELM_NAMESPACE", "ONTICK_OPERATOR_")
+_FOREIGN_PREFIXES = (
+    "KUBERNETES_",
+    "HELM_KUBE",
+    "HELM_NAMESPACE",
+    "ONTICK_OPERATOR_",
+    "ONTICK_CONSOLE_",
+)
 _TOKEN_SECONDS = 30 * 24 * 3600
 
 

@@ -8,13 +8,13 @@ import click
 
 from devtools.cluster.client import Cluster
 from devtools.cluster.errors import SetupError
-from devtools.cluster.operator import ONTICK, Operator
+from devtools.cluster.operator import ONTICK, Console, Operator
 from devtools.cluster.tools import tools_directory
 from devtools.demo.stage import EXAMPLES, running_cluster
 from devtools.demo.tour import tour
 
 
-def _stay(cluster: Cluster, operator: Operator) -> None:
+def _stay(cluster: Cluster, operator: Operator, console: Console) -> None:
     cluster.kubectl("apply", *(f"--filename={path}" for path in EXAMPLES))
     path = shlex.quote(f"{ONTICK.parent}:{tools_directory()}")
     lines = [
@@ -26,6 +26,7 @@ def _stay(cluster: Cluster, operator: Operator) -> None:
         "  kubectl get scheduledtasks",
         "  kubectl ontick list",
         "",
+        f"The console is at http://{console.address}/",
         f"Metrics are at http://{operator.address}/metrics.",
         "Its node runs each pod's command on this machine, as you, in no container.",
         "Press Ctrl-C to stop it and delete its data.",
@@ -41,7 +42,9 @@ def main(sandbox: bool) -> None:
     try:
         with running_cluster() as (cluster, operator):
             if sandbox:
-                _stay(cluster, operator)
+                print("Starting the console...", flush=True)
+                with Console(cluster) as console:
+                    _stay(cluster, operator, console)
             else:
                 tour(cluster)
     except KeyboardInterrupt:

@@ -243,4 +243,37 @@ ROWS = (
         _alone("drain", lambda drain: drain["longest_stall"]),
         Target("under 100 ms", lambda r: r.ontick < 0.1),
     ),
+    Row(
+        "recorder",
+        "Console, 10,000 tasks: runs made in a minute, all recorded with their logs",
+        Unit.NUMBER,
+        _alone("load", lambda load: load["runs_a_minute"]),
+        Target("1,200, within 2%", lambda r: r.ontick >= 1200 * 0.98),
+    ),
+    Row(
+        "recorder",
+        "The same: from the last run's end until all is stored",
+        Unit.SECONDS,
+        _alone("load", lambda load: load["seconds_behind"]),
+        Target("it keeps up: 3 s or less", lambda r: r.ontick <= 3),
+    ),
+    Row(
+        "recorder",
+        "The same: share of one core",
+        Unit.PERCENT,
+        _alone("load", lambda load: load["cpu"]),
+    ),
+    Row(
+        "recorder",
+        "The same: peak memory, the first start included",
+        Unit.MEGABYTES,
+        lambda measured: Reading(max(part["peak_megabytes"] for part in measured.values())),
+        Target("300 MB or less", lambda r: r.ontick <= 300),
+    ),
+    Row(
+        "recorder",
+        "Console, first start: until the 30,000 runs of 10,000 tasks are recorded",
+        Unit.SECONDS,
+        _alone("start", lambda start: start["seconds"]),
+    ),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from devtools.bench.scenarios import crowd, fleet, heap, jitter, lone, writes
+from devtools.bench.scenarios import crowd, fleet, heap, jitter, lone, recorder, writes
 from devtools.bench.trial import Trial
 from devtools.cluster.client import Object
 
@@ -14,4 +14,5 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "lone": lone.measure,
     "fleet": fleet.measure,
     "heap": heap.measure,
+    "recorder": recorder.measure,
 }

@@ -1,0 +1,65 @@
+{{/* Empty unless the console is on. Values that an older release stored have no `console`. */}}
+{{- define "ontick.console.enabled" -}}
+{{- if (.Values.console).enabled }}true{{ end -}}
+{{- end }}
+
+{{- define "ontick.console.name" -}}
+{{ include "ontick.fullname" . | trunc 55 | trimSuffix "-" }}-console
+{{- end }}
+
+{{- define "ontick.console.selectorLabels" -}}
+{{ mergeOverwrite (include "ontick.selectorLabels" . | fromYaml) (dict "app.kubernetes.io/component" "console") | toYaml }}
+{{- end }}
+
+{{- define "ontick.console.labels" -}}
+{{ mergeOverwrite (include "ontick.labels" . | fromYaml) (dict "app.kubernetes.io/component" "console") | toYaml }}
+{{- end }}
+
+{{- define "ontick.console.metadata" -}}
+name: {{ include "ontick.console.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "ontick.console.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "ontick.console.serviceAccountName" -}}
+{{ .Values.console.serviceAccount.name | default (include "ontick.console.name" .) }}
+{{- end }}
+
+{{- define "ontick.console.port" -}}
+{{ .Values.console.listen | splitList ":" | last }}
+{{- end }}
+
+{{/* The console's flags, as a YAML list. It covers the same tasks as the release's operator. */}}
+{{- define "ontick.console.flags" -}}
+{{- $console := .Values.console -}}
+- --listen={{ $console.listen }}
+{{- range .Values.operator.namespaces }}
+- --namespace={{ . }}
+{{- end }}
+{{- with .Values.operator.selector }}
+- {{ printf "--selector=%s" . | quote }}
+{{- end }}
+{{- if not $console.database.existingSecret }}
+- --database=sqlite:////data/console.db
+{{- end }}
+- --retention={{ $console.retention }}
+- --log-bytes={{ int $console.logBytes }}
+{{- if $console.notify.existingSecret }}
+- --notify=/etc/ontick/notify/{{ $console.notify.key }}
+{{- end }}
+{{- with $console.externalUrl }}
+- {{ printf "--external-url=%s" . | quote }}
+{{- end }}
+- --auth={{ $console.auth }}
+{{- if eq $console.auth "proxy" }}
+- --proxy-secret-file=/etc/ontick/proxy/{{ $console.proxy.key }}
+{{- range $name := list "userHeader" "groupsHeader" "userPrefix" "groupsPrefix" }}
+{{- with get $console.proxy $name }}
+- {{ printf "--proxy-%s=%s" (kebabcase $name) . | quote }}
+{{- end }}
+{{- end }}
+{{- end }}
+- --log-format={{ .Values.operator.logFormat }}
+- --log-level={{ .Values.operator.logLevel }}
+{{- end }}

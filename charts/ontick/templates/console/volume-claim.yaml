@@ -1,0 +1,21 @@
+{{- if include "ontick.console.enabled" . }}
+{{- $persistence := .Values.console.persistence }}
+{{- if and $persistence.enabled (not $persistence.existingClaim) (not .Values.console.database.existingSecret) }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "ontick.console.metadata" . | nindent 2 }}
+  # The history cannot be rebuilt from the cluster, so an uninstall leaves it.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with $persistence.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests:
+      storage: {{ quote $persistence.size }}
+{{- end }}
+{{- end }}
