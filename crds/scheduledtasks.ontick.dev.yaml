@@ -118,6 +118,13 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     description: Run once, this long after the task's creation.
                     nullable: true
+                  afterTask:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: The name of a task in this namespace. Each time its lastSuccessfulSlot
+                      moves forward, this task runs for that same slot.
+                    nullable: true
                   initialDelay:
                     maxLength: 40
                     type: string
@@ -189,10 +196,10 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of cron, every, afterEachRun, at and onceAfter, or leave out
-                    trigger for a task that runs only on request
-                  rule: '[has(self.cron), has(self.every), has(self.afterEachRun), has(self.at), has(self.onceAfter)].filter(x,
-                    x).size() <= 1'
+                - message: set exactly one of cron, every, afterEachRun, at, onceAfter and afterTask,
+                    or leave out trigger for a task that runs only on request
+                  rule: '[has(self.cron), has(self.every), has(self.afterEachRun), has(self.at), has(self.onceAfter),
+                    has(self.afterTask)].filter(x, x).size() <= 1'
                 - message: initialDelay goes with every or afterEachRun; use notBefore to delay other
                     triggers
                   rule: '!has(self.initialDelay) || has(self.every) || has(self.afterEachRun)'
@@ -201,7 +208,7 @@ spec:
                   rule: '!has(self.weekInterval) || has(self.notBefore)'
                 - message: onExcept moves the slots of a cron schedule; remove it, or use cron
                   rule: '!has(self.onExcept) || !(has(self.every) || has(self.afterEachRun) || has(self.at)
-                    || has(self.onceAfter))'
+                    || has(self.onceAfter) || has(self.afterTask))'
                 description: When to run. Leave it out for a task that runs only on request. With cronJobRef,
                   a trigger without cron, every or another kind adds to the CronJob's schedule.
                 nullable: true
@@ -569,10 +576,11 @@ spec:
             x-kubernetes-validations:
             - message: set exactly one of image and jobTemplate, or cronJobRef in place of both
               rule: '[has(self.image), has(self.jobTemplate), has(self.cronJobRef)].exists_one(x, x)'
-            - message: in trigger, set exactly one of cron, every, afterEachRun, at and onceAfter, or
-                leave out trigger for a task that runs only on request
+            - message: in trigger, set exactly one of cron, every, afterEachRun, at, onceAfter and afterTask,
+                or leave out trigger for a task that runs only on request
               rule: '!has(self.trigger) || has(self.cronJobRef) || has(self.trigger.cron) || has(self.trigger.every)
-                || has(self.trigger.afterEachRun) || has(self.trigger.at) || has(self.trigger.onceAfter)'
+                || has(self.trigger.afterEachRun) || has(self.trigger.at) || has(self.trigger.onceAfter)
+                || has(self.trigger.afterTask)'
             - message: command, args, env, envFrom, resources, securityContext, serviceAccountName, imagePullSecrets
                 go with image; with cronJobRef, set them in the CronJob
               rule: '!has(self.cronJobRef) || !(has(self.command) || has(self.args) || has(self.env) ||
@@ -620,6 +628,7 @@ spec:
                 - Suspended
                 - Cancelled
                 - Held
+                - AfterTask
                 - Deleting
                 - RetryDelay
                 - RunActive
@@ -757,6 +766,9 @@ spec:
                     - TooLate
                     - ScheduleChanged
                     - AlreadyPast
+                    - Excluded
+                    - OutOfOrder
+                    - BacklogFull
                     type: string
                   count:
                     description: How many slots in a row got none for that reason.
@@ -1437,6 +1449,72 @@ spec:
                 maxLength: 40
                 type: string
                 description: When a scheduled run last ended; afterEachRun counts from it.
+              advances:
+                properties:
+                  count:
+                    description: How often lastSuccessfulSlot has moved forward.
+                    type: integer
+                  recent:
+                    description: The last few of those moves, oldest first.
+                    items:
+                      properties:
+                        slot:
+                          description: The new value of lastSuccessfulSlot.
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                        time:
+                          description: When the run for that slot succeeded.
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                      required:
+                      - slot
+                      - time
+                      type: object
+                    maxItems: 5
+                    type: array
+                type: object
+                description: How lastSuccessfulSlot has moved, for tasks that follow this one.
+              upstream:
+                properties:
+                  name:
+                    description: The name of the task that this one follows.
+                    maxLength: 253
+                    type: string
+                  uid:
+                    description: Its UID, which tells if it was created again.
+                    maxLength: 63
+                    type: string
+                  count:
+                    description: How many of its advances this task has seen.
+                    type: integer
+                  waiting:
+                    description: The advances whose slots have yet to be run or skipped, oldest first.
+                    items:
+                      properties:
+                        slot:
+                          description: The new value of lastSuccessfulSlot.
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                        time:
+                          description: When the run for that slot succeeded.
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                      required:
+                      - slot
+                      - time
+                      type: object
+                    maxItems: 100
+                    type: array
+                required:
+                - name
+                - uid
+                - count
+                type: object
+                description: 'With afterTask: how far this task has followed the other.'
               scheduledSince:
                 format: date-time
                 maxLength: 40

@@ -71,11 +71,20 @@ class SkipReason(StrEnum):
     TOO_LATE = "TooLate"
     SCHEDULE_CHANGED = "ScheduleChanged"
     ALREADY_PAST = "AlreadyPast"
+    # Only with afterTask.
+    EXCLUDED = "Excluded"
+    OUT_OF_ORDER = "OutOfOrder"
+    BACKLOG_FULL = "BacklogFull"
 
     @property
     def deliberate(self) -> bool:
         """Whether somebody asked for it, so that the slot counts as skipped and not as missed."""
-        return self in (SkipReason.RUN_ACTIVE, SkipReason.SUSPENDED, SkipReason.REQUESTED)
+        return self in (
+            SkipReason.RUN_ACTIVE,
+            SkipReason.SUSPENDED,
+            SkipReason.EXCLUDED,
+            SkipReason.REQUESTED,
+        )
 
 
 class StallReason(StrEnum):
@@ -87,6 +96,7 @@ class StallReason(StrEnum):
     ADMISSION_DENIED = "AdmissionDenied"
     LABELS_REMOVED = "LabelsRemoved"
     UNKNOWN_POOL = "UnknownPool"
+    UNKNOWN_TASK = "UnknownTask"
     SCHEDULE_IN_FUTURE = "ScheduleInFuture"
     INVALID_STATUS = "InvalidStatus"
     INTERNAL_ERROR = "InternalError"
@@ -100,6 +110,7 @@ class WaitingReason(StrEnum):
     SUSPENDED = "Suspended"
     CANCELLED = "Cancelled"
     HELD = "Held"
+    AFTER_TASK = "AfterTask"
     DELETING = "Deleting"
     # The next attempt.
     RETRY_DELAY = "RetryDelay"

@@ -10,7 +10,7 @@ from ontick.api.limits import MAX_CONCURRENT, MAX_KEPT_RUNS, MAX_PARAMETER_VALUE
 from ontick.api.model import Json, Model, Rule, RuledModel
 from ontick.api.scalars import Duration, PositiveDuration, TimeText
 
-TRIGGER_KINDS = ("cron", "every", "afterEachRun", "at", "onceAfter")
+TRIGGER_KINDS = ("cron", "every", "afterEachRun", "at", "onceAfter", "afterTask")
 _NOT_CRON = TRIGGER_KINDS[1:]
 IMAGE_COMPANIONS = (
     "command",
@@ -97,6 +97,13 @@ class Trigger(RuledModel):
     )
     once_after: Duration | None = Field(
         default=None, description="Run once, this long after the task's creation."
+    )
+    after_task: str | None = Field(
+        default=None,
+        max_length=253,
+        pattern=_DOTTED_NAME_PATTERN,
+        description="The name of a task in this namespace. Each time its lastSuccessfulSlot moves "
+        "forward, this task runs for that same slot.",
     )
     initial_delay: Duration | None = Field(
         default=None,

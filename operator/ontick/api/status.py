@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ontick.api import limits
+from ontick.api.advances import Advances, UpstreamStatus
 from ontick.api.model import OpenModel
 from ontick.api.reasons import (
     AttemptReason,
@@ -277,6 +278,13 @@ class TaskStatus(OpenModel):
     )
     last_scheduled_run_end_time: Instant | None = Field(
         default=None, description="When a scheduled run last ended; afterEachRun counts from it."
+    )
+    advances: Advances | None = Field(
+        default=None,
+        description="How lastSuccessfulSlot has moved, for tasks that follow this one.",
+    )
+    upstream: UpstreamStatus | None = Field(
+        default=None, description="With afterTask: how far this task has followed the other."
     )
     scheduled_since: Instant | None = Field(
         default=None,

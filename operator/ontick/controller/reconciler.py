@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
+from time import thread_time
 from typing import Protocol, assert_never
 
 from ontick.api.reasons import EventReason
@@ -28,6 +29,7 @@ from ontick.kube.gateway import Gateway
 log = logging.getLogger(__name__)
 
 _FAILURES_TO_STALL = 3
+_SLOW_SECONDS = 0.2
 _INVALID = (
     HTTPStatus.BAD_REQUEST,
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
@@ -111,7 +113,11 @@ class Reconciler:
         pool, mutex = snapshot.task.spec.pool, snapshot.task.spec.mutex
         while True:
             snapshot = replace(snapshot, room=self._capacity.room_for(key, pool, mutex))
+            began = thread_time()  # Not the clock, which also counts waiting for a busy processor.
             decision = decide(snapshot, now=self._now())
+            if (seconds := thread_time() - began) > _SLOW_SECONDS:
+                message = "A decision took %.0f ms, and held up all other tasks"
+                log.warning(message, 1000 * seconds, extra={"task": str(key)})
             if not decision.questions:
                 self._capacity.commit(key, pool, decision, mutex)
                 return decision

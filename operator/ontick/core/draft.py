@@ -1,8 +1,9 @@
 """A decision in the making, which the steps of `decide` fill in."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
+from ontick.api.advances import Advance
 from ontick.api.reasons import RunOrigin, RunState, StallReason, WaitingReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Attempt, Run, TaskStatus
@@ -10,6 +11,7 @@ from ontick.core.actions import Action
 from ontick.core.decision import Decision, Demand, Question, ReadJob
 from ontick.core.reports import Report
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
+from ontick.core.schedule.chains import chain_fault
 from ontick.core.schedule.exclusions import Exclusions, Gap
 from ontick.core.snapshot import Snapshot
 from ontick.core.workload.job import Job
@@ -18,6 +20,7 @@ from ontick.core.workload.pod import Pod
 SECOND = timedelta(seconds=1)
 TICK = timedelta(milliseconds=1)
 """The precision of times in a status."""
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,27 @@ class Draft:
     @property
     def schedule(self) -> Schedule | None:
         """`whole_schedule`, without the slots that an edit put in the past."""
-        return self.only_owed(self.whole_schedule)
+        schedule = self.only_owed(self.whole_schedule)
+        return schedule and schedule.with_successes([each.slot for each in self._advances])
+
+    @property
+    def after_task(self) -> str | None:
+        return self.spec.trigger.after_task if self.spec.trigger else None
+
+    @property
+    def _advances(self) -> list[Advance]:
+        return self.status.upstream.waiting if self.status.upstream else []
+
+    def due_time(self, slot: datetime) -> datetime:
+        """When the run for `slot` may start. With afterTask that counts from the success."""
+        return next((each.time for each in self._advances if each.slot == slot), slot) + self.jitter
+
+    def slots_due_by(self, time: datetime) -> datetime:
+        """The slots up to the time that this returns are due by `time`."""
+        if not self.after_task:
+            return time - self.jitter
+        due = (each.slot for each in self._advances if each.time + self.jitter <= time)
+        return max(due, default=_EPOCH)
 
     def only_owed(self, schedule: Schedule | None) -> Schedule | None:
         if not (schedule and (ranges := self.status.not_owed)):
@@ -162,7 +185,9 @@ class Draft:
 
     @property
     def trigger_error(self) -> TriggerError | None:
-        parsed = self._parse_trigger()
+        parsed, upstream = self._parse_trigger(), self.snapshot.upstream
+        if upstream and (fault := chain_fault(upstream.chain)):
+            return TriggerError("afterTask", fault)
         return parsed if isinstance(parsed, TriggerError) else None
 
     def _parse_trigger(self) -> Schedule | TriggerError | None:
@@ -184,6 +209,8 @@ class Draft:
         return self.cursor_under(self.spec.trigger)
 
     def cursor_under(self, trigger: Trigger | None) -> datetime:
+        if trigger and trigger.after_task:  # Its slots may be older than the task or the edit.
+            return self.status.last_schedule_time or _EPOCH
         floor = self.metadata.creation_timestamp
         if trigger and (
             trigger.after_each_run or timedelta(0) in (trigger.once_after, trigger.initial_delay)
@@ -213,4 +240,4 @@ class Draft:
     def due_slot(self) -> datetime | None:
         """`next_slot`, if its time has come."""
         slot = self.next_slot
-        return slot if slot and slot + self.jitter <= self.now else None
+        return slot if slot and self.due_time(slot) <= self.now else None

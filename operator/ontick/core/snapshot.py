@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from ontick.api.advances import Advances
 from ontick.api.task import ScheduledTask
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
@@ -36,6 +37,17 @@ class Room:
     """The pool or fleet-wide limit that is full, in words."""
     mutex: MutexTurn | None = None
     """Set if the task may not take its mutex."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Upstream:
+    """The task that `trigger.afterTask` names."""
+
+    uid: str
+    created: datetime
+    advances: Advances
+    chain: tuple[str, ...]
+    """The follower's name, this task's, that of the task which it follows, and so on."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +94,8 @@ class Snapshot:
     """Every pod with the task's label, and for each open attempt its last pod to be deleted."""
     deleted_jobs: Mapping[str, Job] = field(default_factory=dict)
     """By name: the last state of each open attempt's Job that has been deleted."""
+    upstream: Upstream | None = None
+    """None if the task follows none, or this operator does not see the one that it names."""
     room: Room = Room()
     memory: JobMemory = field(default_factory=JobMemory)
     read_live: frozenset[str] = frozenset()

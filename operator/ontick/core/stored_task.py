@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
+from ontick.api.advances import Advances
 from ontick.api.model import Json, first_fault
 from ontick.api.reasons import ConditionType, Phase, StallReason, WaitingReason
 from ontick.api.scalars import format_instant
@@ -38,6 +39,18 @@ def read_task(metadata: bytes, spec: bytes, status: bytes) -> tuple[ScheduledTas
         known_spec, fault = TaskSpec(image="unreadable"), first_fault(error, "spec")
     about = Metadata.model_validate_json(metadata)
     return ScheduledTask(metadata=about, spec=known_spec, status=known_status), fault
+
+
+class _Followed(BaseModel):
+    advances: Advances = Field(default_factory=Advances)
+
+
+def read_advances(status: bytes) -> Advances:
+    """Only the part of a status that a follower needs, so that no other fault in it matters."""
+    try:
+        return _Followed.model_validate_json(status).advances
+    except ValidationError:
+        return Advances()
 
 
 def open_attempts(status: Json) -> list[Json]:

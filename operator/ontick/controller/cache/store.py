@@ -103,6 +103,7 @@ class Store:
             jobs={job.name: job for job in jobs},
             pods=[*self._deleted_pods.get(key, {}).values(), *self.pods.in_group(group)],
             deleted_jobs=dict(self._deleted_jobs.get(key, {})),
+            upstream=self.tasks.upstream_of(task),
             memory=memory,
         )
 

@@ -8,9 +8,11 @@ from pydantic_core import to_json
 
 from ontick.api.model import Json
 from ontick.api.names import TOKEN_PREFIXES, task_label
-from ontick.api.task import ScheduledTask
+from ontick.api.task import Metadata, ScheduledTask
+from ontick.controller.cache.followers import Followers
 from ontick.controller.keys import TaskKey
-from ontick.core.stored_task import open_attempts, read_task, running_attempts
+from ontick.core.snapshot import Upstream
+from ontick.core.stored_task import open_attempts, read_advances, read_task, running_attempts
 from ontick.core.workload.fields import time_of
 
 _METADATA = (
@@ -45,6 +47,8 @@ class CachedTask:
     next_run_time: str | None
     last_successful_time: str | None
     dead_letters: int
+    advances: int
+    """How often `lastSuccessfulSlot` has moved forward."""
 
     def parse(self) -> tuple[ScheduledTask, str | None]:
         """See `read_task`."""
@@ -72,6 +76,7 @@ def _compact(raw: Json) -> CachedTask:
         next_run_time=_time(status, "nextRunTime"),
         last_successful_time=_time(status, "lastSuccessfulTime"),
         dead_letters=len(status.get("deadLetters", ())),
+        advances=status.get("advances", {}).get("count", 0),
     )
 
 
@@ -90,6 +95,7 @@ class TaskCache:
         self._changed = changed
         self.entries: dict[TaskKey, CachedTask] = {}
         self._by_label: dict[tuple[str, str], TaskKey] = {}
+        self._followers = Followers()
 
     def key_for_label(self, namespace: str, label: str) -> TaskKey | None:
         return self._by_label.get((namespace, label))
@@ -98,6 +104,18 @@ class TaskCache:
         """The pools and the mutexes of the task's running attempts."""
         task = self.entries.get(key)
         return (task.running, task.mutexes) if task else ((), ())
+
+    def upstream_of(self, task: ScheduledTask) -> Upstream | None:
+        namespace, trigger = task.metadata.namespace, task.spec.trigger
+        name = trigger.after_task if trigger else None
+        if not (name and (cached := self.entries.get(TaskKey(namespace, name)))):
+            return None
+        return Upstream(
+            uid=cached.uid,
+            created=Metadata.model_validate_json(cached.metadata).creation_timestamp,
+            advances=read_advances(cached.status),
+            chain=self._followers.chain(TaskKey(namespace, task.metadata.name)),
+        )
 
     def put(self, raw: Json) -> None:
         key = _key_of(raw)
@@ -113,7 +131,7 @@ class TaskCache:
         key = _key_of(raw)
         if cached := self.entries.get(key):
             if cached.version == in_place_of:
-                self.entries[key] = _compact(raw)
+                self._replace(key, raw)
             else:
                 self._store(key, raw)
 
@@ -128,7 +146,7 @@ class TaskCache:
     def forget(self, key: TaskKey, version: int) -> None:
         """Drop the task, unless what is cached is newer than the news that it has gone."""
         if key in self.entries and self.entries[key].version <= version:
-            del self.entries[key]
+            self._replace(key, None)
             self._by_label.pop((key.namespace, task_label(key.name)), None)
             self._changed(key)
 
@@ -136,5 +154,19 @@ class TaskCache:
         cached = self.entries.get(key)
         if cached and cached.version >= int(raw["metadata"]["resourceVersion"]):
             return False
-        self.entries[key] = _compact(raw)
+        self._replace(key, raw)
         return True
+
+    def _replace(self, key: TaskKey, raw: Json | None) -> None:
+        """Change or remove an entry, and wake the tasks that follow it if that is news to them."""
+        old, new = self.entries.get(key), _compact(raw) if raw else None
+        if new:
+            self.entries[key] = new
+        else:
+            del self.entries[key]
+        trigger = (raw["spec"].get("trigger") if raw else None) or {}
+        affected = self._followers.link(key, trigger.get("afterTask"))
+        if not (old and new and (old.uid, old.advances) == (new.uid, new.advances)):
+            affected += self._followers.of(key)
+        for follower in affected:
+            self._changed(follower)

@@ -9,7 +9,9 @@ def advance_backfills(draft: Draft) -> None:
     backfills = draft.status.backfills
     while backfills:
         backfill = backfills[0]
-        schedule = saved_schedule(draft, backfill.trigger or draft.status.observed_trigger)
+        trigger = backfill.trigger or draft.status.observed_trigger
+        # `to` is its last slot, so there is no need to search past that.
+        schedule = saved_schedule(draft, trigger) if backfill.next <= backfill.to else None
         slot = schedule.next_after(backfill.next - SECOND) if schedule else None
         if slot and slot <= backfill.to:
             backfill.next = slot

@@ -54,7 +54,8 @@ def skip(draft: Draft, answer: Answer) -> str:
     if draft.trigger_error:
         raise RefusedError(RefusalReason.INVALID_TRIGGER, "the trigger is invalid; fix it first")
     schedule = draft.schedule
-    if not (schedule and (draft.awaits_run_end or schedule.next_after(draft.cursor))):
+    to_be_known = draft.awaits_run_end or draft.after_task
+    if not (schedule and (to_be_known or schedule.next_after(draft.cursor))):
         raise RefusedError(RefusalReason.NO_SLOTS, "the task has no coming slot to skip")
     if draft.status.skip:
         return "the next slot is to be skipped already; only that one is"

@@ -206,7 +206,7 @@ def backfill_slots(
     request: StartBackfill, trigger: Trigger | None, schedule: Schedule | None, now: datetime
 ) -> Span:
     """The slots that a backfill would run: both ends count, and none that is still to come."""
-    if trigger is None or trigger.after_each_run:
+    if trigger is None or trigger.after_each_run or trigger.after_task:
         raise RefusedError(
             RefusalReason.NO_SLOTS, "this task's trigger names no past slots; request a run instead"
         )

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from ontick.api import limits
+from ontick.api.advances import Advance, Advances
 from ontick.api.names import job_name
 from ontick.api.reasons import (
     AttemptReason,
@@ -9,7 +11,7 @@ from ontick.api.reasons import (
     RunReason,
     RunState,
 )
-from ontick.api.status import Attempt, Run
+from ontick.api.status import Attempt, Run, TaskStatus
 from ontick.core.draft import SECOND, Draft
 from ontick.core.rules.run_messages import report_end
 from ontick.core.text import tail
@@ -76,8 +78,7 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         status.history.insert(0, run)
         status.last_successful_time = run.end_time
         if not (run.request or run.partial):
-            newest = status.last_successful_slot or run.scheduled_time
-            status.last_successful_slot = max(newest, run.scheduled_time)
+            _advance(status, Advance(slot=run.scheduled_time, time=run.end_time))
     elif result == RunState.CANCELLED:
         status.counts.cancelled += 1
         status.history.insert(0, run)
@@ -87,3 +88,15 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         failed_runs += 1
     status.consecutive_failures = failed_runs or None
     report_end(draft, run, recovered=recovered)
+
+
+def _advance(status: TaskStatus, success: Advance) -> None:
+    """Move `lastSuccessfulSlot` forward, and list that for the tasks that follow this one."""
+    if status.last_successful_slot and success.slot <= status.last_successful_slot:
+        return
+    status.last_successful_slot = success.slot
+    advances = status.advances = status.advances or Advances()
+    if advances.recent:  # Followers take slots in order, so a later one is never due sooner.
+        success.time = max(success.time, advances.recent[-1].time)
+    advances.count += 1
+    advances.recent = [*advances.recent, success][-limits.MAX_RECENT_ADVANCES :]

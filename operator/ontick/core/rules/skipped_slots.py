@@ -19,6 +19,9 @@ _WHY = {
     SkipReason.TOO_LATE: "maxLateness passed before it could start",
     SkipReason.SCHEDULE_CHANGED: "the schedule changed before it could start",
     SkipReason.ALREADY_PAST: "it was already in the past when the task was created or edited",
+    SkipReason.EXCLUDED: "except, weekInterval, notBefore or notAfter leaves it out",
+    SkipReason.OUT_OF_ORDER: "this task has already dealt with that slot or a later one",
+    SkipReason.BACKLOG_FULL: "too many successes of the other task came before it could start",
 }
 
 
@@ -35,13 +38,13 @@ def record_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
     status.last_schedule_time = max(slots.last, status.last_schedule_time or slots.last)
     # A request to skip is about one slot, even if that slot gets no run for another reason.
     if status.skip and (
-        reason == SkipReason.REQUESTED or slots.last + draft.jitter > status.skip.since
+        reason == SkipReason.REQUESTED or draft.due_time(slots.last) > status.skip.since
     ):
         status.skip = None
 
 
 def count_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
-    status, lateness = draft.status, draft.now - slots.last - draft.jitter
+    status, lateness = draft.status, draft.now - draft.due_time(slots.last)
     if reason.deliberate:
         status.counts.skipped += slots.size
     else:

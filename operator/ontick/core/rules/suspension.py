@@ -31,5 +31,6 @@ def follow_resumption(draft: Draft) -> None:
         if before.suspended_until and not before.spec_suspension:
             # It ended on time even if no operator ran then. A slot at that very time runs.
             last = min(last, before.suspended_until - TICK)
-        skip_slots_until(draft, draft.schedule, last, SkipReason.SUSPENDED)
+        until = draft.slots_due_by(last + draft.jitter)  # Also those that wait out their jitter.
+        skip_slots_until(draft, draft.schedule, until, SkipReason.SUSPENDED)
         status.scheduled_since = max(last, status.scheduled_since or last)

@@ -4,7 +4,6 @@ In this package an instant is in Unix seconds. A wall time is an instant plus it
 and a day is a wall time divided by `DAY`.
 """
 
-import re
 from collections.abc import Iterator
 from datetime import date
 
@@ -51,5 +50,7 @@ def keep(days: list[Minutes], start: int, end: int) -> None:
 
 def rows(minutes: Minutes) -> Iterator[tuple[int, int]]:
     """The first and last second of each unbroken row of minutes."""
-    for row in re.finditer("1+", f"{minutes:b}"[::-1]):
-        yield 60 * row.start(), 60 * row.end() - 1
+    while minutes:
+        minutes += (first := minutes & -minutes)  # The carry clears the row, and sets the next bit.
+        minutes ^= (after := minutes & -minutes)
+        yield 60 * first.bit_length() - 60, 60 * after.bit_length() - 61

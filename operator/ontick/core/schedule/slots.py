@@ -5,8 +5,8 @@ clocks change or `except` leaves a gap, so the cost grows with those alone.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -37,10 +37,18 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Successes:
+    """The slots that another task has succeeded for, as far as they are known."""
+
+    task: str
+    slots: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Schedule:
     """All slots of a trigger. Two schedules are equal if they are written to the same effect."""
 
-    source: tuple[Cron, ...] | Grid
+    source: tuple[Cron, ...] | Grid | Successes
     zone: ZoneInfo
     start: int = 0
     end: int = END_OF_TIME
@@ -50,6 +58,14 @@ class Schedule:
     """Where a cron slot goes that `except` covers: 1 for later days, -1 for earlier, 0 nowhere."""
     cut_out: Exclusions = Exclusions()  # noqa: RUF009
     """Gaps that are no part of the trigger. Their slots are gone, and do not move."""
+
+    def with_successes(self, slots: Sequence[datetime]) -> "Schedule":
+        """For afterTask: the schedule with these slots, where the rest of the trigger allows."""
+        if not (slots and isinstance(self.source, Successes)):
+            return self
+        known = tuple(int(slot.timestamp()) for slot in slots)
+        source = Successes(self.source.task, known)
+        return replace(self, source=source, start=max(self.start, known[0]))
 
     def next_after(self, after: datetime) -> datetime | None:
         """The first slot later than `after`, if there is one."""
@@ -90,6 +106,10 @@ class Schedule:
         source, calendar = self.source, Calendar(self.zone, self.exclusions, self.weeks)
         left = self.cut_out.between_gaps(max(start, self.start), min(end, self.end))
         times = (time for each in left for time in self.exclusions.between_gaps(*each))
+        if isinstance(source, Successes):
+            known = (at for low, high in times for at in source.slots if low <= at <= high)
+            seconds = (part for at in known for part in stretches(self.zone, at, at))
+            return filter(None, (_grid_batch(Grid(0, 1), part, calendar) for part in seconds))
         if isinstance(source, Grid) and not (self.exclusions.recurring or self.weeks):
             return filter(None, (Batch(source.between(*each)) for each in times))
         parts = (part for each in times for part in stretches(self.zone, *each))

@@ -15,7 +15,7 @@ from ontick.core.schedule.calendar import Weeks
 from ontick.core.schedule.cron import Cron, parse_cron
 from ontick.core.schedule.exclusions import Exclusions, join_exclusions, parse_exclusion
 from ontick.core.schedule.minutes import day_of, weekday_of
-from ontick.core.schedule.slots import END_OF_TIME, Schedule
+from ontick.core.schedule.slots import END_OF_TIME, Schedule, Successes
 from ontick.core.schedule.zones import load_zone, parse_time
 
 T = TypeVar("T")
@@ -66,9 +66,11 @@ def schedule_of(
     if trigger.on_except and trigger.cron is None:
         raise TriggerError("onExcept", "moves the slots of a cron schedule, and there is none")
 
-    source: tuple[Cron, ...] | Grid
+    source: tuple[Cron, ...] | Grid | Successes
     if trigger.cron is not None:
         source = _field("cron", _parse_lines, trigger.cron)
+    elif trigger.after_task:
+        source = Successes(trigger.after_task)
     elif trigger.every:
         delayed = 0 if trigger.initial_delay is None else after_creation(trigger.initial_delay)
         source = Grid(start or delayed, int(trigger.every.total_seconds()))
@@ -107,6 +109,8 @@ def one_line(trigger: Trigger | None) -> str:
         return "; ".join(" ".join(line.split()) for line in _lines(trigger.cron)) + weeks + zone
     if trigger.every:
         return f"every {format_duration(trigger.every)}{weeks}"
+    if trigger.after_task:
+        return f"after {trigger.after_task}{weeks}"
     if trigger.after_each_run:
         return f"{format_duration(trigger.after_each_run)} after each run"
     if trigger.once_after is not None:

@@ -17,14 +17,15 @@ def admit_slots(draft: Draft) -> None:
     slot, schedule, spec = draft.due_slot, draft.schedule, draft.spec
     if not (slot and schedule and spec.trigger):
         return
-    horizon = draft.now - draft.jitter
+    horizon = draft.slots_due_by(draft.now)
 
     # A request to skip is for the first slot that comes due after it. If slots were due already,
     # it is for the one of them that would have run.
-    if draft.status.skip and draft.status.skip.since < slot + draft.jitter:
+    if draft.status.skip and draft.status.skip.since < draft.due_time(slot):
         _skip_on_request(draft, schedule)
     if spec.max_lateness:
-        skip_slots_until(draft, schedule, horizon - spec.max_lateness - TICK, SkipReason.TOO_LATE)
+        too_late = draft.slots_due_by(draft.now - spec.max_lateness - TICK)
+        skip_slots_until(draft, schedule, too_late, SkipReason.TOO_LATE)
     _skip(draft, schedule)
     # A fixed pause has one slot at a time, so none supersedes another.
     latest_only = spec.catch_up == CatchUp.LATEST and not spec.trigger.after_each_run
@@ -47,7 +48,7 @@ def _skip(draft: Draft, schedule: Schedule) -> None:
     An older one, from a backlog, waits its turn, and those that arrive behind it join the backlog.
     """
     due = _due_under(ConcurrencyPolicy.SKIP, draft, schedule)
-    if due and any(occupant.since < due.first + draft.jitter for occupant in occupants(draft)):
+    if due and any(occupant.since < draft.due_time(due.first) for occupant in occupants(draft)):
         skip_slots_until(draft, schedule, due.last, SkipReason.RUN_ACTIVE)
 
 
@@ -56,7 +57,7 @@ def _replace(draft: Draft, schedule: Schedule) -> None:
     if not (due := _due_under(ConcurrencyPolicy.REPLACE, draft, schedule)):
         return
     for occupant in occupants(draft):
-        if occupant.since >= due.last + draft.jitter:
+        if occupant.since >= draft.due_time(due.last):
             continue
         if isinstance(occupant.work, Run):
             cancel_run(draft, occupant.work, RunReason.REPLACED)
@@ -66,7 +67,7 @@ def _replace(draft: Draft, schedule: Schedule) -> None:
 
 def _due_under(policy: ConcurrencyPolicy, draft: Draft, schedule: Schedule) -> Span | None:
     applies = draft.spec.concurrency_policy == policy and not holding_run(draft)
-    return schedule.span(draft.cursor, draft.now - draft.jitter) if applies else None
+    return schedule.span(draft.cursor, draft.slots_due_by(draft.now)) if applies else None
 
 
 def _end_cancelled_staging(draft: Draft) -> None:
@@ -75,6 +76,6 @@ def _end_cancelled_staging(draft: Draft) -> None:
     if not (run and run.reason and schedule):
         return
     is_next = run.scheduled_time == schedule.next_after(draft.cursor)
-    if is_next and draft.reached_or_wake_at(run.scheduled_time + draft.jitter):
+    if is_next and draft.reached_or_wake_at(draft.due_time(run.scheduled_time)):
         draft.status.last_schedule_time, draft.status.skip = run.scheduled_time, None
         end_run(draft, run, RunState.CANCELLED)

@@ -15,7 +15,7 @@ from ontick.api.status import Answer
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice
 from ontick.core.rules import pause_requests, run_requests
-from ontick.core.rules.request_room import must_wait
+from ontick.core.rules.request_room import verbs_that_wait
 from ontick.core.rules.request_syntax import (
     Cancel,
     CancelBackfill,
@@ -30,6 +30,7 @@ from ontick.core.rules.request_syntax import (
     StartBackfill,
     Suspend,
     parse_request,
+    verb_of,
 )
 from ontick.core.rules.requesters import copy_requester, requester_of, who_and_why
 from ontick.core.text import head, sentence
@@ -49,14 +50,18 @@ def answer_requests(draft: Draft) -> None:
         _ignore_new_value(draft, answer, _shown(asked[answer.token]))
 
     inherited = bool(draft.first_sight or status.inherited_requests)
-    read = 0
+    read, waiting_verbs = 0, verbs_that_wait(draft)
     for token in sorted(asked.keys() - {answer.token for answer in status.requests}):
         if len(status.requests) == limits.MAX_REQUESTS or read > _BYTES_PER_DECISION:
             break
-        if inherited or not must_wait(draft, asked[token]):
+        verb = verb_of(asked[token])
+        if inherited or verb not in waiting_verbs:
             status.requests.append(_answer(draft, token, asked[token], inherited=inherited))
             _report(draft, status.requests[-1])
+            if verb == "backfill" and not inherited:  # It may have counted ten years of slots.
+                break
             read += len(asked[token].encode())
+            waiting_verbs = verbs_that_wait(draft)
     status.inherited_requests = True if inherited and len(status.requests) < len(asked) else None
 
 

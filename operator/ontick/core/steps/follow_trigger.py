@@ -5,6 +5,7 @@ from datetime import timedelta
 from ontick.api.reasons import SkipReason, StallReason
 from ontick.api.scalars import format_instant
 from ontick.core.draft import Draft, Stall
+from ontick.core.rules.advances import take_in_advances
 from ontick.core.rules.one_shot import only_slot
 from ontick.core.rules.owed_slots import carry_over_owed_slots
 from ontick.core.rules.saved_trigger import save_trigger, saved_schedule, saved_trigger
@@ -22,6 +23,7 @@ def follow_trigger(draft: Draft) -> None:
         draft.stall = Stall(StallReason.INVALID_TRIGGER, str(error))
         return
     _follow_edit(draft)
+    take_in_advances(draft)
     follow_resumption(draft)
     if draft.schedule and not draft.reached_or_wake_at(draft.cursor - _FAR_AHEAD):
         draft.stall = Stall(

@@ -61,7 +61,7 @@ def _next_candidate(draft: Draft) -> _Candidate | None:
     if retries:
         return min(retries, key=lambda candidate: candidate.due)
     if (slot := draft.due_slot) and not holding_run(draft):
-        return _Candidate(slot + draft.jitter, slot, staged=draft.staged_run is not None)
+        return _Candidate(draft.due_time(slot), slot, staged=draft.staged_run is not None)
     for run in draft.runs_in(RunState.DUE):
         return _Candidate(run.scheduled_time, run)
     for backfill in draft.status.backfills:
@@ -118,7 +118,7 @@ def _wake_for_coming_launches(draft: Draft) -> None:
     for run in draft.runs_in(RunState.RETRYING):
         draft.wake_to_launch_at(run.next_attempt_time or draft.now)
     if slot := draft.next_slot:
-        draft.wake_to_launch_at(slot + draft.jitter)
+        draft.wake_to_launch_at(draft.due_time(slot))
 
 
 def _wake_for_waiting_slot(draft: Draft) -> None:
@@ -127,9 +127,9 @@ def _wake_for_waiting_slot(draft: Draft) -> None:
     if not (slot and draft.schedule):
         return
     if spec.max_lateness:
-        draft.wake_at(slot + draft.jitter + spec.max_lateness + TICK)
+        draft.wake_at(draft.due_time(slot) + spec.max_lateness + TICK)
     overtakes = (
         spec.catch_up == CatchUp.LATEST or spec.concurrency_policy == ConcurrencyPolicy.REPLACE
     )
-    if overtakes and (later := draft.schedule.next_after(draft.now - draft.jitter)):
-        draft.wake_at(later + draft.jitter)
+    if overtakes and (later := draft.schedule.next_after(draft.slots_due_by(draft.now))):
+        draft.wake_at(draft.due_time(later))

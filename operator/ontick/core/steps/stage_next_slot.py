@@ -27,7 +27,7 @@ def stage_next_slot(draft: Draft) -> None:
     # each fingerprint, in case something in the cluster keeps removing gated pods.
     if status.active or draft.demand or status.staged_for == staging_fingerprint(draft, slot):
         return
-    due = slot + draft.jitter
+    due = draft.due_time(slot)
     if due <= draft.now or not draft.reached_or_wake_at(due - ahead):
         return
     if draft.snapshot.room.window_full:

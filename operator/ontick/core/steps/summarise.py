@@ -55,7 +55,7 @@ def summarise(draft: Draft) -> None:
     slot = draft.next_slot
     status.message = sentence(message)
     status.schedule = sentence(one_line(draft.spec.trigger))
-    status.next_run_time = slot + draft.jitter if slot else None
+    status.next_run_time = draft.due_time(slot) if slot else None
     starts = (status.last_run_time, *(run.start_time for run in status.runs()))
     status.last_run_time = max(filter(None, starts), default=None)
     status.dead_letter_count = len(status.dead_letters)
@@ -136,13 +136,17 @@ def _between_runs(draft: Draft) -> _Summary:
     if draft.paused and (until := draft.status.suspended_until):
         message = f"No scheduled run starts until {_time(until)}"
         return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
-    if not (slot := draft.next_slot):
+    slot = draft.next_slot
+    if not (slot or draft.after_task):
         return _Summary(*_without_slots(draft))
     if run := holding_run(draft):
         cure = "replay or dismiss it to carry on"
         message = f"Run {run.id} is a dead letter and onFailure is Hold; {cure}"
         return _Summary(Phase.HELD, message, WaitingReason.HELD)
-    message = f"The next run is at {_time(slot + draft.jitter)}"
+    if not slot:
+        message = f"The next run follows the next success of {draft.after_task}"
+        return _Summary(Phase.SCHEDULED, message, WaitingReason.AFTER_TASK)
+    message = f"The next run is at {_time(draft.due_time(slot))}"
     if draft.status.skip:
         message += ", but will be skipped on request"
     elif staged := draft.staged_run:

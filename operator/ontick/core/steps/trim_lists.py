@@ -10,6 +10,8 @@ def trim_lists(draft: Draft) -> None:
     status, spec = draft.status, draft.spec
     if status.not_owed and status.not_owed[-1].end <= draft.cursor:
         status.not_owed = None
+    if (upstream := status.upstream) and (dealt_with := status.last_schedule_time):
+        upstream.waiting = [each for each in upstream.waiting if each.slot > dealt_with]
     del status.history[spec.history_limit :]
     while len(status.dead_letters) > spec.dead_letter_limit:
         run = status.dead_letters.pop()
