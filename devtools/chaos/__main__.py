@@ -17,7 +17,7 @@ _COUNT = click.IntRange(min=1)
 
 
 @click.command()
-@click.option("--short", is_flag=True, help="Each kind of fault once; takeovers may be slow.")
+@click.option("--short", is_flag=True, help="Each kind of fault once; no time is judged.")
 @click.option("--seed", type=int, help="Repeat the faults and edits of an earlier run.")
 @click.option("--slots", type=_COUNT, help=f"Reach so many slots, not {FULL.slots:,}.")
 @click.option("--faults", type=_COUNT, help=f"Inject so many faults, not {FULL.faults}.")
@@ -39,7 +39,7 @@ def main(
     def say(message: str) -> None:
         click.echo(f"{time.monotonic() - started:4.0f}s  {message}", err=True)
 
-    say(f"Seed {seed}: {plan.tasks} tasks, and a {plan.lease_seconds}s Lease")
+    say(f"Seed {seed}: {plan.tasks} tasks and their neighbours, and a {plan.lease_seconds}s Lease")
     try:
         report = run_chaos(plan, seed=seed, logs=logs, say=say)
     except SetupError as error:

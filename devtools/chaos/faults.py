@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from devtools.chaos.delays import Outage
 from devtools.chaos.interference import (
     DropReply,
     Expire,
@@ -24,6 +25,8 @@ from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.install import NAMESPACE
 from devtools.cluster.waiting import wait_for
 
+_RECOVERY_SECONDS = 10  # The longest that the operator backs off after a failed request.
+
 
 @dataclass
 class Record:
@@ -34,6 +37,8 @@ class Record:
     frozen: set[str] = field(default_factory=set)
     after_sigterm: list[float] = field(default_factory=list)
     after_kill: list[float] = field(default_factory=list)
+    outages: list[Outage] = field(default_factory=list)
+    """Each fault takes the leader away, or the API server, wholly or in part."""
 
 
 class Faults:
@@ -66,6 +71,10 @@ class Faults:
             "expired watches": lambda _: self._disturb(Expire(), watches()),
         }
 
+    @property
+    def per_round(self) -> int:
+        return len(self._kinds)
+
     def order(self) -> Iterator[str]:
         """Every kind once, shuffled, over and over."""
         while True:
@@ -73,7 +82,10 @@ class Faults:
 
     def inject(self, kind: str) -> None:
         leader = await_leader(self._replicas)
+        began = time.time()
         self.record.requests_hit[kind] += self._kinds[kind](leader) or 0
+        await_leader(self._replicas)
+        self.record.outages.append((began, time.time() + _RECOVERY_SECONDS))
         self.record.injected[kind] += 1
 
     def _kill(self, leader: Replica) -> None:

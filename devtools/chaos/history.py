@@ -1,7 +1,7 @@
 """What the observer has seen of tasks, Jobs, pods and the Lease, reduced to what it judges.
 
 The local control plane has one etcd, so resourceVersions order the changes of all kinds of object,
-and no check needs a clock to say what came first.
+and no check needs a clock to say what came first. Times are those of the observer's sightings.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from devtools.cluster.transport import Object
 
-_REQUEST_PREFIX = "request.ontick.dev/"
+REQUEST_PREFIX = "request.ontick.dev/"
 
 
 class Sighting(NamedTuple):
@@ -70,6 +70,21 @@ class Attempt:
     """The field of the spec that forbade the claim, as of the very write that made it."""
     span: Span = field(default_factory=Span)
     reason: str | None = None
+    job_uid: str | None = None
+    cancelled: float | None = None
+    """When `spec.cancel` was set while it ran."""
+    stopped: float = math.inf
+    ended: float = math.inf
+
+    def follow(self, sighting: Sighting, listed: Object) -> None:
+        if sighting.obj["spec"].get("cancel") and not (self.cancelled or self.span.ended):
+            self.cancelled = sighting.time
+        if "stopTime" in listed:
+            self.stopped = min(self.stopped, sighting.time)
+        if "endTime" in listed:
+            self.ended = min(self.ended, sighting.time)
+        self.span.follow(sighting, started=True, ended="endTime" in listed)
+        self.reason, self.job_uid = listed.get("reason"), listed.get("jobUID")
 
 
 @dataclass
@@ -89,21 +104,33 @@ class Tally(NamedTuple):
 
 @dataclass(kw_only=True)
 class Task:
+    namespace: str
     created: int
-    period: int
+    period: int | None
+    """None if it has no slots."""
     exclusive: bool
     pool: str | None
+    mutex: str | None
     runs: dict[int, Run] = field(default_factory=dict)
     """Every run but those that were only ever staged."""
     active: list[int] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
     requests: dict[str, str | None] = field(default_factory=dict)
     """The answer to each token, if it has one."""
+    asked: dict[str, float] = field(default_factory=dict)
+    """When each token appeared."""
+    refused: bool = False
+    """Whether its status has ever said that its Job was refused."""
     version: int = 0
 
-    def slots_until(self, instant: float) -> int:
+    def slots(self, until: float) -> range:
         """`every` counts from the Unix epoch, and from after the task's creation."""
-        return max(int(instant // self.period) - self.created // self.period, 0)
+        if not self.period:
+            return range(0)
+        return range((self.created // self.period + 1) * self.period, int(until) + 1, self.period)
+
+    def slots_until(self, instant: float) -> int:
+        return len(self.slots(instant))
 
     @property
     def cursor(self) -> int:
@@ -119,6 +146,10 @@ class Job:
     attempt: AttemptKey
     creator: str
     version: int
+    has_ttl: bool
+    seen: float
+    finished: float | None = None
+    deleted: float | None = None
 
 
 @dataclass
@@ -153,10 +184,12 @@ class History:
         name = metadata["name"]
         if name not in self.tasks:
             self.tasks[name] = Task(
+                namespace=metadata["namespace"],
                 created=int(_seconds(metadata["creationTimestamp"])),
-                period=int(spec["trigger"]["every"].removesuffix("s")),
+                period=period_of(spec),
                 exclusive=spec.get("concurrencyPolicy") != "Allow",
                 pool=spec.get("pool"),
+                mutex=spec.get("mutex"),
             )
         task = self.tasks[name]
         for kind in ("active", "history", "deadLetters"):
@@ -164,6 +197,7 @@ class History:
                 if run["state"] != "Staged":
                     self._see_run(sighting, name, run)
         task.active = [run["id"] for run in status.get("active", ())]
+        task.refused |= status.get("waitingReason") == "JobRefused"
         task.version = sighting.version
 
         if cursor := status.get("lastScheduleTime"):
@@ -172,8 +206,10 @@ class History:
             if [tally] != task.tallies[-1:]:
                 task.tallies.append(tally)
         for annotation in metadata.get("annotations", ()):
-            if annotation.startswith(_REQUEST_PREFIX):
-                task.requests.setdefault(annotation.removeprefix(_REQUEST_PREFIX))
+            if annotation.startswith(REQUEST_PREFIX):
+                token = annotation.removeprefix(REQUEST_PREFIX)
+                task.requests.setdefault(token)
+                task.asked.setdefault(token, sighting.time)
         task.requests |= {answer["token"]: answer["state"] for answer in status.get("requests", ())}
 
     def _see_run(self, sighting: Sighting, name: str, listed: Object) -> None:
@@ -194,14 +230,23 @@ class History:
                     claimed_after=task.version if sighting.after_gap else sighting.version - 1,
                     despite=None if sighting.after_gap else despite,
                 )
-            self.attempts[key].span.follow(sighting, started=True, ended="endTime" in attempt)
-            self.attempts[key].reason = attempt.get("reason")
+            self.attempts[key].follow(sighting, attempt)
 
     def see_job(self, sighting: Sighting) -> None:
-        metadata = sighting.obj["metadata"]
+        metadata, spec, status = (sighting.obj[part] for part in ("metadata", "spec", "status"))
         if metadata["uid"] not in self.jobs:
-            creator = metadata["annotations"]["ontick.dev/lease-holder"]
-            self.jobs[metadata["uid"]] = Job(_attempt_of(metadata), creator, sighting.version)
+            self.jobs[metadata["uid"]] = Job(
+                attempt=_attempt_of(metadata),
+                creator=metadata["annotations"]["ontick.dev/lease-holder"],
+                version=sighting.version,
+                has_ttl="ttlSecondsAfterFinished" in spec,
+                seen=sighting.time,
+            )
+        job = self.jobs[metadata["uid"]]
+        if any(each["type"] in ("Complete", "Failed") for each in status.get("conditions", ())):
+            job.finished = job.finished or sighting.time
+        if sighting.gone:
+            job.deleted = sighting.time
 
     def see_pod(self, sighting: Sighting) -> None:
         metadata, spec = sighting.obj["metadata"], sighting.obj["spec"]
@@ -228,6 +273,13 @@ class History:
         holder = spec.get("holderIdentity")
         if holder and not (self.terms and self.terms[-1].holder == holder):
             self.terms.append(Term(holder, sighting.version, _seconds(spec["acquireTime"])))
+
+
+def period_of(spec: Object) -> int | None:
+    """A task with `except` has it cover every slot."""
+    trigger = spec.get("trigger", {})
+    has_slots = "every" in trigger and "except" not in trigger
+    return int(trigger["every"].removesuffix("s")) if has_slots else None
 
 
 def _attempt_of(metadata: Object) -> AttemptKey:

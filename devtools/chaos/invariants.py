@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from devtools.chaos.delays import Outage
 from devtools.chaos.history import AttemptKey, History, Pod, Task
 
 
@@ -19,10 +20,16 @@ class Kind(StrEnum):
     REQUEST = "requests not carried out once"
     UNFINISHED = "runs that never ended"
     POOL = "pools over their limit"
+    MUTEX = "two holders of a mutex"
     EARLY = "pods released early"
     GATED = "pods left gated"
     WINDOW = "late writes of a frozen leader"
-    """The one documented exception, and so no violation."""
+    UNSEEN = "Jobs deleted unseen in an outage"
+
+    @property
+    def is_documented(self) -> bool:
+        """Whether the guarantees list it as an exception, so that it is no violation."""
+        return self in (Kind.WINDOW, Kind.UNSEEN)
 
 
 class Finding(NamedTuple):
@@ -38,20 +45,24 @@ class Circumstances:
     pools: Mapping[str, int]
     frozen: Collection[str]
     """The identities of the leaders that were frozen."""
+    outages: Sequence[Outage]
 
 
 def judge(history: History, circumstances: Circumstances) -> list[Finding]:
     late_jobs = _late_jobs(history, circumstances.frozen)
     late_claims = _late_claims(history, circumstances.frozen)
-    pods = [pod for pod in history.pods.values() if pod.job_uid not in late_jobs]
+    unseen = _unseen_jobs(history, circumstances.outages)
+    excused = late_jobs | unseen
+    pods = [pod for pod in history.pods.values() if pod.job_uid not in excused]
     findings = [
         *(Finding(Kind.WINDOW, f"a Job for {history.jobs[uid].attempt}") for uid in late_jobs),
         *(Finding(Kind.WINDOW, f"the claim of {attempt}") for attempt in late_claims),
-        *_one_job_for_each_attempt(history, late_jobs),
+        *(Finding(Kind.UNSEEN, f"the Job of {history.jobs[uid].attempt}") for uid in unseen),
+        *_one_job_for_each_attempt(history, excused),
         *_work_is_done_once(history, pods),
         *_no_overlap(history, pods),
         *_no_forbidden_claim(history),
-        *_pools_hold(history, pods, circumstances.pools, late_claims),
+        *_limits_hold(history, pods, circumstances.pools, late_claims),
         *_no_pod_is_early(history, pods),
         *_every_pod_ends(history),
     ]
@@ -85,13 +96,26 @@ def _late_claims(history: History, frozen: Collection[str]) -> set[AttemptKey]:
     }
 
 
+def _unseen_jobs(history: History, outages: Sequence[Outage]) -> set[str]:
+    """Jobs that a janitor deleted during an outage, and whose result no status has."""
+    return {
+        uid
+        for uid, job in history.jobs.items()
+        if job.has_ttl
+        and job.deleted is not None
+        and any(start <= job.deleted <= end for start, end in outages)
+        and (attempt := history.attempts.get(job.attempt))
+        and (attempt.job_uid != uid or attempt.reason == "JobDeleted")
+    }
+
+
 def _every_slot_counts_once(name: str, task: Task, until: float) -> Iterator[Finding]:
     """The books must balance in every status, so that two errors cannot cancel out."""
     runs = Counter(run.slot for run in task.runs.values() if not run.request)
     for slot, count in runs.items():
         if count > 1:
             yield Finding(Kind.DOUBLED, f"{name} has {count} runs for {_time(slot)}", count - 1)
-        if slot % task.period or not task.created < slot <= task.cursor:
+        if slot not in task.slots(task.cursor):
             yield Finding(Kind.DOUBLED, f"{name} ran for {_time(slot)}, which was no open slot")
 
     slots, before = sorted(runs), 0
@@ -107,8 +131,8 @@ def _every_slot_counts_once(name: str, task: Task, until: float) -> Iterator[Fin
         yield Finding(Kind.LOST, f"{name} dealt with no slot after {_time(task.cursor)}", backlog)
 
 
-def _one_job_for_each_attempt(history: History, late: Collection[str]) -> Iterator[Finding]:
-    jobs = Counter(job.attempt for uid, job in history.jobs.items() if uid not in late)
+def _one_job_for_each_attempt(history: History, excused: Collection[str]) -> Iterator[Finding]:
+    jobs = Counter(job.attempt for uid, job in history.jobs.items() if uid not in excused)
     for attempt, count in jobs.items():
         if count > 1:
             yield Finding(Kind.DOUBLED, f"{attempt} had {count} Jobs", count - 1)
@@ -120,6 +144,8 @@ def _work_is_done_once(history: History, pods: Collection[Pod]) -> Iterator[Find
     for pod in pods:
         if pod.succeeded and not _was_lost(history, pod):
             attempts[pod.key].add(pod.attempt)
+        if pod.succeeded and _reason(history, pod) == "JobDeleted":
+            yield Finding(Kind.LOST, f"the success of {pod.attempt}, whose Job was deleted")
     for key, successes in attempts.items():
         if len(successes) > 1:
             what = f"{len(successes)} attempts succeeded for {key}"
@@ -159,7 +185,7 @@ def _requests_are_carried_out_once(name: str, task: Task) -> Iterator[Finding]:
             yield Finding(Kind.REQUEST, what)
 
 
-def _pools_hold(
+def _limits_hold(
     history: History,
     pods: Collection[Pod],
     pools: Mapping[str, int],
@@ -170,13 +196,19 @@ def _pools_hold(
     for pod in pods:
         if pod.attempt in ends and not _was_lost(history, pod):
             ends[pod.attempt] = max(ends[pod.attempt], pod.span.end)
-    for pool, limit in pools.items():
+    members = defaultdict[tuple[Kind, str, int], list[AttemptKey]](list)
+    for key in ends:
+        task = history.tasks[key.task]
+        if task.pool:
+            members[Kind.POOL, f"pool {task.pool}", pools[task.pool]].append(key)
+        if task.mutex:
+            members[Kind.MUTEX, f"mutex {task.namespace}/{task.mutex}", 1].append(key)
+    for (kind, name, limit), keys in members.items():
         running: list[float] = []
-        members = (key for key in ends if history.tasks[key.task].pool == pool)
-        for start, key in sorted((history.attempts[key].span.start, key) for key in members):
+        for start, key in sorted((history.attempts[key].span.start, key) for key in keys):
             running = [end for end in (*running, ends[key]) if end > start]
             if len(running) > limit:
-                yield Finding(Kind.POOL, f"{key} made {len(running)} in pool {pool} of {limit}")
+                yield Finding(kind, f"{key} made {len(running)} in {name}, which takes {limit}")
 
 
 def _no_pod_is_early(history: History, pods: Collection[Pod]) -> Iterator[Finding]:
@@ -200,7 +232,11 @@ def _every_pod_ends(history: History) -> Iterator[Finding]:
 
 
 def _was_lost(history: History, pod: Pod) -> bool:
-    return pod.attempt in history.attempts and history.attempts[pod.attempt].reason == "Lost"
+    return _reason(history, pod) == "Lost"
+
+
+def _reason(history: History, pod: Pod) -> str | None:
+    return history.attempts[pod.attempt].reason if pod.attempt in history.attempts else None
 
 
 def _time(seconds: float) -> str:

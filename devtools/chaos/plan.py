@@ -8,17 +8,44 @@ class Plan:
     tasks: int
     period: int
     """The seconds between two slots of a task that is meant to keep up."""
+    neighbours: int
+    """How many tasks a hostile namespace has at most."""
+    webhook_seconds: int
+    """How long the slow webhook takes, and how long the one that fails open is waited for."""
+    quiet_tasks: int
     slots: int
     faults: int
+    calm_seconds: int
+    """The pause after each round of faults, in which only the neighbours misbehave."""
     lease_seconds: int
     watch_seconds: int
     timed: bool
-    """Whether a slow takeover fails the run, which makes sense only on an idle machine."""
+    """Whether a missed target of time fails the run. That makes sense only on an idle machine."""
 
 
 FULL = Plan(
-    tasks=100, period=10, slots=10_000, faults=50, lease_seconds=4, watch_seconds=3, timed=True
+    tasks=60,
+    period=10,
+    neighbours=10,
+    webhook_seconds=10,
+    quiet_tasks=3,
+    slots=10_000,
+    faults=50,
+    calm_seconds=45,
+    lease_seconds=4,
+    watch_seconds=3,
+    timed=True,
 )
 SHORT = Plan(
-    tasks=20, period=5, slots=250, faults=10, lease_seconds=3, watch_seconds=2, timed=False
+    tasks=12,
+    period=5,
+    neighbours=2,
+    webhook_seconds=2,
+    quiet_tasks=1,
+    slots=250,
+    faults=10,
+    calm_seconds=20,
+    lease_seconds=3,
+    watch_seconds=2,
+    timed=False,
 )

@@ -2,9 +2,10 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from devtools.chaos.delays import TARGET_SECONDS, Effect, p99
 from devtools.chaos.faults import Record
 from devtools.chaos.history import History
 from devtools.chaos.invariants import Finding, Kind
@@ -44,12 +45,16 @@ class Report:
     record: Record
     totals: Totals
     findings: Sequence[Finding]
+    neighbours: Mapping[str, int]
+    """How often each neighbour did what it is there for."""
+    delays: Mapping[Effect, Sequence[float]]
+    """In the quiet namespace, outside the outages."""
     breakdown: str | None
     """What ended the run early, or went wrong inside a replica."""
 
     def failures(self) -> list[str]:
         plan, record = self.plan, self.record
-        failures = [f"{n} {kind}" for kind, n in self._sizes().items() if kind != Kind.WINDOW]
+        failures = [f"{n} {kind}" for kind, n in self._sizes().items() if not kind.is_documented]
         if self.breakdown:
             failures.append(self.breakdown)
         if self.totals.slots < plan.slots:
@@ -59,6 +64,12 @@ class Report:
         for signal, times, target in self._takeovers():
             if plan.timed and max(times, default=0) > target:
                 failures.append(f"a takeover after {signal} took more than {target}s")
+        failures += [f"no {what}" for what, count in self.neighbours.items() if not count]
+        for effect, seconds in self.delays.items() if plan.timed else ():
+            if not seconds:
+                failures.append(f"no {effect} in the quiet namespace to judge")
+            elif p99(seconds) > TARGET_SECONDS:
+                failures.append(f"{effect} in the quiet namespace took more than {TARGET_SECONDS}s")
         return failures
 
     def lines(self) -> Iterator[str]:
@@ -67,6 +78,9 @@ class Report:
         for name, count in sorted(record.injected.items()):
             hit = record.requests_hit[name]
             yield _row(f"  {name}", count, f"{hit:,} requests hit" if hit else "")
+        yield "neighbours"
+        for what, count in self.neighbours.items():
+            yield _row(f"  {what}", count)
         yield _row("slots", totals.slots)
         yield _row("  run", totals.run)
         yield _row("  counted as skipped", totals.skipped)
@@ -74,7 +88,7 @@ class Report:
         yield _row("requests", totals.requests)
         yield _row("Jobs", totals.jobs)
         for kind in Kind:
-            yield _row(kind, sizes[kind], "a documented window" if kind == Kind.WINDOW else "")
+            yield _row(kind, sizes[kind], "a documented window" if kind.is_documented else "")
             yield from [f"  {found.what}" for found in self.findings if found.kind == kind][
                 :_EXAMPLES
             ]
@@ -82,6 +96,9 @@ class Report:
             if times:
                 spread = f"median {statistics.median(times):.2f}s, longest {max(times):.2f}s"
                 yield _row(f"takeovers after {signal}", len(times), f"{spread}, target {target}s")
+        yield "in the quiet namespace, outside the faults and the recovery from them"
+        for effect, seconds in self.delays.items():
+            yield _row(f"  {effect}", len(seconds), _spread(seconds) if seconds else "")
         failures = self.failures()
         yield f"FAILED: {'; '.join(failures)}" if failures else "PASSED"
 
@@ -98,5 +115,10 @@ class Report:
         ]
 
 
+def _spread(seconds: Sequence[float]) -> str:
+    median = statistics.median(seconds)
+    return f"median {median:.2f}s, p99 {p99(seconds):.2f}s, target {TARGET_SECONDS}s"
+
+
 def _row(label: str, count: int, remark: str = "") -> str:
-    return f"{label:<34}{count:>7,}  {remark}".rstrip()
+    return f"{label:<36}{count:>7,}  {remark}".rstrip()

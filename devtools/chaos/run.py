@@ -1,12 +1,14 @@
 """One chaos run: set up, inject faults, let things settle, and judge."""
 
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from devtools.chaos import workload
+from devtools.chaos import neighbours, quiet, workload
+from devtools.chaos.delays import measure_delays
 from devtools.chaos.faults import Faults
 from devtools.chaos.invariants import Circumstances, judge
 from devtools.chaos.observer import Observer
@@ -18,7 +20,7 @@ from devtools.chaos.users import touch, users
 from devtools.cluster.control_plane import LIFTED_RATE_LIMITS, ControlPlane
 from devtools.cluster.install import install
 
-_LEAST_CALM = 0.25  # Of the usual time between two faults, even when they run late.
+_LEAST_PAUSE = 0.25  # Of the usual time between two faults, even when they run late.
 
 
 def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], None]) -> Report:
@@ -30,17 +32,29 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
         if logs:
             stack.callback(_keep_logs, replicas, logs)
         plane.restart_controller_manager()
-        stack.enter_context(workload.nodes(cluster))
+        run_commands = workload.RUN_COMMANDS | neighbours.RUN_COMMANDS | {quiet.QUIET: True}
+        stack.enter_context(workload.namespaces(cluster, run_commands))
         observer = stack.enter_context(Observer(cluster))
-        tasks = [cluster.create(task) for task in workload.tasks(plan)]
+        edited = workload.tasks(plan)
+        tasks = [*edited, *neighbours.tasks(plan), *quiet.tasks(plan)]
+        hostile = neighbours.Neighbours(cluster, plan)
 
         faults = Faults(
             plane, replicas, plan, seed=seed, make_work=lambda: touch(cluster, tasks[0])
         )
-        breakdown = None
+        breakdown, began, ended = None, 0.0, 0.0
         try:
-            with users(cluster, tasks, random.Random(f"users {seed}")):
-                _inject(faults, plan, observer, say)
+            with hostile:
+                for task in tasks:
+                    cluster.create(task)
+                with (
+                    users(cluster, edited, random.Random(f"users {seed}")),
+                    quiet.quiet_user(cluster),
+                ):
+                    await_leader(replicas)
+                    began = time.time()
+                    _inject(faults, plan, workload.seconds_needed(tasks, plan.slots), observer, say)
+                    ended = time.time()
             await_leader(replicas)
         except (BreakdownError, TimeoutError) as error:
             breakdown = str(error)
@@ -49,15 +63,19 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
         until = time.time()
         settle(cluster, observer, tasks, until)
 
+        outages = faults.record.outages
         circumstances = Circumstances(
-            until=until, pools=workload.POOLS, frozen=faults.record.frozen
+            until=until, pools=workload.POOLS, frozen=faults.record.frozen, outages=outages
         )
+        unjudged = [(0, began), *outages, (ended, math.inf)]
         with observer.history() as history:
             return Report(
                 plan=plan,
                 record=faults.record,
                 totals=Totals.of(history),
                 findings=judge(history, circumstances),
+                neighbours=hostile.deeds(history),
+                delays=measure_delays(history, quiet.QUIET, unjudged, until),
                 breakdown=breakdown or _internal_error(replicas),
             )
 
@@ -71,17 +89,24 @@ def _flags(plan: Plan) -> list[str]:
     ]
 
 
-def _inject(faults: Faults, plan: Plan, observer: Observer, say: Callable[[str], None]) -> None:
-    """Spread the faults over the time that the slots take."""
-    started, seconds = time.monotonic(), workload.seconds_needed(plan)
+def _inject(
+    faults: Faults, plan: Plan, seconds: float, observer: Observer, say: Callable[[str], None]
+) -> None:
+    """Spread the faults over so many seconds, with a calm after each round of them."""
+    calms = math.ceil(plan.faults / faults.per_round) * plan.calm_seconds
+    next_due, usual = time.monotonic(), max(seconds - calms, 0) / plan.faults
     for number, kind in zip(range(1, plan.faults + 1), faults.order(), strict=False):
         with observer.history() as history:
             totals = Totals.of(history)
         so_far = f"{totals.slots:,} slots and {totals.jobs:,} Jobs"
         say(f"Fault {number}/{plan.faults}, after {so_far}: {kind}")
         faults.inject(kind)
-        next_due = started + seconds * number / plan.faults
-        time.sleep(max(next_due - time.monotonic(), seconds / plan.faults * _LEAST_CALM))
+        next_due += usual
+        time.sleep(max(next_due - time.monotonic(), usual * _LEAST_PAUSE))
+        if number % faults.per_round == 0 or number == plan.faults:
+            say(f"No fault for {plan.calm_seconds}s: only the neighbours misbehave")
+            next_due += plan.calm_seconds
+            time.sleep(plan.calm_seconds)
 
 
 def _internal_error(replicas: Sequence[Replica]) -> str | None:

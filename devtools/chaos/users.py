@@ -3,14 +3,13 @@
 import itertools
 import random
 import secrets
-import threading
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from devtools.chaos.background import repeating
+from devtools.chaos.history import REQUEST_PREFIX
 from devtools.cluster.client import Cluster, Object
-from devtools.cluster.transport import REQUEST_ERRORS
 
 _PAUSE_SECONDS = 0.5
 _PAUSED_AT_ONCE = 3
@@ -20,22 +19,9 @@ _MOST_REQUESTS = 32  # A task answers no more until some are removed.
 @contextmanager
 def users(cluster: Cluster, tasks: Sequence[Object], chance: random.Random) -> Iterator[None]:
     """Make edits in the background. On leaving, no task is suspended or cancelled."""
-    done = threading.Event()
-
-    def work() -> None:
-        for task, patch in _edits(tasks, chance):
-            if done.wait(_PAUSE_SECONDS):
-                return
-            with suppress(*REQUEST_ERRORS):  # The observer sees which edits were accepted.
-                edit(cluster, task, patch)
-
-    with ThreadPoolExecutor(1, "users") as thread:
-        working = thread.submit(work)
-        try:
-            yield
-        finally:
-            done.set()
-        working.result()
+    edits = _edits(tasks, chance)
+    with repeating(lambda: edit(cluster, *next(edits)), pause=_PAUSE_SECONDS):
+        yield
     for task in tasks:
         edit(cluster, task, _resumption())
 
@@ -43,6 +29,18 @@ def users(cluster: Cluster, tasks: Sequence[Object], chance: random.Random) -> I
 def edit(cluster: Cluster, task: Object, patch: Object) -> Object:
     name, namespace = task["metadata"]["name"], task["metadata"]["namespace"]
     return cluster.patch("ScheduledTask", name, namespace, patch)
+
+
+def ask(cluster: Cluster, task: Object, value: str) -> None:
+    """Make a request in place of the last one, unless that is still unanswered."""
+    now = cluster.get("ScheduledTask", task["metadata"]["name"], task["metadata"]["namespace"])
+    if now is None:
+        return
+    asked = now["metadata"].get("annotations", {})
+    answered = {REQUEST_PREFIX + answer["token"] for answer in now["status"].get("requests", ())}
+    if asked.keys() <= answered:
+        annotations = dict.fromkeys(asked) | {REQUEST_PREFIX + secrets.token_hex(4): value}
+        edit(cluster, task, {"metadata": {"annotations": annotations}})
 
 
 def touch(cluster: Cluster, task: Object) -> None:
@@ -61,7 +59,7 @@ def _edits(tasks: Sequence[Object], chance: random.Random) -> Iterator[tuple[Obj
             yield task, {"spec": {action: True}}
         elif requests[name] < _MOST_REQUESTS:
             requests[name] += 1
-            yield task, {"metadata": {"annotations": {f"request.ontick.dev/r{number}": "run"}}}
+            yield task, {"metadata": {"annotations": {f"{REQUEST_PREFIX}r{number}": "run"}}}
         if len(paused) == _PAUSED_AT_ONCE:
             yield paused.popleft(), _resumption()
 

@@ -1,11 +1,13 @@
 """Each check of the chaos run passes a sound history, and fails one that breaks its rule."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
+from devtools.chaos.delays import Effect, measure_delays
 from devtools.chaos.faults import Record
 from devtools.chaos.history import History, Sighting
 from devtools.chaos.invariants import Circumstances, Finding, Kind, judge
@@ -33,14 +35,15 @@ class Story:
         spec = {"holderIdentity": holder, "acquireTime": instant(self.now)}
         self.show(self.history.see_lease, {"metadata": {}, "spec": spec})
 
-    def verdict(self, until=0, frozen=()):
-        found = judge(self.history, Circumstances(until=until, pools={"db": 1}, frozen=frozen))
+    def verdict(self, until=0, frozen=(), outages=()):
+        circumstances = Circumstances(until=until, pools={"db": 1}, frozen=frozen, outages=outages)
+        found = judge(self.history, circumstances)
         return Counter(finding.kind for finding in found for _ in range(finding.size))
 
 
 class Task:
-    def __init__(self, story, name="task", **spec):
-        self.story, self.name = story, name
+    def __init__(self, story, name="task", namespace="quiet", **spec):
+        self.story, self.name, self.namespace = story, name, namespace
         self.spec = {"trigger": {"every": "10s"}, **spec}
         self.status = {"counts": {"skipped": 0, "missed": 0}, "active": [], "history": []}
         self.annotations, self.runs = {}, 0
@@ -48,7 +51,7 @@ class Task:
 
     def write(self, **how):
         metadata = {"name": self.name, "creationTimestamp": instant(5)}
-        metadata["annotations"] = self.annotations
+        metadata |= {"namespace": self.namespace, "annotations": self.annotations}
         task = {"metadata": metadata, "spec": self.spec, "status": self.status}
         self.story.show(self.story.history.see_task, task, **how)
 
@@ -98,7 +101,7 @@ class Run:
         self.listed["attempts"].append({"number": len(self.listed["attempts"]) + 1})
         return self.claim()
 
-    def start(self, creator="first", gated=False):
+    def start(self, creator="first", gated=False, **spec):
         self.uid = f"uid-{self.story.version}"
         self.labels = {
             "ontick.dev/task": self.task.name,
@@ -108,8 +111,18 @@ class Run:
         }
         metadata = {"uid": self.uid, "labels": self.labels}
         metadata["annotations"] = {"ontick.dev/lease-holder": creator}
-        self.story.show(self.story.history.see_job, {"metadata": metadata})
-        return self.pod("Pending", gated=gated)
+        self.manifest = {"metadata": metadata, "spec": spec}
+        self.listed["attempts"][-1]["jobUID"] = self.uid
+        return self.job().pod("Pending", gated=gated)
+
+    def job(self, *conditions, **how):
+        status = {"conditions": [{"type": condition} for condition in conditions]}
+        self.story.show(self.story.history.see_job, self.manifest | {"status": status}, **how)
+        return self
+
+    def at(self, now):
+        self.story.now = now
+        return self
 
     def pod(self, phase, gated=False, **how):
         key = f"{self.task.name}/{self.request or self.slot}"
@@ -330,13 +343,101 @@ def test_only_a_frozen_leaders_late_claim_may_overfill_a_pool(story, frozen, kin
     assert story.verdict(frozen=frozen) == {kind: 1}
 
 
+@pytest.mark.parametrize(("namespace", "verdict"), [("quiet", {Kind.MUTEX: 1}), ("other", {})])
+def test_a_mutex_has_one_holder_in_its_namespace_until_its_pod_has_ended(story, namespace, verdict):
+    one, other = Task(story, "one", mutex="db"), Task(story, "other", namespace, mutex="db")
+    one.run(10)
+    other.run(10)
+    assert story.verdict() == {}
+
+    run = one.claim(20).start().record("Cancelled", "Cancelled")
+    other.run(20)
+    run.pod("Failed")
+    assert story.verdict() == verdict
+
+
+@pytest.mark.parametrize(("outage", "kind"), [((0, 9), Kind.LOST), ((9, 11), Kind.UNSEEN)])
+def test_only_an_outage_excuses_a_success_that_went_with_its_job(story, task, outage, kind):
+    run = task.claim(10).start(ttlSecondsAfterFinished=0).pod("Succeeded")
+    run.job("Complete", gone=True).record("Cancelled", "JobDeleted")
+    assert story.verdict(outages=[outage]) == {kind: 1}
+
+
+@pytest.mark.parametrize(
+    ("spec", "outage", "kind"),
+    [
+        ({"ttlSecondsAfterFinished": 0}, (9, 11), Kind.UNSEEN),
+        ({"ttlSecondsAfterFinished": 0}, (0, 9), Kind.DOUBLED),
+        ({}, (9, 11), Kind.DOUBLED),
+    ],
+)
+def test_only_a_janitor_in_an_outage_excuses_a_second_job(story, task, spec, outage, kind):
+    run = task.claim(10).start(**spec).pod("Succeeded").job("Complete", gone=True)
+    run.start(**spec).finish()
+    assert story.verdict(outages=[outage]) == {kind: 1}
+
+
+def test_a_task_whose_exceptions_cover_every_slot_owes_none(story):
+    Task(story, trigger={"every": "10s", "except": ["* * * * *"]})
+    assert story.verdict(until=100) == {}
+
+
+def delays(story, until=0, outages=()):
+    measured = measure_delays(story.history, "quiet", outages, until)
+    return {effect: seconds for effect, seconds in measured.items() if seconds}
+
+
+def test_each_kind_of_effect_is_timed_in_the_quiet_namespace_only(story, task):
+    Task(story, "neighbour", "busy").claim(10)
+    task.claim(10).at(10.5).start().at(12).job("Complete").at(15).finish()
+    task.ask("now", "Accepted")
+    run = task.claim(15, request="now").at(16).start().at(17)
+    task.edit(cancel=True)
+    run.at(17.25).listed["attempts"][-1]["stopTime"] = instant(17)
+    task.write()
+    run.at(19).record("Cancelled", "Cancelled")
+
+    assert delays(story, until=19) == {
+        Effect.LAUNCH: [0.5],
+        Effect.OUTCOME: [3],
+        Effect.REQUEST: [1],
+        Effect.CANCELLATION: [0.25],
+    }
+
+
+def test_a_missed_slot_counts_until_the_next_launch_and_what_never_happens_counts_for_ever(
+    story, task
+):
+    task.pass_over(10, missed=1)
+    task.claim(20).start().job("Complete")
+    task.ask("now", None)
+    task.edit(cancel=True)
+
+    assert delays(story, until=30) == {
+        Effect.LAUNCH: [0, 10, math.inf],
+        Effect.OUTCOME: [math.inf],
+        Effect.REQUEST: [math.inf],
+        Effect.CANCELLATION: [math.inf],
+    }
+
+
+@pytest.mark.parametrize(
+    ("outage", "judged"), [((5, 9.9), True), ((5, 10), False), ((12, 20), False), ((13, 20), True)]
+)
+def test_a_delay_is_left_out_only_if_an_outage_overlaps_its_target(story, task, outage, judged):
+    task.claim(10).at(18).start()
+    assert delays(story, until=19, outages=[outage]) == ({Effect.LAUNCH: [8]} if judged else {})
+
+
 GOOD = Report(
     plan=FULL,
     record=Record(
         injected=Counter(any=50), after_sigterm=[1.0], after_kill=[FULL.lease_seconds + 2]
     ),
     totals=Totals(slots=10_000, run=10_000, skipped=0, missed=0, requests=0, jobs=10_000),
-    findings=[Finding(Kind.WINDOW, "a late Job")],
+    findings=[Finding(Kind.WINDOW, "a late Job"), Finding(Kind.UNSEEN, "a deleted Job")],
+    neighbours={"Jobs deleted by a janitor": 1},
+    delays={Effect.LAUNCH: [2.0] * 99 + [30]},
     breakdown=None,
 )
 
@@ -350,6 +451,9 @@ GOOD = Report(
         ({"record": replace(GOOD.record, injected=Counter(any=49))}, "fewer than 50 faults"),
         ({"record": replace(GOOD.record, after_sigterm=[0.2, 1.1])}, "after SIGTERM"),
         ({"record": replace(GOOD.record, after_kill=[FULL.lease_seconds + 2.1])}, "after kill -9"),
+        ({"neighbours": {"Jobs deleted by a janitor": 0}}, "no Jobs deleted by a janitor"),
+        ({"delays": {Effect.OUTCOME: [0.1] * 98 + [2.1] * 2}}, "outcomes in the quiet namespace"),
+        ({"delays": {Effect.REQUEST: []}}, "no requests"),
     ],
 )
 def test_a_run_fails_on_any_missed_invariant_or_target(change, failure):
@@ -358,6 +462,7 @@ def test_a_run_fails_on_any_missed_invariant_or_target(change, failure):
     assert failure in reported
 
 
-def test_a_slow_takeover_does_not_fail_a_run_that_is_not_timed():
+def test_slowness_does_not_fail_a_run_that_is_not_timed():
     slow = replace(GOOD.record, after_sigterm=[30], after_kill=[30])
-    assert replace(GOOD, plan=replace(FULL, timed=False), record=slow).failures() == []
+    untimed = replace(GOOD, plan=replace(FULL, timed=False))
+    assert replace(untimed, record=slow, delays={Effect.LAUNCH: [30]}).failures() == []
