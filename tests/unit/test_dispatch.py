@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ontick.api.status import TaskStatus
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue import slowness
 from ontick.controller.queue.capacity import Capacity
 from ontick.controller.queue.dispatcher import Dispatcher
 from ontick.controller.queue.heap import Heap
@@ -69,6 +70,26 @@ async def test_a_task_is_never_worked_on_twice_at_once_and_no_news_is_lost():
         assert await started.get() == ("one", Lane.LAUNCH)
         await dispatcher.drain(30)
     assert started.empty()
+
+
+async def test_a_handover_waits_for_a_slow_namespace_only_while_a_claim_is_written(monkeypatch):
+    monkeypatch.setattr(slowness, "SLOW_AFTER", 0.01)
+    claims, slow, written = {key("a/claims")}, asyncio.Event(), asyncio.Event()
+
+    async def work(key, lane):
+        await written.wait()
+        claims.discard(key)
+        await asyncio.Event().wait()
+
+    dispatcher = Dispatcher(work, on_slow=lambda namespace, is_slow: slow.set())
+    for name in ("a/claims", "a/hangs"):
+        dispatcher.add(key(name), Lane.LAUNCH)
+    async with asyncio.timeout(30):
+        await slow.wait()
+        asyncio.get_running_loop().call_later(0.1, written.set)
+        await dispatcher.drain(3600, must_finish=claims.__contains__)
+    assert not claims
+    assert dispatcher.queue.idle
 
 
 async def test_launches_go_ahead_of_a_backlog_of_bookkeeping():

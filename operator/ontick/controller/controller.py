@@ -61,7 +61,8 @@ class Controller:
     async def stand_down(self) -> None:
         """Let the passes under way finish, and start no more."""
         self._reconciler = None
-        await self.dispatcher.drain(_DRAIN_SECONDS)
+        # A claim that landed after the handover could overfill a pool or a mutex.
+        await self.dispatcher.drain(_DRAIN_SECONDS, must_finish=self.capacity.has_open_claim)
         self.timers.clear()
         self.capacity.reset()
         self._failures.clear()

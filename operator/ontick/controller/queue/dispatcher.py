@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.queue.work_queue import WORKERS, WorkQueue
+
+_DRAIN_CHECK_SECONDS = 0.05
 
 
 class Loop(Protocol):
@@ -39,14 +42,26 @@ class Dispatcher:
         self.queue.add(key, lane, priority)
         self._start_soon()
 
-    async def drain(self, seconds: float) -> None:
-        """Drop the waiting work, and give the work under way so many seconds to finish."""
+    async def drain(
+        self, seconds: float, must_finish: Callable[[TaskKey], bool] = lambda key: False
+    ) -> None:
+        """Drop the waiting work, and give the work under way so many seconds to finish.
+
+        A slow namespace would use them all, so its passes get them only if they `must_finish`.
+        """
         self.queue.drop_waiting()
-        if self._passes:
-            _, late = await asyncio.wait(self._passes.values(), timeout=seconds)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while awaited := [
+                    task
+                    for key, task in self._passes.items()
+                    if must_finish(key) or not self.queue.is_slow(key.namespace)
+                ]:
+                    await asyncio.wait(awaited, timeout=_DRAIN_CHECK_SECONDS)
+        late = list(self._passes.values())
+        for task in late:
+            task.cancel()
+        await asyncio.gather(*late, return_exceptions=True)
 
     def _start_soon(self) -> None:
         if not self._start_pending:

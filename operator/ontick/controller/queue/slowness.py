@@ -25,6 +25,9 @@ class Slowness:
         """When the next pass turns slow, unless it ends before that."""
         return next(iter(self._slow_from.values()), None)
 
+    def is_slow(self, namespace: str) -> bool:
+        return namespace in self._slow_passes or namespace in self._slow_until
+
     def started(self, key: TaskKey, now: float) -> None:
         self._slow_from[key] = now + SLOW_AFTER
 

@@ -51,6 +51,9 @@ class WorkQueue:
         launches = len(self._queues[Lane.LAUNCH])
         return launches if lane == Lane.LAUNCH else max(len(self._queues[lane]) - launches, 0)
 
+    def is_slow(self, namespace: str) -> bool:
+        return self._slowness.is_slow(namespace)
+
     def is_launching(self, namespace: str) -> bool:
         """Whether a launch is under way there, other than one that hangs."""
         return (namespace, Lane.LAUNCH) in self._moving
