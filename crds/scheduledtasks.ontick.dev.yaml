@@ -630,6 +630,7 @@ spec:
                 - Held
                 - AfterTask
                 - Deleting
+                - TakingOver
                 - RetryDelay
                 - RunActive
                 - MutexHeld
@@ -766,6 +767,7 @@ spec:
                     - TooLate
                     - ScheduleChanged
                     - AlreadyPast
+                    - CronJobMissing
                     - Excluded
                     - OutOfOrder
                     - BacklogFull
@@ -863,6 +865,7 @@ spec:
                       - RequeuesExhausted
                       - MaxAgeExceeded
                       - Fatal
+                      - HandedBack
                       - Cancelled
                       - Replaced
                       - JobDeleted
@@ -1023,6 +1026,7 @@ spec:
                       - RequeuesExhausted
                       - MaxAgeExceeded
                       - Fatal
+                      - HandedBack
                       - Cancelled
                       - Replaced
                       - JobDeleted
@@ -1183,6 +1187,7 @@ spec:
                       - RequeuesExhausted
                       - MaxAgeExceeded
                       - Fatal
+                      - HandedBack
                       - Cancelled
                       - Replaced
                       - JobDeleted
@@ -1551,6 +1556,44 @@ spec:
               checkedGeneration:
                 type: integer
                 description: The generation whose Job last had its dry run.
+              interimTTL:
+                type: integer
+                description: The ttlSecondsAfterFinished of a Job until its outcome is recorded. Set only
+                  if a policy requires one.
+              cronJob:
+                properties:
+                  uid:
+                    description: The CronJob's UID.
+                    maxLength: 63
+                    type: string
+                  generation:
+                    description: The CronJob's generation that the operator last saw.
+                    type: integer
+                  waitingSince:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: When the operator saw it suspended. Set while the task waits to take
+                      over.
+                  takenOverAfter:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: Slots later than this are the task's. Unset while the CronJob is active.
+                  claimedRun:
+                    type: integer
+                    description: The run that waits for the CronJob's lastScheduleTime to reach its slot.
+                  slotBeforeClaim:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: The task's lastScheduleTime before claimedRun, in case that is handed
+                      back.
+                required:
+                - uid
+                - generation
+                type: object
+                description: The hand-over of slots between a CronJob and the task.
               inheritedRequests:
                 type: boolean
                 description: True while requests that the task was created with remain to be refused.

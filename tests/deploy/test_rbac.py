@@ -17,6 +17,8 @@ OPERATOR = {
     f"{TASKS}/status": {"patch"},
     f"{TASKS}/finalizers": {"update"},
     "jobs.batch": {"get", "list", "watch", "create", "patch", "delete"},
+    "cronjobs.batch": {"list", "watch"},
+    "cronjobs.batch/status": {"patch"},
     "pods": {"list", "watch", "patch", "delete"},
     "events": {"list", "create"},
 }

@@ -22,6 +22,8 @@ HELD_TTL_ANNOTATION = "ontick.dev/ttl-seconds-after-finished"
 STOPPED_AT_ANNOTATION = "ontick.dev/stopped-at"
 PARAMETERS_ANNOTATION = "ontick.dev/parameters"
 
+MIGRATED_FROM_ANNOTATION = "ontick.dev/migrated-from"
+CRON_JOB_MARK_ANNOTATION = "ontick.dev/last-slot"
 REQUEST_PREFIX = "request.ontick.dev/"
 REQUESTED_BY_PREFIX = "requested-by.ontick.dev/"
 REASON_PREFIX = "reason.ontick.dev/"

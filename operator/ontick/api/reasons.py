@@ -43,6 +43,7 @@ class RunReason(StrEnum):
     REQUEUES_EXHAUSTED = "RequeuesExhausted"
     MAX_AGE_EXCEEDED = "MaxAgeExceeded"
     FATAL = "Fatal"
+    HANDED_BACK = "HandedBack"
     CANCELLED = "Cancelled"
     REPLACED = "Replaced"
     JOB_DELETED = "JobDeleted"
@@ -71,6 +72,7 @@ class SkipReason(StrEnum):
     TOO_LATE = "TooLate"
     SCHEDULE_CHANGED = "ScheduleChanged"
     ALREADY_PAST = "AlreadyPast"
+    CRON_JOB_MISSING = "CronJobMissing"
     # Only with afterTask.
     EXCLUDED = "Excluded"
     OUT_OF_ORDER = "OutOfOrder"
@@ -98,6 +100,10 @@ class StallReason(StrEnum):
     UNKNOWN_POOL = "UnknownPool"
     UNKNOWN_TASK = "UnknownTask"
     SCHEDULE_IN_FUTURE = "ScheduleInFuture"
+    CRON_JOB_ACTIVE = "CronJobActive"
+    CRON_JOB_MISSING = "CronJobMissing"
+    CRON_JOB_CLAIMED = "CronJobClaimed"
+    CRON_JOB_FORBIDDEN = "CronJobForbidden"
     INVALID_STATUS = "InvalidStatus"
     INTERNAL_ERROR = "InternalError"
 
@@ -112,6 +118,7 @@ class WaitingReason(StrEnum):
     HELD = "Held"
     AFTER_TASK = "AfterTask"
     DELETING = "Deleting"
+    TAKING_OVER = "TakingOver"
     # The next attempt.
     RETRY_DELAY = "RetryDelay"
     RUN_ACTIVE = "RunActive"
@@ -177,6 +184,7 @@ class EventReason(StrEnum):
     REQUEST_REFUSED = "RequestRefused"
     STALLED = "Stalled"
     TEMPLATE_OVERRIDDEN = "TemplateOverridden"
+    TOOK_OVER = "TookOver"
 
     @property
     def warning(self) -> bool:
@@ -188,4 +196,5 @@ class EventReason(StrEnum):
             EventReason.SUSPENDED,
             EventReason.RESUMED,
             EventReason.REQUEST_ACCEPTED,
+            EventReason.TOOK_OVER,
         )

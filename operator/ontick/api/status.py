@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ontick.api import limits
 from ontick.api.advances import Advances, UpstreamStatus
+from ontick.api.handover import Handover
 from ontick.api.model import OpenModel
 from ontick.api.reasons import (
     AttemptReason,
@@ -305,6 +306,15 @@ class TaskStatus(OpenModel):
     )
     checked_generation: int | None = Field(
         default=None, description="The generation whose Job last had its dry run."
+    )
+    interim_ttl: int | None = Field(
+        default=None,
+        alias="interimTTL",
+        description="The ttlSecondsAfterFinished of a Job until its outcome is recorded. Set only "
+        "if a policy requires one.",
+    )
+    cron_job: Handover | None = Field(
+        default=None, description="The hand-over of slots between a CronJob and the task."
     )
     inherited_requests: bool | None = Field(
         default=None,

@@ -14,6 +14,7 @@ from typing import Any
 
 from ontick import __version__
 from ontick.api.names import TASK_LABEL
+from ontick.controller.cache.cron_job_watch import CronJobWatch
 from ontick.controller.cache.task_watch import TaskWatch
 from ontick.controller.controller import Controller
 from ontick.controller.first_of import first_of
@@ -104,6 +105,10 @@ class Process:
             for resource, sink in sinks.items()
         ]
         self._feeds = [*self._task_feeds.values(), *self._workload_feeds]
+        self._cron_job_watches = {
+            namespace: CronJobWatch(self._reader, store.cron_jobs, namespace)
+            for namespace in settings.scopes
+        }
 
     async def run(self) -> None:
         self._catch_signals()
@@ -174,12 +179,18 @@ class Process:
         return [
             tasks.run(self._loaded),
             *(list_and_watch(self._reader, f, watch_seconds=seconds) for f in self._workload_feeds),
+            *(
+                watch.run(self._task_feeds[namespace].loaded, watch_seconds=seconds)
+                for namespace, watch in self._cron_job_watches.items()
+            ),
             self._controller.timers.run(),
         ]
 
     async def _loaded(self) -> None:
         for feed in self._feeds:
             await feed.loaded.wait()
+        for watch in self._cron_job_watches.values():
+            await watch.ready()
 
     async def _take_part(self) -> None:
         """Stand by and lead in turns until told to stop, then hand over."""

@@ -10,18 +10,29 @@ from http import HTTPStatus
 from time import thread_time
 from typing import Protocol, assert_never
 
+from ontick.api.model import Json
 from ontick.api.reasons import EventReason
 from ontick.api.task import Metadata
 from ontick.controller.cache.store import Store
+from ontick.controller.cron_job_calls import CronJobCalls
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.queue.capacity import Capacity
-from ontick.core.actions import Action, Change, CreateJob, DeleteJob, fallback_for
+from ontick.core.actions import Action, Change, CreateJob, DeleteJob, UpdateCronJob, fallback_for
 from ontick.core.decide import decide
-from ontick.core.decision import Decision, Question, ReadJob, ReadWarning, TryJob
+from ontick.core.decision import (
+    Decision,
+    ListOwnedJobs,
+    Question,
+    ReadCronJob,
+    ReadJob,
+    ReadWarning,
+    TryJob,
+)
 from ontick.core.reports import Notice, Report
 from ontick.core.snapshot import JobMemory, Leader, Reply, Snapshot
 from ontick.core.stored_task import stalled_by
 from ontick.core.text import head
+from ontick.core.workload.job import Job
 from ontick.kube.election import NotLeaderError
 from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError
 from ontick.kube.gateway import Gateway
@@ -72,6 +83,7 @@ class Reconciler:
     ) -> None:
         self._leader, self._store, self._capacity = leader, store, capacity
         self._gateway, self._agenda, self._now, self._report = gateway, agenda, now, report
+        self._cron_jobs = CronJobCalls(gateway.cron_jobs, store.cron_jobs, now)
         self._memory: dict[TaskKey, JobMemory] = {}
         self._failures = Counter[TaskKey]()
 
@@ -133,14 +145,21 @@ class Reconciler:
                 text = await self._gateway.read_warning(task.namespace, uid)
                 snapshot.memory.warnings[job] = Reply(self._now(), text)
                 return replace(snapshot, warnings_read=snapshot.warnings_read | {job})
-            case TryJob(manifest):
-                try:
-                    admitted = await self._gateway.try_job(task.namespace, manifest)
-                except KubeError as error:
-                    return replace(snapshot, dry_run=self._reply_of(error))
-                accepted = Reply(self._now(), code=HTTPStatus.CREATED)
-                return replace(snapshot, dry_run=accepted, dry_run_job=admitted)
+            case TryJob(manifest, ttl):
+                reply, admitted = await self._try_job(task.namespace, manifest)
+                if ttl is None:
+                    return replace(snapshot, dry_run=reply, dry_run_job=admitted)
+                return replace(snapshot, ttl_dry_runs={**snapshot.ttl_dry_runs, ttl: reply})
+            case ReadCronJob() | ListOwnedJobs():
+                return await self._cron_jobs.answer(snapshot, question)
         assert_never(question)
+
+    async def _try_job(self, namespace: str, manifest: Json) -> tuple[Reply, Job | None]:
+        try:
+            admitted = await self._gateway.try_job(namespace, manifest)
+        except KubeError as error:
+            return self._reply_of(error), None
+        return Reply(self._now(), code=HTTPStatus.CREATED), admitted
 
     def _reply_of(self, error: KubeError) -> Reply:
         code = error.code if isinstance(error, ApiError) else None
@@ -202,6 +221,8 @@ class Reconciler:
             try:
                 if isinstance(action, CreateJob):
                     await self._create(key, memory, action)
+                elif isinstance(action, UpdateCronJob):
+                    await self._update_cron_job(key, memory, action)
                 else:
                     await self._apply(key, action)
             except (ConflictError, NotFoundError):
@@ -231,6 +252,21 @@ class Reconciler:
         except KubeError as error:
             # It may exist all the same. The next pass reads it before it tries again.
             memory.refusals[action.name] = self._reply_of(error)
+            self._agenda.again(key)
+
+    async def _update_cron_job(
+        self, key: TaskKey, memory: JobMemory, action: UpdateCronJob
+    ) -> None:
+        """If a Job waits for the update, a failure is also the reason why that Job is missing."""
+        try:
+            await self._cron_jobs.update(key.namespace, action)
+        except KubeError as error:
+            if action.for_job is None or isinstance(error, ConflictError):
+                raise
+            memory.refusals[action.for_job] = self._reply_of(error)
+        else:
+            memory.refusals.pop(action.for_job or "", None)
+        if action.for_job:
             self._agenda.again(key)
 
     def _keep_memory(self, key: TaskKey, memory: JobMemory, decision: Decision) -> None:

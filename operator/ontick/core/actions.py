@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ontick.api.model import Json
+from ontick.core.cronjob.facts import CronJob, Mark
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
 
@@ -68,6 +69,34 @@ class DeletePod:
     pod: Pod
 
 
+@dataclass(frozen=True)
+class LabelJob:
+    """Give a CronJob's Job the task's label."""
+
+    job: Job
+    label: str
+
+
+@dataclass(frozen=True)
+class DropController:
+    """Keep the task as the Job's owner, but not as its controller."""
+
+    job: Job
+    task: str
+
+
+@dataclass(frozen=True)
+class UpdateCronJob:
+    """Move a CronJob's times forward, if it is still exactly as it was read."""
+
+    cron_job: CronJob
+    mark: Mark | None
+    """The new lastScheduleTime."""
+    last_successful_time: datetime | None
+    for_job: str | None
+    """The Job that waits for this."""
+
+
 Change = (
     LiftGate
     | RenewLease
@@ -77,8 +106,10 @@ Change = (
     | ReleaseTtl
     | DeleteJob
     | DeletePod
+    | LabelJob
+    | DropController
 )
-Action = CreateJob | Change
+Action = CreateJob | UpdateCronJob | Change
 
 
 def fallback_for(action: Action, code: int) -> Change | None:

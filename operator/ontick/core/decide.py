@@ -10,9 +10,11 @@ from ontick.core.steps.admit_slots import admit_slots
 from ontick.core.steps.answer_requests import answer_requests
 from ontick.core.steps.check_spec import check_spec
 from ontick.core.steps.discard_stale_staging import discard_stale_staging
+from ontick.core.steps.follow_handover import follow_handover
 from ontick.core.steps.follow_trigger import follow_trigger
 from ontick.core.steps.launch_next import launch_next
 from ontick.core.steps.observe_attempts import observe_attempts
+from ontick.core.steps.read_cron_job import read_cron_job
 from ontick.core.steps.rebuild_lost_status import rebuild_lost_status
 from ontick.core.steps.remove_kept_jobs import remove_kept_jobs
 from ontick.core.steps.report_suspension import report_suspension
@@ -20,6 +22,7 @@ from ontick.core.steps.retry_or_end_runs import retry_or_end_runs
 from ontick.core.steps.stage_next_slot import stage_next_slot
 from ontick.core.steps.stall_unreadable_spec import stall_unreadable_spec
 from ontick.core.steps.summarise import summarise
+from ontick.core.steps.sync_cron_job import sync_cron_job
 from ontick.core.steps.sync_jobs import sync_jobs
 from ontick.core.steps.trim_lists import trim_lists
 from ontick.core.steps.wake_for_waiting_requests import wake_for_waiting_requests
@@ -29,6 +32,8 @@ from ontick.core.steps.wind_down import wind_down
 _STEPS = (
     # First, whether the task can work, and which slots are still open. All later steps ask that.
     rebuild_lost_status,
+    read_cron_job,
+    follow_handover,
     follow_trigger,
     check_spec,
     # Then what has happened. A run that has ended frees its place for a launch in this decision.
@@ -47,6 +52,7 @@ _STEPS = (
     # The lists are final before Jobs are matched to them, so a dropped run loses its Jobs at once.
     trim_lists,
     sync_jobs,
+    sync_cron_job,
     remove_kept_jobs,
     # Last, because it describes the result.
     summarise,

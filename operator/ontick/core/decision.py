@@ -30,9 +30,23 @@ class TryJob:
     """Submit a Job as a dry run."""
 
     manifest: Json
+    interim_ttl: int | None = None
 
 
-Question = ReadJob | ReadWarning | TryJob
+@dataclass(frozen=True)
+class ReadCronJob:
+    name: str
+
+
+@dataclass(frozen=True)
+class ListOwnedJobs:
+    """Find the Jobs of the CronJob `uid`, in a list that is no older than `not_before`."""
+
+    uid: str
+    not_before: datetime
+
+
+Question = ReadJob | ReadWarning | TryJob | ReadCronJob | ListOwnedJobs
 
 
 class Need(NamedTuple):

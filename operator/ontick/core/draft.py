@@ -50,15 +50,21 @@ class Draft:
         self.now = now.replace(microsecond=now.microsecond // 1000 * 1000)
         self.metadata = snapshot.task.metadata
         self.spec = snapshot.task.spec
+        """With `cronJobRef`, the step `read_cron_job` fills in the template and the schedule."""
+        self.follows_schedule = self.spec.follows_schedule
         self.first_sight = snapshot.task.status.observed_generation == UNSEEN
         # A copy for the steps to change. This is several times faster than a deep copy.
         self.status = TaskStatus.model_validate(snapshot.task.status.model_dump())
         self.jitter = timedelta(0)
         if trigger := self.spec.trigger:
             self.jitter = jitter_offset(trigger, self.metadata.namespace, self.metadata.name)
-        self._schedules: dict[datetime | None, Schedule | TriggerError] = {}
+        self._schedules: dict[tuple[datetime, datetime | None], Schedule | TriggerError] = {}
 
         self.stall: Stall | None = None
+        self.standing_back: Stall | None = None
+        """Why the slots are not the task's. Unlike `stall`, it stops nothing else."""
+        self.takeover_wait: Wait | None = None
+        """Why it is not yet known which slots are the task's. The text is a sentence."""
         self.attempt_waits: dict[int, Wait] = {}
         """By run id: what holds up its open attempt. The text ends a sentence about the attempt."""
         self.launch_wait: Wait | None = None
@@ -195,13 +201,29 @@ class Draft:
         if not (trigger := self.spec.trigger):
             return None
         end = self.status.last_scheduled_run_end_time if trigger.after_each_run else None
-        if end not in self._schedules:
-            created = self.metadata.creation_timestamp
+        key = created, _ = self.counts_from, end
+        if key not in self._schedules:
             try:
-                self._schedules[end] = schedule_of(trigger, created=created, last_run_end=end)
+                self._schedules[key] = schedule_of(trigger, created=created, last_run_end=end)
             except TriggerError as error:
-                self._schedules[end] = error
-        return self._schedules[end]
+                self._schedules[key] = error
+        return self._schedules[key]
+
+    @property
+    def _taken_over_after(self) -> datetime | None:
+        return self.status.cron_job.taken_over_after if self.status.cron_job else None
+
+    @property
+    def counts_from(self) -> datetime:
+        """Where the schedule begins: at the task's creation, or where its CronJob left off."""
+        left_off = self._taken_over_after if self.follows_schedule else None
+        return left_off or self.metadata.creation_timestamp
+
+    @property
+    def awaits_cron_job(self) -> bool:
+        """Whether the CronJob has the slots, or may yet take one. None is run or skipped then."""
+        claim = self.status.cron_job and self.status.cron_job.claimed_run
+        return bool(self.standing_back or self.takeover_wait or claim)
 
     @property
     def cursor(self) -> datetime:
@@ -211,12 +233,16 @@ class Draft:
     def cursor_under(self, trigger: Trigger | None) -> datetime:
         if trigger and trigger.after_task:  # Its slots may be older than the task or the edit.
             return self.status.last_schedule_time or _EPOCH
-        floor = self.metadata.creation_timestamp
+        floor = self.counts_from
         if trigger and (
             trigger.after_each_run or timedelta(0) in (trigger.once_after, trigger.initial_delay)
         ):
             floor -= SECOND  # The creation itself may be the first slot.
-        marks = (self.status.last_schedule_time, self.status.scheduled_since)
+        marks = (
+            self.status.last_schedule_time,
+            self.status.scheduled_since,
+            self._taken_over_after,
+        )
         return max([floor, *filter(None, marks)])
 
     def counts_from_active_run(self, trigger: Trigger | None) -> bool:
@@ -234,10 +260,12 @@ class Draft:
         """The oldest slot that has not been dealt with, while slots are being scheduled."""
         if not self.schedule or self.stall or self.paused or self.awaits_run_end:
             return None
+        if self.standing_back or self.takeover_wait:
+            return None
         return self.schedule.next_after(self.cursor)
 
     @property
     def due_slot(self) -> datetime | None:
         """`next_slot`, if its time has come."""
-        slot = self.next_slot
+        slot = None if self.awaits_cron_job else self.next_slot
         return slot if slot and self.due_time(slot) <= self.now else None

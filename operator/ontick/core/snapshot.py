@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from ontick.api.advances import Advances
 from ontick.api.task import ScheduledTask
+from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
 
@@ -96,6 +97,7 @@ class Snapshot:
     """By name: the last state of each open attempt's Job that has been deleted."""
     upstream: Upstream | None = None
     """None if the task follows none, or this operator does not see the one that it names."""
+    cron_job: CronJobFacts = field(default_factory=CronJobFacts)
     room: Room = Room()
     memory: JobMemory = field(default_factory=JobMemory)
     read_live: frozenset[str] = frozenset()
@@ -104,6 +106,8 @@ class Snapshot:
     """The Jobs whose warnings have been read for this decision. Nothing is asked twice."""
     dry_run: Reply | None = None
     """The answer to the question `TryJob`."""
+    ttl_dry_runs: Mapping[int, Reply] = field(default_factory=dict)
+    """The same for a Job with an interim TTL, by that TTL."""
     dry_run_job: Job | None = None
     """If that was accepted: the Job as webhooks left it."""
 

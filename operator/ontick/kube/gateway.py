@@ -11,7 +11,9 @@ from ontick.core.actions import (
     Change,
     DeleteJob,
     DeletePod,
+    DropController,
     HaltJob,
+    LabelJob,
     LiftGate,
     ReleaseTtl,
     RenewLease,
@@ -19,9 +21,11 @@ from ontick.core.actions import (
     StopPod,
 )
 from ontick.core.text import head
+from ontick.core.workload.fields import owner_reference
 from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 from ontick.kube.client import JSON_PATCH, STRATEGIC_PATCH, Client
+from ontick.kube.cron_jobs import CronJobApi
 from ontick.kube.errors import KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
 from ontick.kube.watch import Feed, Scope, Sink, list_into
@@ -34,6 +38,7 @@ class Gateway:
         """`workloads` writes Jobs and pods, if those writes are to have another timeout."""
         self._client, self._workloads = client, workloads or client
         self._selector = selector
+        self.cron_jobs = CronJobApi(client)
 
     async def read_task(self, namespace: str, name: str) -> Json | None:
         """The task as it is now; None if it is gone, or has moved to another shard."""
@@ -114,6 +119,11 @@ class Gateway:
                 await patch(
                     job, {}, {"resourceVersion": job.resource_version, "annotations": lease}
                 )
+            case LabelJob(job, label):
+                await patch(job, {}, {"labels": {names.TASK_LABEL: label}})
+            case DropController(job, task):
+                owner = owner_reference(task, job.owner_uid or "", controller=False)
+                await patch(job, {}, {"ownerReferences": [owner | {"controller": None}]})
             case DeleteJob(job, after_pods):
                 propagation = "Foreground" if after_pods else "Background"
                 path = JOBS.path(namespace, job.name)

@@ -57,8 +57,8 @@ async def preflight(
     await check_cluster(client, rights, namespace=namespaces[0], selector=selector)
 
     wanted = [Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("list", "watch")]
-    if missing := [right for right in wanted if not await _allowed(client, right)]:
-        log.warning("A standby will poll the Lease, since it may not %s", _describe(missing))
+    if missing := await missing_rights(client, wanted):
+        log.warning("A standby will poll the Lease, since it may not %s", missing)
 
 
 async def check_cluster(
@@ -76,8 +76,8 @@ async def check_cluster(
             raise
         raise PreflightError(f"{client.server} refuses the credentials: {error}") from None
 
-    if missing := [right for right in rights if not await _allowed(client, right)]:
-        raise PreflightError(f"missing permissions: {_describe(missing)}")
+    if missing := await missing_rights(client, rights):
+        raise PreflightError(f"missing permissions: {missing}")
 
     try:
         query: Query = {"labelSelector": selector, "limit": 1}
@@ -86,6 +86,11 @@ async def check_cluster(
         if error.code != 400:
             raise
         raise PreflightError(f"--selector: {error}") from None
+
+
+async def missing_rights(client: Client, rights: Sequence[Right]) -> str:
+    """Those of `rights` that the client lacks, in words. Empty if it has them all."""
+    return _describe([right for right in rights if not await _allowed(client, right)])
 
 
 async def _ask(client: Client, request: Callable[[], Awaitable[Json]]) -> Json:

@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ontick.api.model import Json
@@ -127,9 +126,16 @@ async def list_into(client: "Client", feed: Feed) -> str:
     return str(page.body["metadata"]["resourceVersion"])
 
 
-async def list_and_watch(client: "Client", feed: Feed, *, watch_seconds: int) -> None:
-    """Keep the feed's cache up to date, for ever."""
-    on_failure = partial(_log_failure, feed.scope)
+async def list_and_watch(
+    client: "Client", feed: Feed, *, watch_seconds: int, give_up_on: int | None = None
+) -> None:
+    """Keep the feed's cache up to date, for ever. Only the HTTP status `give_up_on` is raised."""
+
+    def on_failure(error: KubeError, failures: int) -> None:
+        _log_failure(feed.scope, error, failures)
+        if isinstance(error, ApiError) and error.code == give_up_on:
+            raise error
+
     stream = changes(client, feed.scope, watch_seconds=watch_seconds, on_failure=on_failure)
     async with aclosing(stream):
         async for change in stream:

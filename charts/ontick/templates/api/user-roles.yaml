@@ -39,4 +39,7 @@ rules:
   - apiGroups: [ontick.dev]
     resources: [scheduledtasks/finalizers]
     verbs: [update]
+  - apiGroups: [batch]
+    resources: [cronjobs/status]
+    verbs: [patch]
 {{- end }}

@@ -26,6 +26,13 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
+  # For cronJobRef, and to notice a CronJob that has a task's name. No spec is ever written.
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs/status]
+    verbs: [patch]
   # Patching lifts a scheduling gate, or stops a pod and keeps its logs.
   - apiGroups: [""]
     resources: [pods]

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
+from ontick.controller.cache.cron_jobs import CronJobCache
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import JobMemory, Leader, Snapshot
@@ -81,6 +82,7 @@ class Store:
         """`changed` hears of each task that has news: of itself, its Jobs or its pods."""
         self._changed = changed
         self.tasks = TaskCache(self._task_changed)
+        self.cron_jobs = CronJobCache(self.tasks, changed)
         self.jobs = LabelledCache(read_job, self._group_changed, self._job_removed, self._relisted)
         self.pods = LabelledCache(read_pod, self._group_changed, self._pod_removed, self._relisted)
         # Deleted objects take their evidence with them, so their last state is kept here, by Job
@@ -104,6 +106,7 @@ class Store:
             pods=[*self._deleted_pods.get(key, {}).values(), *self.pods.in_group(group)],
             deleted_jobs=dict(self._deleted_jobs.get(key, {})),
             upstream=self.tasks.upstream_of(task),
+            cron_job=self.cron_jobs.facts_for(key),
             memory=memory,
         )
 
@@ -118,6 +121,7 @@ class Store:
                 self._changed(key)
 
     def _task_changed(self, key: TaskKey) -> None:
+        self.cron_jobs.track(key)
         self._forget_ended(key)
         self._changed(key)
 

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
 from ontick.api.model import Json
-from ontick.api.names import TOKEN_PREFIXES, task_label
+from ontick.api.names import MIGRATED_FROM_ANNOTATION, TOKEN_PREFIXES, task_label
 from ontick.api.task import Metadata, ScheduledTask
 from ontick.controller.cache.followers import Followers
 from ontick.controller.keys import TaskKey
@@ -26,6 +27,15 @@ _METADATA = (
 )
 
 
+class Following(NamedTuple):
+    name: str
+    """The CronJob's."""
+    since: str
+    """When the task was created."""
+    begun: bool
+    """Whether the task's status has a record of the CronJob."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CachedTask:
     """A task as JSON, a fraction of the size of its model, and what is read without a decision."""
@@ -42,6 +52,7 @@ class CachedTask:
     """The mutex of each running attempt that holds one."""
     open_jobs: tuple[str, ...]
     """The name of each open attempt's Job."""
+    follows: Following | None
     has_runs: bool
     phase: str | None
     next_run_time: str | None
@@ -61,6 +72,8 @@ def _compact(raw: Json) -> CachedTask:
     annotations = source.get("annotations") or {}
     metadata["annotations"] = {k: v for k, v in annotations.items() if k.startswith(TOKEN_PREFIXES)}
     running = running_attempts(status)
+    if MIGRATED_FROM_ANNOTATION in annotations:
+        metadata["annotations"][MIGRATED_FROM_ANNOTATION] = annotations[MIGRATED_FROM_ANNOTATION]
     return CachedTask(
         uid=source["uid"],
         version=int(source["resourceVersion"]),
@@ -71,6 +84,7 @@ def _compact(raw: Json) -> CachedTask:
         running=tuple(attempt.get("pool") for attempt in running),
         mutexes=tuple(attempt["mutex"] for attempt in running if "mutex" in attempt),
         open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
+        follows=_following(raw["spec"], source, status),
         has_runs=bool(status.get("active")),
         phase=sys.intern(status["phase"]) if "phase" in status else None,
         next_run_time=_time(status, "nextRunTime"),
@@ -78,6 +92,12 @@ def _compact(raw: Json) -> CachedTask:
         dead_letters=len(status.get("deadLetters", ())),
         advances=status.get("advances", {}).get("count", 0),
     )
+
+
+def _following(spec: Json, metadata: Json, status: Json) -> Following | None:
+    if "cronJobRef" not in spec or "deletionTimestamp" in metadata:
+        return None
+    return Following(spec["cronJobRef"]["name"], metadata["creationTimestamp"], "cronJob" in status)
 
 
 def _time(status: Json, field: str) -> str | None:

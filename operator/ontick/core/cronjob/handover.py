@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from ontick.api.model import Json, Model
+from ontick.api.names import CRONJOB_SLOT_ANNOTATION
 from ontick.api.scalars import Instant
 from ontick.core.schedule import Schedule
+from ontick.core.workload.fields import time_of
 
 MIGRATION_ANNOTATION = "ontick.dev/migration"
-_SLOT_ANNOTATION = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 
 
 class Record(Model):
@@ -32,11 +33,14 @@ def last_slot(cronjob: Json, jobs: Iterable[Json] = ()) -> datetime:
 
     Its status misses a Job that was created just as it was suspended, so its Jobs are asked too.
     """
-    times = [
-        cronjob.get("status", {}).get("lastScheduleTime", cronjob["metadata"]["creationTimestamp"]),
-        *(job["metadata"].get("annotations", {}).get(_SLOT_ANNOTATION) for job in jobs),
-    ]
-    return max(datetime.fromisoformat(time) for time in times if time)
+    times = [time_of(cronjob.get("status", {}), "lastScheduleTime"), *map(slot_of, jobs)]
+    created = datetime.fromisoformat(cronjob["metadata"]["creationTimestamp"])
+    return max(filter(None, times), default=created)
+
+
+def slot_of(job: Json) -> datetime | None:
+    """The slot for which a CronJob created this Job."""
+    return time_of(job["metadata"].get("annotations") or {}, CRONJOB_SLOT_ANNOTATION)
 
 
 def owed_after(

@@ -10,7 +10,9 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.api.task import Metadata
 from ontick.core.draft import Draft
+from ontick.core.rules.handover import has_namesake
 from ontick.core.workload import parameters
+from ontick.core.workload.fields import owner_reference
 from ontick.core.workload.template import is_single_pod, template_of
 
 
@@ -26,7 +28,7 @@ def _values_as_json(run: Run) -> str:
     return json.dumps(run.parameters, sort_keys=True, ensure_ascii=False)
 
 
-def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
+def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int | None) -> Json:
     zone = draft.schedule.zone if draft.schedule else UTC
 
     def local(instant: datetime | None) -> str:
@@ -56,16 +58,13 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt) -> Json:
     # Until the outcome is recorded the Job is the only evidence, so it must not expire.
     if (ttl := job["spec"].pop("ttlSecondsAfterFinished", None)) is not None:
         job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)
+        if interim_ttl is not None:
+            job["spec"]["ttlSecondsAfterFinished"] = interim_ttl
     if run.state == RunState.STAGED:
         pod = job["spec"]["template"]["spec"]
         gates = pod.get("schedulingGates") or []
         pod["schedulingGates"] = [*gates, {"name": names.SCHEDULING_GATE}]
     return job
-
-
-def trial_manifest(draft: Draft) -> Json:
-    """A Job for a dry run. It has no injected variables, so errors count `env` as the user does."""
-    return _manifest(draft, 0, 0, {})
 
 
 def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -> Json:
@@ -91,7 +90,7 @@ def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -
         spec["backoffLimit"] = 0
 
     metadata = template.get("metadata") or {}
-    owner = {"apiVersion": names.API_VERSION, "kind": names.KIND, "name": task.name}
+    owner = owner_reference(task.name, task.uid, controller=not has_namesake(draft))
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -100,9 +99,7 @@ def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -
             "namespace": task.namespace,
             "labels": (metadata.get("labels") or {}) | labels,
             "annotations": dict(metadata.get("annotations") or {}),
-            "ownerReferences": [
-                owner | {"uid": task.uid, "controller": True, "blockOwnerDeletion": True}
-            ],
+            "ownerReferences": [owner],
         },
         "spec": spec,
     }

@@ -19,6 +19,7 @@ _WHY_IT_ENDED = {
     RunReason.FATAL: "that failure is fatal",
     RunReason.CANCELLED: "somebody asked for that",
     RunReason.REPLACED: "a newer slot replaced it",
+    RunReason.HANDED_BACK: "its CronJob changed before the slot was handed over",
     RunReason.JOB_DELETED: "its Job was deleted",
 }
 

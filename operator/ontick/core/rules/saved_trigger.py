@@ -23,7 +23,7 @@ def saved_schedule(draft: Draft, saved: str | None) -> Schedule | None:
     try:
         return schedule_of(
             trigger,
-            created=draft.metadata.creation_timestamp,
+            created=draft.counts_from,
             last_run_end=draft.status.last_scheduled_run_end_time,
         )
     except TriggerError:

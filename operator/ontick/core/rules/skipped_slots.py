@@ -18,6 +18,7 @@ _WHY = {
     SkipReason.SUPERSEDED: "a newer slot came due first and catchUp is Latest",
     SkipReason.TOO_LATE: "maxLateness passed before it could start",
     SkipReason.SCHEDULE_CHANGED: "the schedule changed before it could start",
+    SkipReason.CRON_JOB_MISSING: "the CronJob that the task follows did not exist",
     SkipReason.ALREADY_PAST: "it was already in the past when the task was created or edited",
     SkipReason.EXCLUDED: "except, weekInterval, notBefore or notAfter leaves it out",
     SkipReason.OUT_OF_ORDER: "this task has already dealt with that slot or a later one",

@@ -23,7 +23,7 @@ def note_suspension(draft: Draft) -> None:
 def follow_resumption(draft: Draft) -> None:
     """Once no suspension is left, count its slots as skipped."""
     status, before = draft.status, draft.snapshot.task.status
-    if draft.paused or not status.observed_suspend or draft.trigger_error:
+    if draft.paused or not status.observed_suspend or draft.trigger_error or draft.awaits_cron_job:
         return
     status.observed_suspend = status.staged_for = None
     if draft.schedule and draft.spec.catch_up != CatchUp.ALL and not draft.awaits_run_end:

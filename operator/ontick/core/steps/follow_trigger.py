@@ -19,8 +19,9 @@ _FAR_AHEAD = timedelta(minutes=5)
 
 def follow_trigger(draft: Draft) -> None:
     note_suspension(draft)
-    if error := draft.trigger_error:
+    if not draft.stall and (error := draft.trigger_error):
         draft.stall = Stall(StallReason.INVALID_TRIGGER, str(error))
+    if draft.stall or (draft.awaits_cron_job and not draft.first_sight):
         return
     _follow_edit(draft)
     take_in_advances(draft)

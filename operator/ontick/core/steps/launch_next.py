@@ -15,6 +15,7 @@ from ontick.core.draft import SECOND, TICK, Draft, Wait
 from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.rules.backfills import advance_backfills
 from ontick.core.rules.concurrency import concurrency_wait, holding_run
+from ontick.core.rules.handover import begin_claim
 from ontick.core.rules.mutex import mutex_request, mutex_wait
 from ontick.core.rules.requesters import copy_requester
 from ontick.core.rules.runs import add_attempt, add_run
@@ -97,6 +98,7 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
             backfill.next += SECOND
         case slot:
             run = draft.staged_run or add_run(draft, slot, RunOrigin.SCHEDULE)
+            begin_claim(draft, run)
             draft.status.last_schedule_time = slot
             draft.reports.append(SlotClaimed(candidate.due))
 

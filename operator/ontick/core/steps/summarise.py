@@ -77,7 +77,7 @@ def _only_just_paced(draft: Draft) -> bool:
 
 
 def _set_conditions(draft: Draft) -> None:
-    status, stall = draft.status, draft.stall
+    status, stall = draft.status, draft.stall or draft.standing_back
     before = status.condition(ConditionType.STALLED)
     if stall:
         set_condition(draft, ConditionType.READY, False, stall.reason, stall.message)
@@ -96,8 +96,8 @@ def _set_conditions(draft: Draft) -> None:
 
 
 def _summary(draft: Draft) -> _Summary:
-    if draft.stall:
-        return _Summary(Phase.STALLED, draft.stall.message, WaitingReason.STALLED)
+    if stall := draft.stall or draft.standing_back:
+        return _Summary(Phase.STALLED, stall.message, WaitingReason.STALLED)
     return _of_work(draft) or _between_runs(draft)
 
 
@@ -136,6 +136,8 @@ def _between_runs(draft: Draft) -> _Summary:
     if draft.paused and (until := draft.status.suspended_until):
         message = f"No scheduled run starts until {_time(until)}"
         return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
+    if wait := draft.takeover_wait:
+        return _Summary(Phase.SCHEDULED, wait.text, wait.reason)
     slot = draft.next_slot
     if not (slot or draft.after_task):
         return _Summary(*_without_slots(draft))

@@ -22,6 +22,7 @@ from ontick.core.actions import (
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice
 from ontick.core.rules import attempt_lease
+from ontick.core.rules.handover import unconfirmed_run
 from ontick.core.rules.job_manifest import job_manifest
 from ontick.core.rules.pending import next_try
 from ontick.core.workload.job import Job
@@ -57,7 +58,7 @@ def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
     pods = draft.pods_of(attempt)
     if attempt.stop_time:
         _stop(draft, attempt, job)
-    else:
+    elif run is not unconfirmed_run(draft):
         draft.actions[:0] = [LiftGate(pod) for pod in pods if pod.gated and pod.live]
     _replace_lost_pods(draft, run, attempt, job)
     # A run that starts now gets its lease seen to once the launch is out of the way.
@@ -84,9 +85,10 @@ def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
         too_soon = refusal and not draft.reached_or_wake_at(
             next_try(refusal, attempt.start_time or draft.now)
         )
-        if draft.stall or too_soon:
+        if draft.stall or too_soon or run is unconfirmed_run(draft):
             return
-        draft.actions.insert(0, CreateJob(job_manifest(draft, run, attempt)))
+        manifest = job_manifest(draft, run, attempt, interim_ttl=draft.status.interim_ttl)
+        draft.actions.insert(0, CreateJob(manifest))
     draft.wake_in(_WATCH_DELAY)
 
 

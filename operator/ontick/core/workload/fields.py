@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from ontick.api.model import Json
-from ontick.api.names import SCHEDULING_GATE
+from ontick.api.names import API_VERSION, KIND, SCHEDULING_GATE
 
 
 def time_of(section: Json, field: str) -> datetime | None:
@@ -22,6 +22,17 @@ def time_of(section: Json, field: str) -> datetime | None:
 def controller_of(metadata: Json) -> Json:
     owners = metadata.get("ownerReferences") or ()
     return next((owner for owner in owners if owner.get("controller")), {})
+
+
+def owner_of(metadata: Json) -> Json:
+    """An object's controller, or else the task that owns it without being its controller."""
+    tasks = (owner for owner in metadata.get("ownerReferences") or () if owner.get("kind") == KIND)
+    return controller_of(metadata) or next(tasks, {})
+
+
+def owner_reference(task: str, uid: str, *, controller: bool) -> Json:
+    owner = {"apiVersion": API_VERSION, "kind": KIND, "name": task, "uid": uid}
+    return owner | {"blockOwnerDeletion": True} | ({"controller": True} if controller else {})
 
 
 def is_gated(pod_spec: Json) -> bool:

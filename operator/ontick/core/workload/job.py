@@ -11,8 +11,8 @@ from ontick.api import names
 from ontick.api.model import Json
 from ontick.api.status import Values
 from ontick.core.text import head
-from ontick.core.workload.fields import controller_of, is_gated, time_of
-from ontick.core.workload.template import is_delegated, is_single_pod
+from ontick.core.workload.fields import controller_of, is_gated, owner_of, time_of
+from ontick.core.workload.template import INTERIM_TTLS, is_delegated, is_single_pod
 
 _VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Values)
 
@@ -42,6 +42,8 @@ class Job:
     resource_version: str
     created: datetime
     owner_uid: str | None = None
+    controlled: bool = True
+    """Whether its owner is also its controller."""
     purpose: Purpose | None = None
     labelled: bool = True
     """Whether it has the task's label. Without that, no watch shows it."""
@@ -88,13 +90,13 @@ def read_job(raw: Json) -> Job:
     true = {kind: found for kind, found in conditions.items() if found["status"] == "True"}
     ending = _read_ending(true.get("Complete") or true.get("Failed"))
     deleted_at = time_of(metadata, "deletionTimestamp")
-    ttl = re.fullmatch("[0-9]{1,10}", annotations.get(names.HELD_TTL_ANNOTATION, ""))
     return Job(
         name=metadata["name"],
         uid=metadata["uid"],
         resource_version=metadata.get("resourceVersion", ""),
         created=datetime.fromisoformat(metadata["creationTimestamp"]),
-        owner_uid=controller_of(metadata).get("uid"),
+        owner_uid=owner_of(metadata).get("uid"),
+        controlled=bool(controller_of(metadata)),
         purpose=_read_purpose(metadata.get("labels") or {}, annotations),
         deleting="deletionTimestamp" in metadata,
         labelled=names.TASK_LABEL in (metadata.get("labels") or {}),
@@ -114,8 +116,15 @@ def read_job(raw: Json) -> Job:
         ending=ending,
         lease_holder=annotations.get(names.LEASE_HOLDER_ANNOTATION),
         lease_expiry=time_of(annotations, names.LEASE_EXPIRY_ANNOTATION),
-        held_ttl=int(ttl[0]) if ttl and "ttlSecondsAfterFinished" not in spec else None,
+        held_ttl=_read_held_ttl(annotations, spec.get("ttlSecondsAfterFinished")),
     )
+
+
+def _read_held_ttl(annotations: Json, current: int | None) -> int | None:
+    """A TTL that somebody else has set is left as it is."""
+    text = re.fullmatch("[0-9]{1,10}", annotations.get(names.HELD_TTL_ANNOTATION, ""))
+    held = int(text[0]) if text else None
+    return held if current in (None, *INTERIM_TTLS) and current != held else None
 
 
 def _read_purpose(labels: Json, annotations: Json) -> Purpose | None:

@@ -6,6 +6,9 @@ from ontick.api.model import Json
 from ontick.api.names import DEFAULT_CONTAINER
 from ontick.api.spec import ConcurrencyPolicy, TaskSpec
 
+INTERIM_TTLS = (365 * 86400, 30 * 86400, 7 * 86400, 86400, 3600, 600)
+"""What a Job's TTL may be until its outcome is recorded, if a policy requires one. Best first."""
+
 _CONTAINER_FIELDS = {"image", "command", "args", "env", "env_from", "resources", "security_context"}
 _DEFAULT_GRACE_SECONDS = 30
 _KUEUE_LABEL = "kueue.x-k8s.io/queue-name"

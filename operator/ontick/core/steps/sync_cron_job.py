@@ -1,0 +1,53 @@
+"""Keep a followed CronJob's status true, and keep any CronJob away from the task's Jobs."""
+
+from datetime import datetime, timedelta
+
+from ontick.api.handover import Handover
+from ontick.core.actions import DropController, UpdateCronJob
+from ontick.core.cronjob.facts import CronJob, Mark
+from ontick.core.draft import Draft
+from ontick.core.rules.handover import has_namesake, unconfirmed_run
+from ontick.core.rules.pending import next_try
+
+_WATCH_DELAY = timedelta(seconds=2)
+
+
+def sync_cron_job(draft: Draft) -> None:
+    if has_namesake(draft):
+        for job in draft.snapshot.jobs.values():
+            if job.owner_uid == draft.metadata.uid and job.controlled and not job.deleting:
+                draft.actions.append(DropController(job, draft.metadata.name))
+    cron_job, known = draft.snapshot.cron_job.source, draft.status.cron_job
+    if not (draft.spec.cron_job_ref and cron_job and known):
+        return
+    if (cron_job.uid, cron_job.generation) == (known.uid, known.generation):
+        _update_status(draft, known, cron_job)
+
+
+def _update_status(draft: Draft, known: Handover, cron_job: CronJob) -> None:
+    """Both times only move forward."""
+    status = draft.status
+    slot = None
+    if known.in_charge:
+        newest = max(filter(None, (known.taken_over_after, status.last_schedule_time)))
+        slot = _if_later(newest, cron_job.last_schedule_time or cron_job.created)
+    success = _if_later(status.last_successful_time, cron_job.last_successful_time)
+    if not (slot or success):
+        return
+
+    run = unconfirmed_run(draft)
+    attempt = run.open_attempt if run else None
+    if attempt and (refusal := draft.snapshot.memory.refusals.get(attempt.job)):
+        if not draft.reached_or_wake_at(next_try(refusal, attempt.start_time or draft.now)):
+            return
+    elif attempt:
+        draft.wake_in(_WATCH_DELAY)
+    mark = Mark(slot, draft.metadata.uid) if slot else None
+    update = UpdateCronJob(cron_job, mark, success, for_job=attempt.job if attempt else None)
+    draft.actions.insert(0 if attempt else len(draft.actions), update)
+
+
+def _if_later(time: datetime | None, than: datetime | None) -> datetime | None:
+    """A CronJob's times are in whole seconds."""
+    time = time and time.replace(microsecond=0)
+    return time if time and (than is None or time > than) else None
