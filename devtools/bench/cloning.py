@@ -5,15 +5,12 @@ stored bytes of the original with other names and UIDs. These keep their lengths
 of the Job and the pod stays valid.
 """
 
-import base64
 import uuid
 from collections.abc import Sequence
 from functools import partial
 
-import urllib3
-
 from devtools.bench.contenders import NAME_LABEL
-from devtools.bench.trial import BenchError
+from devtools.bench.etcd import Etcd
 from devtools.cluster.client import Object
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.discovery import Discovery
@@ -21,7 +18,6 @@ from devtools.cluster.waiting import wait_for
 from ontick.api.names import GROUP, KIND, PLURAL, job_prefix
 
 _FOLDERS = {KIND: f"{GROUP}/{PLURAL}", "Job": "jobs", "Pod": "pods"}
-_PUTS_PER_TRANSACTION = 100
 
 _Renaming = dict[str, str]
 
@@ -30,10 +26,9 @@ class Original:
     def __init__(
         self, plane: ControlPlane, namespace: str, name: str, kinds: Sequence[str] = tuple(_FOLDERS)
     ) -> None:
-        self._cluster, self._etcd_url = plane.cluster, plane.etcd_url
+        self._cluster, self._etcd = plane.cluster, Etcd(plane.etcd_url)
         self._namespace, self._name = namespace, name
         self._discovery = Discovery(plane.cluster.transport)
-        self._pool = urllib3.PoolManager(retries=False, timeout=60)
         self._metadata: dict[str, Object] = {}
         for kind in kinds:
             selector = None if kind == KIND else f"{NAME_LABEL}={name}"
@@ -46,13 +41,8 @@ class Original:
         for kind, metadata in self._metadata.items():
             name = metadata["name"].encode()
             key = f"/registry/{_FOLDERS[kind]}/{self._namespace}/".encode() + name
-            value = base64.b64decode(self._etcd("range", {"key": _encode(key)})["kvs"][0]["value"])
-            for start in range(0, len(renamings), _PUTS_PER_TRANSACTION):
-                puts = [
-                    {"key": _encode(_rename(key, each)), "value": _encode(_rename(value, each))}
-                    for each in renamings[start : start + _PUTS_PER_TRANSACTION]
-                ]
-                self._etcd("txn", {"success": [{"requestPut": put} for put in puts]})
+            value = self._etcd.get(key)
+            self._etcd.put((_rename(key, each), _rename(value, each)) for each in renamings)
             last = _rename(name, renamings[-1]).decode()
             wait_for(partial(self._is_cached, kind, namespace, last), f"the last copied {kind}")
 
@@ -75,18 +65,8 @@ class Original:
             raise ValueError(f"{namespace}/{name} differs in length from the original's name")
         return renaming
 
-    def _etcd(self, method: str, body: Object) -> Object:
-        response = self._pool.request("POST", f"{self._etcd_url}/v3/kv/{method}", json=body)
-        if response.status != 200:
-            raise BenchError(f"etcd refused a {method}: {response.data.decode()}")
-        return dict(response.json())
-
 
 def _rename(stored: bytes, renaming: _Renaming) -> bytes:
     for old, new in renaming.items():
         stored = stored.replace(old.encode(), new.encode())
     return stored
-
-
-def _encode(raw: bytes) -> str:
-    return base64.b64encode(raw).decode()

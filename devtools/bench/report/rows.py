@@ -57,6 +57,11 @@ def _fleet_lateness(fleet: Object) -> float:
     return float(median(fleet["lone"]["pod"]))
 
 
+def _worst_growth_of_a_request(measured: Object) -> Reading:
+    small, large = measured["small"]["seconds"], measured["large"]["seconds"]
+    return Reading(max(median(large[kind]) / median(small[kind]) for kind in large))
+
+
 _FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
 _LINEAR = Target("10 times or less", lambda r: r.ontick <= 10)
 
@@ -275,5 +280,25 @@ ROWS = (
         "Console, first start: until the 30,000 runs of 10,000 tasks are recorded",
         Unit.SECONDS,
         _alone("start", lambda start: start["seconds"]),
+    ),
+    Row(
+        "pages",
+        "Console, 10,000 tasks and 1,000,000 runs: the overview, p95",
+        Unit.MILLISECONDS,
+        _alone("large", lambda side: percentile(side["seconds"]["overview"], 95)),
+    ),
+    Row(
+        "pages",
+        "The same: the slowest kind of page or API call, p95",
+        Unit.MILLISECONDS,
+        _alone("large", lambda side: max(percentile(s, 95) for s in side["seconds"].values())),
+        Target("300 ms or less", lambda r: r.ontick <= 0.3),
+    ),
+    Row(
+        "pages",
+        "From a tenth of that: the most that any kind's median grows",
+        Unit.NUMBER,
+        _worst_growth_of_a_request,
+        Target("2 times or less", lambda r: r.ontick <= 2),
     ),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from devtools.bench.scenarios import crowd, fleet, heap, jitter, lone, recorder, writes
+from devtools.bench.scenarios import crowd, fleet, heap, jitter, lone, pages, recorder, writes
 from devtools.bench.trial import Trial
 from devtools.cluster.client import Object
 
@@ -15,4 +15,5 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "fleet": fleet.measure,
     "heap": heap.measure,
     "recorder": recorder.measure,
+    "pages": pages.measure,
 }

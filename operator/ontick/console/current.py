@@ -12,6 +12,7 @@ from typing import Protocol
 from pydantic import ValidationError
 
 from ontick.api.model import Json
+from ontick.api.names import REQUEST_PREFIX
 from ontick.api.reasons import ConditionType, Phase
 from ontick.api.task import ScheduledTask
 from ontick.kube.client import Client
@@ -20,6 +21,8 @@ from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
 
 OVERDUE_AFTER = timedelta(minutes=2)
 MEETS_EXPECTATIONS = "MeetsExpectations"
+UNREADABLE = "(unreadable)"
+"""The image in the spec that stands in for one that cannot be read."""
 
 _WATCH_SECONDS = 15
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp")
@@ -52,6 +55,9 @@ class CurrentTask:
     def of(cls, raw: Json) -> "CurrentTask":
         source, status = raw["metadata"], raw.get("status") or {}
         metadata = {field: source[field] for field in _METADATA}
+        annotations = (source.get("annotations") or {}).items()
+        if requests := {key: text for key, text in annotations if key.startswith(REQUEST_PREFIX)}:
+            metadata["annotations"] = requests
         body = {"metadata": metadata, "spec": raw["spec"], "status": status}
         reasons = {(c["type"], c["status"]): c["reason"] for c in status.get("conditions", ())}
         next_run = status.get("nextRunTime")
@@ -83,7 +89,7 @@ class CurrentTask:
         try:
             return ScheduledTask.model_validate_json(self.body)
         except ValidationError:
-            return ScheduledTask.model_validate(self.json() | {"spec": {"image": "unreadable"}})
+            return ScheduledTask.model_validate(self.json() | {"spec": {"image": UNREADABLE}})
 
     def overdue_since(self, now: datetime) -> datetime | None:
         """When an operator should have acted, if none has for two minutes.

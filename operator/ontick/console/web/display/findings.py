@@ -18,6 +18,7 @@ class Finding:
     since: datetime | None = None
     output: str = ""
     """The last line of the container's own message."""
+    run: int | None = None
 
 
 def explain(problem: Problem, current: CurrentTask, now: datetime) -> Finding:
@@ -42,5 +43,5 @@ def _failure(task: ScheduledTask) -> Finding:
     for run in status.dead_letters[:1]:
         for attempt in run.attempts[-1:]:
             text = f"Run {run.id} failed with {outcome(attempt)}{note}"
-            return Finding(Problem.FAILING, text, run.end_time, last_line(attempt.message))
+            return Finding(Problem.FAILING, text, run.end_time, last_line(attempt.message), run.id)
     return Finding(Problem.FAILING, f"The last run failed{note}")

@@ -1,7 +1,5 @@
 """Filling the templates. Every value is escaped, and its control characters are spelt out."""
 
-from collections import Counter
-from collections.abc import Iterable
 from http import HTTPStatus
 from importlib.resources import files
 
@@ -15,7 +13,7 @@ from ontick.console.web.access.reviews import User
 from ontick.console.web.backend import BACKEND
 from ontick.console.web.display.clock import Clock, duration, zone_of
 from ontick.console.web.display.links import Links
-from ontick.console.web.display.states import look_of
+from ontick.console.web.display.states import look_of, strip
 from ontick.views.escaping import printable
 from ontick.views.run_words import last_line, outcome, took
 from ontick.views.words import counted
@@ -33,10 +31,6 @@ def _as_text(value: object) -> object:
     return value
 
 
-def _tally(states: Iterable[str]) -> str:
-    return ", ".join(f"{count} {state.lower()}" for state, count in Counter(states).items())
-
-
 _templates = Environment(
     loader=PackageLoader(_PACKAGE),
     autoescape=True,
@@ -46,14 +40,13 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"look_of": look_of, "assets_version": _ASSETS_VERSION}
+_templates.globals |= {"look_of": look_of, "strip": strip, "assets_version": _ASSETS_VERSION}
 _templates.filters |= {
     "counted": counted,
     "duration": duration,
     "grouped": "{:,}".format,
     "last_line": last_line,
     "outcome": outcome,
-    "tally": _tally,
     "took": took,
 }
 

@@ -1,6 +1,10 @@
 """The colour and the icon of each state. Its name is always written beside them."""
 
+from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
+
+from markupsafe import Markup
 
 
 class Look(NamedTuple):
@@ -29,3 +33,15 @@ _UNKNOWN = Look("warn", "question")
 
 def look_of(state: str) -> Look:
     return _LOOKS.get(state, _UNKNOWN)
+
+
+@lru_cache(maxsize=1024)
+def strip(results: tuple[str, ...]) -> Markup:
+    """A mark for each result, oldest first. As a macro, this took half the overview's time."""
+    if not results:
+        return Markup('<span class="muted">No results yet</span>')
+    tally = ", ".join(f"{count} {state}" for state, count in Counter(results).items())
+    label = f"{tally}; the last {results[-1]}".lower()
+    mark = Markup('<i class="{}" title="{}"></i>')
+    marks = Markup().join(mark.format(look_of(state).tone, state) for state in results)
+    return Markup('<span class="strip" role="img" aria-label="{}">{}</span>').format(label, marks)

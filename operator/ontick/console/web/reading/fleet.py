@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from ontick.api.reasons import Phase, RunState
 from ontick.api.task import ScheduledTask
-from ontick.console.current import CurrentTask, CurrentTasks
+from ontick.console.current import UNREADABLE, CurrentTask, CurrentTasks
 from ontick.console.web.access.rights import Visible
 
 UNSEEN = "Unseen"
@@ -123,5 +123,10 @@ def model_of(task: CurrentTask) -> ScheduledTask:
     except ValidationError:
         message = "The console cannot read this task's status"
         status = {"message": message, "observedGeneration": task.generation}
-        unreadable = {"spec": {"image": "unreadable"}, "status": status}
+        unreadable = {"spec": {"image": UNREADABLE}, "status": status}
         return ScheduledTask.model_validate(task.json() | unreadable)
+
+
+def has_spec(task: ScheduledTask) -> bool:
+    """False if its spec could not be read, and was replaced."""
+    return task.spec.image != UNREADABLE

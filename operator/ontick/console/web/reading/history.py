@@ -33,6 +33,7 @@ RESULTS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
 _NEWEST_FIRST = (runs.c.time.desc(), runs.c.id.desc())
 _STRIP = 14
 _STRETCHES = 90
+_MOST_PLOTTED = 50_000  # A little over 30 days of a run each minute.
 
 
 class TaskHistory(NamedTuple):
@@ -204,8 +205,9 @@ def recent_results(connection: Connection, task: TaskHistory) -> list[Row[Any]]:
 
 
 def stretches(connection: Connection, task: TaskHistory, now: datetime) -> list[Stretch]:
-    """All results of a task, in few enough groups to plot."""
-    first = connection.scalar(select(func.min(runs.c.time)).where(*_OF_TASK), task._asdict())
+    """A task's results, in few enough groups to plot."""
+    newest = select(runs.c.time).where(*_OF_TASK).order_by(*_NEWEST_FIRST).limit(_MOST_PLOTTED)
+    first = connection.scalar(select(func.min(newest.subquery().c.time)), task._asdict())
     if first is None:
         return []
     milliseconds = max(int((now - first).total_seconds() * 1000) // _STRETCHES, 1)
@@ -217,7 +219,7 @@ def stretches(connection: Connection, task: TaskHistory, now: datetime) -> list[
         .where(*_OF_TASK)
         .group_by("period", runs.c.state)
     )
-    rows = connection.execute(query, task._asdict())
+    rows = connection.execute(query, task._replace(since=first)._asdict())
     found = [Stretch(*row[1:]) for row in rows if row.state in RESULTS]
     return sorted(found, key=lambda stretch: stretch.time)
 

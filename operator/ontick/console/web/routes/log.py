@@ -25,7 +25,7 @@ _COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _RECHECK_SECONDS = 5
 _MISSING = {
     LogState.OPEN: "No container has started yet.",
-    LogState.NOT_KEPT: "The pod is gone, and logs are not kept, because --log-bytes was 0.",
+    LogState.NOT_KEPT: "The pod is gone, and its log was not kept, because --log-bytes was 0.",
 }
 _GONE = "No container started, or the pod was gone before its log could be read."
 
@@ -41,6 +41,8 @@ async def log_text(visit: Visit) -> web.StreamResponse:
     text = await database.read(lambda c: history.stored_log(c, run, stored.attempt.number))
     if text is not None:
         return web.Response(text=clean(text))
+    if not visit.backend.settings.log_bytes:  # The console then has no right on pods.
+        raise RequestError(HTTPStatus.NOT_FOUND, "This console reads no logs: --log-bytes is 0.")
     task = visit.backend.tasks.get(run.namespace, run.task)
     main = stored.container or (model_of(task).spec.main_container if task else None)
     if source := await pod_logs.find(run.namespace, stored.attempt.job, main):

@@ -18,7 +18,7 @@ from ontick.console.web.display.findings import explain
 from ontick.console.web.display.rendering import clock_of, render
 from ontick.console.web.parameters import Parameters, number, object_name, one_of
 from ontick.console.web.reading import history
-from ontick.console.web.reading.fleet import UNSEEN, Member, Problem, model_of
+from ontick.console.web.reading.fleet import UNSEEN, Member, Problem, has_spec, model_of
 from ontick.console.web.reading.forecast import SPAN, Forecast
 from ontick.console.web.reading.history import TaskHistory
 from ontick.console.web.visit import Visit
@@ -85,13 +85,18 @@ async def overview(visit: Visit) -> web.Response:
         ],
         listed=len(listed),
         rows=[
-            (member, in_words(model_of(member.task).spec.trigger), strip)
+            (member, _schedule(member), tuple(result.state for result in strip))
             for member, strip in zip(shown, strips, strict=True)
         ],
         page=page,
         pages=pages,
         starts=_coming_starts(backend.forecast, listed, clock),
     )
+
+
+def _schedule(member: Member) -> str:
+    task = model_of(member.task)
+    return in_words(task.spec.trigger) if has_spec(task) else task.status.schedule or "unknown"
 
 
 def _search(members: list[Member], given: Parameters) -> list[Member]:

@@ -23,7 +23,7 @@ from ontick.console.web.display.rendering import clock_of, render
 from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters
 from ontick.console.web.reading import history
-from ontick.console.web.reading.fleet import UNSEEN, model_of, problems
+from ontick.console.web.reading.fleet import UNSEEN, has_spec, model_of, problems
 from ontick.console.web.reading.history import RunFilter, StoredRun, Stretch, TaskHistory
 from ontick.console.web.visit import Visit
 from ontick.views.advice import helpful_commands
@@ -91,9 +91,9 @@ async def task_page(visit: Visit) -> web.Response:
             "labels": current.labels,
             "findings": [explain(each, current, known_at) for each in problems(current, known_at)],
             "doubt": doubt(task, known_at),
-            "facts": [*declared(task), *progress(task, clock.now)],
+            "facts": [*(declared(task) if has_spec(task) else ()), *progress(task, clock.now)],
             "coming": list(islice(_coming_starts(task, clock.now), _SLOTS_SHOWN)),
-            "commands": list(helpful_commands(task)),
+            "commands": list(helpful_commands(task)) or _everyday_commands(task),
         }
     return render(
         visit.request,
@@ -101,6 +101,7 @@ async def task_page(visit: Visit) -> web.Response:
         "task.html",
         named=named,
         past=past,
+        recent=tuple(run.state for run in past.recent),
         plot=_axes(past, clock) if past.stretches else None,
         retention=format_duration(backend.settings.retention),
         gaps_shown=_GAPS_SHOWN,
@@ -123,6 +124,15 @@ def _coming_starts(task: ScheduledTask, now: datetime) -> Iterator[datetime]:
     if timing := timing_of(Entry.of(task)):
         schedule, jitter = timing
         yield from (slot + jitter for slot in schedule.slots_after(now - jitter))
+
+
+def _everyday_commands(task: ScheduledTask) -> list[tuple[str, str]]:
+    name = task.metadata.name
+    return [
+        (f"ontick run {name}", "run it now"),
+        (f"ontick skip {name}", "skip its next slot"),
+        (f"ontick suspend {name} --for 2h", "start no scheduled run for two hours"),
+    ]
 
 
 def _axes(past: Past, clock: Clock) -> dict[str, object]:
