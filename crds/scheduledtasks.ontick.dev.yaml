@@ -51,6 +51,7 @@ spec:
       priority: 1
     selectableFields:
     - jsonPath: .status.phase
+    - jsonPath: .spec.trigger.afterTask
     schema:
       openAPIV3Schema:
         description: A ScheduledTask runs a container on time, retries it, and says why when it cannot.

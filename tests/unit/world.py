@@ -19,6 +19,8 @@ from ontick.core.workload.pod import Pod
 class World:
     """Times of day such as "10:07" are on the current day, in UTC."""
 
+    upstream = None
+
     def __init__(self, *, created="2027-01-07T09:59:30Z", requests=None, **spec):
         self.now = datetime.fromisoformat(created)
         self.spec = {"image": "work"} | spec if "jobTemplate" not in spec else spec
@@ -144,6 +146,7 @@ class World:
             leader=self.leader,
             jobs=dict(self.jobs),
             pods=list(self.pods.values()),
+            upstream=self.upstream,
             room=self.room,
             memory=self.memory,
         )

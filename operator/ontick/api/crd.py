@@ -51,7 +51,11 @@ def crd() -> Json:
             {"name": name, "type": kind, "jsonPath": path} | ({"priority": wide} if wide else {})
             for name, kind, path, wide in _COLUMNS
         ],
-        "selectableFields": [{"jsonPath": ".status.phase"}],  # Clusters before 1.31 drop this.
+        # Clusters before 1.31 drop this.
+        "selectableFields": [
+            {"jsonPath": ".status.phase"},
+            {"jsonPath": ".spec.trigger.afterTask"},
+        ],
         "schema": {"openAPIV3Schema": schema},
     }
     return {

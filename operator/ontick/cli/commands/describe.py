@@ -10,12 +10,14 @@ from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
+from ontick.cli.cluster.neighbours import followers_of, upstream_of
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.terminal.lines import Part, line, say, table
 from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
 from ontick.views.advice import helpful_commands
 from ontick.views.facts import declared, progress
+from ontick.views.order import order_facts
 from ontick.views.run_words import last_line, outcome, stamp, took
 from ontick.views.task_words import doubt
 from ontick.views.words import relative
@@ -35,7 +37,8 @@ async def command(session: Session, name: str, output: str | None) -> None:
         print_as(output, raw)
         return
     task, now = read_task(raw), session.clock.now()
-    table((), [((f"{label}:", "bold"), value) for label, value in _facts(task, now)])
+    order = order_facts(task, await upstream_of(session, task), await followers_of(session, task))
+    table((), [((f"{label}:", "bold"), value) for label, value in (*_facts(task, now), *order)])
     if runs := sorted(task.status.runs(), key=lambda run: -run.id):
         say()
         table(_HEADER, (row for run in runs for row in _rows(run, now)))

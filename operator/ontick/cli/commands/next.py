@@ -149,7 +149,9 @@ def _caveats(preview: _Preview) -> Iterator[str]:
     task, trigger = preview.task, preview.task.spec.trigger
     if trigger is None:
         return
-    if not preview.slots:
+    if name := trigger.after_task:
+        yield f"It runs each time {name} succeeds for a newer slot, and for that same slot."
+    elif not preview.slots:
         yield "It never fires from this time on."
     if isinstance(source := preview.schedule and preview.schedule.source, tuple) and any(
         cron.either_day for cron in source

@@ -9,6 +9,7 @@ import click
 from ontick.cli import options
 from ontick.cli.clock import local_now
 from ontick.cli.errors import ExitCode
+from ontick.cli.manifests.chain_check import ChainCheck
 from ontick.cli.manifests.documents import Manifest, Reader
 from ontick.cli.manifests.findings import Fault, Finding
 from ontick.cli.manifests.placeholders import is_excused
@@ -61,13 +62,15 @@ def command(
 def _check_all(reader: Reader, now: datetime) -> int:
     """Add each task's faults to the reader's findings, and count the tasks."""
     first_seen: dict[tuple[str, str], str] = {}
-    tasks, names = 0, NameCheck()
+    tasks, names, chains = 0, NameCheck(), ChainCheck()
     for manifest in _objects(reader):
         names.add(manifest)
         if not is_task(manifest):
             continue
         tasks += 1
-        _, faults = check_task(manifest.data, now)
+        spec, faults = check_task(manifest.data, now)
+        if spec and spec.trigger and spec.trigger.after_task:
+            chains.add(manifest, spec.trigger.after_task)
         faults = [
             replace(fault, message=_UNCHECKED, warning=True)
             if is_excused(fault, manifest.data)
@@ -82,6 +85,8 @@ def _check_all(reader: Reader, now: datetime) -> int:
         document = manifest.document
         first_seen.setdefault(key, f"{document.file}:{document.line_of(manifest.path)}")
         reader.report(manifest, faults)
+    for manifest, fault in reader.until_full(chains.faults(), " ".join(reader.paths)):
+        reader.report(manifest, [fault])
     for finding in reader.until_full(names.findings(), " ".join(reader.paths)):
         reader.findings.append(finding)
     return tasks

@@ -60,7 +60,7 @@ def check_schedule(spec: TaskSpec, now: datetime) -> Iterator[Fault]:
         return
     for field, warning in traps(spec.trigger, schedule, now):
         yield Fault((*_TRIGGER, field), warning, warning=True)
-    if schedule.next_after(now - timedelta(seconds=1)) is None:
+    if not spec.trigger.after_task and schedule.next_after(now - timedelta(seconds=1)) is None:
         field = "cron" if spec.trigger.cron else "at"
         cause = _why_never(spec.trigger, schedule, now)
         yield Fault((*_TRIGGER, field), f"never fires: {cause}", warning=True)
