@@ -13,8 +13,8 @@ from ontick.kube.errors import KubeError
 
 # Each is the `command` of the module of that name in `commands`, imported only when it is used.
 SECTIONS = {
-    "Look at tasks": ("list", "describe", "logs", "dead-letters", "timeline"),
-    "Act on a task": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume"),
+    "Look at tasks": ("list", "describe", "runs", "logs", "dead-letters", "timeline"),
+    "Act on tasks": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume", "skip"),
     "Without a cluster": ("next", "validate", "convert", "component"),
     "Set up": ("migrate", "crd", "operator", "console", "completion"),
 }

@@ -1,25 +1,37 @@
-"""The commands that may help with a task as it is now."""
+"""The commands that may help with a task as it is now. Each of them works."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from datetime import datetime
 
-from ontick.api.reasons import Phase, RunState
+from ontick.api.reasons import AttemptReason, Phase, RunState
 from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
+from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
+from ontick.core.schedule import TriggerError, schedule_of
 from ontick.views.run_words import stamp
 
+_LEAVE_LOGS = (AttemptReason.ERROR, AttemptReason.OOM_KILLED)
 
-def helpful_commands(task: ScheduledTask) -> Iterator[tuple[str, str]]:
-    """Each command, without a namespace, and what it does."""
+
+def helpful_commands(
+    task: ScheduledTask, now: datetime, jobs_with_logs: Collection[str] | None = None
+) -> Iterator[tuple[str, str]]:
+    """Each command, without a namespace, and what it does.
+
+    `jobs_with_logs` names the Jobs whose pods are still there, if the caller knows.
+    """
     name, spec, status = task.metadata.name, task.spec, task.status
     if status.phase == Phase.STALLED:
         yield f"kubectl edit stask {name}", "fix the spec, here or in Git"
     elif spec.cancel:
         yield f"kubectl edit stask {name}", "unset spec.cancel"
-    elif spec.suspend:
+    elif spec.suspend or status.suspended_until:
         yield f"ontick resume {name}", "start scheduled runs again"
+    if status.skip:
+        yield f"ontick cancel {name} skip", "run the next slot after all"
     started = [run for run in status.active if run.state in (RunState.RUNNING, RunState.RETRYING)]
     for run in [*started[:1], *status.dead_letters[:1]]:
-        yield from commands_for_run(task, run)
+        yield from commands_for_run(task, run, jobs_with_logs)
     if status.backfills:
         yield f"ontick cancel {name} backfill", "backfill no further slot"
     skipped = status.last_skipped
@@ -27,6 +39,7 @@ def helpful_commands(task: ScheduledTask) -> Iterator[tuple[str, str]]:
         skipped
         and not skipped.reason.deliberate
         and skipped.scheduled_time == status.last_schedule_time
+        and _can_backfill(task, skipped.scheduled_time, now)
     ):
         slot = stamp(skipped.scheduled_time)
         yield f"ontick backfill {name} {slot} {slot}", "run the slot that was missed"
@@ -34,13 +47,41 @@ def helpful_commands(task: ScheduledTask) -> Iterator[tuple[str, str]]:
         yield f"ontick run {name}", "run it now"
 
 
-def commands_for_run(task: ScheduledTask, run: Run) -> Iterator[tuple[str, str]]:
+def commands_for_run(
+    task: ScheduledTask, run: Run, jobs_with_logs: Collection[str] | None = None
+) -> Iterator[tuple[str, str]]:
     """The commands for one run that the task still lists."""
     name = task.metadata.name
     if run.state == RunState.FAILED:
-        yield f"ontick logs {name} --run {run.id}", "read the output of its last attempt"
-        yield f"ontick replay {name} {run.id}", "try it again"
+        if _has_logs(task, run, jobs_with_logs):
+            yield f"ontick logs {name} --run {run.id}", "read the output of its last attempt"
+        if not task.spec.cancel:
+            yield f"ontick replay {name} {run.id}", "try it again"
         yield f"ontick dismiss {name} {run.id}", "give it up"
     elif not run.end_time:
-        yield f"ontick logs {name} --run {run.id} -f", "follow its output"
+        if run.open_attempt or not run.attempts or _has_logs(task, run, jobs_with_logs):
+            yield f"ontick logs {name} --run {run.id} -f", "follow its output"
         yield f"ontick cancel {name} {run.id}", "stop it"
+
+
+def _has_logs(task: ScheduledTask, run: Run, jobs_with_logs: Collection[str] | None) -> bool:
+    """Whether the last attempt, which has ended, still has logs."""
+    if not run.attempts:
+        return False
+    if jobs_with_logs is not None:
+        return run.attempts[-1].job in jobs_with_logs
+    job = (task.spec.job_template or {}).get("spec")
+    expires = isinstance(job, dict) and job.get("ttlSecondsAfterFinished") is not None
+    return run.attempts[-1].reason in _LEAVE_LOGS and not expires
+
+
+def _can_backfill(task: ScheduledTask, slot: datetime, now: datetime) -> bool:
+    """It cannot once the schedule has changed so that it no longer names the slot."""
+    if task.spec.cancel or not (trigger := task.spec.trigger):
+        return False
+    try:
+        schedule = schedule_of(trigger, created=task.metadata.creation_timestamp)
+        backfill_slots(StartBackfill(stamp(slot), stamp(slot)), trigger, schedule, now)
+    except (RefusedError, TriggerError):
+        return False
+    return True

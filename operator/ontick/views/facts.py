@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from ontick.api.limits import MAX_REQUEST_VALUE
 from ontick.api.reasons import Phase, RequestState
 from ontick.api.task import ScheduledTask
 from ontick.core.schedule import one_line
+from ontick.core.text import head
+from ontick.views.request_words import asked_for, declaration, suspensions, with_requester
 from ontick.views.run_words import stamp
 from ontick.views.schedule_words import in_words
 from ontick.views.task_words import policy, totals
@@ -23,6 +26,8 @@ def declared(task: ScheduledTask) -> Iterator[Fact]:
     if spec.trigger and spec.trigger.except_:
         yield "Except", ", ".join(text.strip() for text in spec.trigger.except_)
     yield "Policy", policy(spec)
+    for parameter in spec.parameters or ():
+        yield "Parameter", declaration(parameter)
 
 
 def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
@@ -32,6 +37,10 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
     def when(instant: datetime) -> str:
         return f"{stamp(instant)} ({relative(instant, now)})"
 
+    for suspension in suspensions(task, now):
+        yield "Suspended", suspension
+    if status.skip:
+        yield "Skip", with_requester("the next slot gets no run", status.skip)
     if status.next_run_time and status.phase != Phase.HELD:
         yield "Next run", when(status.next_run_time)
     yield "Last success", when(last) if (last := status.last_successful_time) else "never"
@@ -40,10 +49,15 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
     if counts := totals(status):
         yield "Totals", counts
     for backfill in status.backfills:
-        yield "Backfill", f"slots from {stamp(backfill.next)} to {stamp(backfill.to)} are to come"
+        slots = f"slots from {stamp(backfill.next)} to {stamp(backfill.to)} are to come"
+        yield "Backfill", "; ".join(filter(None, (slots, asked_for(backfill))))
     answers = {answer.token: answer for answer in status.requests}
     for token, value in task.metadata.requests.items():
         if (answer := answers.get(token)) is None:
-            yield "Request", f"{token} ({value}) has no answer yet"
-        elif answer.state == RequestState.REFUSED:
-            yield "Request", f"{token} ({value}) was refused: {answer.message}"
+            yield "Request", f"{token} ({head(value, MAX_REQUEST_VALUE)}) has no answer yet"
+            continue
+        if answer.state == RequestState.REFUSED:
+            yield "Request", f"{token} ({answer.value}) was refused: {answer.message}"
+        if answer.ignored_value is not None:
+            ignored = f"{token} ({answer.ignored_value}) is ignored"
+            yield "Request", f"{ignored}: that token asked for ({answer.value}); use a new token"

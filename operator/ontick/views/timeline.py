@@ -10,6 +10,8 @@ from ontick.api.reasons import Phase
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
+from ontick.core.schedule.cron import Cron
+from ontick.core.schedule.exclusions import Gap, join_exclusions
 
 _MINUTE = timedelta(minutes=1)
 MOST_STARTS = 5_000_000
@@ -46,6 +48,9 @@ class Entry:
     created: datetime
     last_run_end: datetime | None = None
     stopped: bool = False
+    suspended_until: datetime | None = None
+    skips_after: datetime | None = None
+    """The first start after this time is skipped."""
 
     @classmethod
     def of(cls, task: ScheduledTask) -> "Entry":
@@ -56,6 +61,8 @@ class Entry:
             task.metadata.creation_timestamp,
             task.status.last_scheduled_run_end_time,
             stopped=task.status.phase in (Phase.HELD, Phase.STALLED),
+            suspended_until=task.status.suspended_until,
+            skips_after=task.status.skip.since if task.status.skip else None,
         )
 
 
@@ -95,7 +102,17 @@ def timing_of(entry: Entry) -> Timing | None:
         return None
     if trigger.after_each_run:  # Only its next slot is known.
         schedule = replace(schedule, end=min(schedule.start, schedule.end))
-    return schedule, jitter_offset(trigger, entry.namespace, entry.name)
+    offset = jitter_offset(trigger, entry.namespace, entry.name)
+    return _without_pauses(entry, schedule, offset), offset
+
+
+def _without_pauses(entry: Entry, schedule: Schedule, offset: timedelta) -> Schedule:
+    gaps: list[Cron | Gap] = []
+    if entry.suspended_until:
+        gaps.append(Gap(0, int(entry.suspended_until.timestamp())))
+    if entry.skips_after and (slot := schedule.next_after(entry.skips_after - offset)):
+        gaps.append(Gap(int(slot.timestamp()), int(slot.timestamp()) + 1))
+    return replace(schedule, cut_out=join_exclusions(gaps)) if gaps else schedule
 
 
 def start_minutes(timing: Timing, after: datetime, until: datetime) -> Iterator[datetime]:

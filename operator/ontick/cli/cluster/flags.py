@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import fields
 from datetime import timedelta
@@ -9,10 +10,12 @@ from typing import Any
 
 import click
 
+from ontick.api.limits import MAX_NOTE
 from ontick.cli import options
 from ontick.cli.cluster.session import Session, Target, connect
 from ontick.cli.errors import CommandError
 from ontick.cli.options import Command
+from ontick.core.text import fits
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import TASKS
 
@@ -61,8 +64,8 @@ def hint(session: Session, namespace: str, words: str) -> str:
     """A command that the reader can paste, aimed at the same cluster and namespace."""
     target = session.target
     words += f" -n {namespace}" if namespace != session.client.login.namespace else ""
-    words += f" --context {target.context}" if target.context else ""
-    words += f" --kubeconfig {target.kubeconfig}" if target.kubeconfig else ""
+    words += f" --context {shlex.quote(target.context)}" if target.context else ""
+    words += f" --kubeconfig {shlex.quote(target.kubeconfig)}" if target.kubeconfig else ""
     return words
 
 
@@ -99,6 +102,15 @@ def duration(*names: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*names, type=_duration, metavar="DURATION", show_default=True, **settings)
 
 
+def _note(text: str) -> str:
+    if not fits(text, MAX_NOTE):
+        raise ValueError(f"it is longer than {MAX_NOTE} bytes")
+    return text.encode(errors="replace").decode()
+
+
+reason = click.option(
+    "--reason", type=_note, metavar="TEXT", help="Why. It is recorded with your user name."
+)
 patience = duration(
     "--answer-timeout", "patience", default="20s", help="How long to wait for the operator."
 )

@@ -1,13 +1,13 @@
 """Asking the operator for something, by annotation, and hearing its answer."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
 from ontick.api.model import Json
-from ontick.api.names import REQUEST_PREFIX
+from ontick.api.names import REASON_PREFIX, REQUEST_PREFIX, REQUESTED_BY_PREFIX, TOKEN_PREFIXES
 from ontick.api.reasons import RequestState
 from ontick.api.scalars import format_duration
 from ontick.api.status import UNSEEN, Answer, TaskStatus
@@ -19,6 +19,12 @@ from ontick.cli.terminal.lines import remark, say
 from ontick.cli.terminal.structured import print_as
 from ontick.kube.errors import ApiError, KubeError
 from ontick.kube.resources import TASKS
+from ontick.views.task_words import is_observed
+
+Waiter = Callable[
+    [Session, Json, Callable[[ScheduledTask], object], timedelta], Awaitable[Json | None]
+]
+"""A way to wait for a version of a task, such as `until`."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +43,25 @@ def no_operator(patience: timedelta, consequence: str) -> CommandError:
     )
 
 
-async def ask(session: Session, task: Json, value: str, patience: timedelta) -> Accepted:
+async def ask(
+    session: Session,
+    task: Json,
+    value: str,
+    patience: timedelta,
+    reason: str | None,
+    *,
+    wait: Waiter = until,
+) -> Accepted:
     """Put a request, wait for the answer, and take the request off again whatever happens.
 
     Raises CommandError unless it was accepted.
     """
-    if not await until(session, task, _takes_requests, patience):
+    if not await wait(session, task, _takes_requests, patience):
         raise no_operator(patience, "none has seen this task yet, so nothing was requested")
-    token = f"cli-{secrets.token_hex(6)}"
+    token = _new_token()
     async with _withdrawn_on_error(session, task, token):
-        asked = await put_request(session, task, token, value)
-        answered = await until(session, asked, lambda task: answer_to(task, token), patience)
+        asked = await put_request(session, task, token, value, reason)
+        answered = await wait(session, asked, lambda task: answer_to(task, token), patience)
     # The operator cannot answer a request that has gone, so this reply is its last word.
     withdrawn = await put_request(session, task, token, None)
     final = read_task(answered or withdrawn)
@@ -64,10 +78,50 @@ async def ask(session: Session, task: Json, value: str, patience: timedelta) -> 
     return Accepted(answer, asked, final.status)
 
 
-async def put_request(session: Session, task: Json, token: str, value: str | None) -> Json:
-    """Set a request annotation, or with None remove it."""
-    annotations = {REQUEST_PREFIX + token: value}
-    return await session.patch(TASKS, task, {"metadata": {"annotations": annotations}})
+async def edit_and_ask(
+    session: Session,
+    task: Json,
+    spec: Json,
+    value: str,
+    patience: timedelta,
+    reason: str | None,
+    *,
+    wait: Waiter,
+) -> Json | None:
+    """Edit the spec, with a request in the same write that only records who did it and why.
+
+    Returns the task once an operator has seen the edit, or None. The edit stays in both cases.
+    """
+    if not _takes_requests(read_task(task)):
+        edited = await session.patch(TASKS, task, {"spec": spec})
+        return await wait(session, edited, is_observed, patience)
+    token = _new_token()
+    metadata = await _metadata(session, token, value, reason)
+    async with _withdrawn_on_error(session, task, token):
+        edited = await session.patch(TASKS, task, {"metadata": metadata, "spec": spec})
+        seen = await wait(session, edited, is_observed, patience)
+    await put_request(session, task, token, None)
+    return seen
+
+
+async def put_request(
+    session: Session, task: Json, token: str, value: str | None, reason: str | None = None
+) -> Json:
+    """Set the annotations of a request, or with None remove them."""
+    metadata = await _metadata(session, token, value, reason)
+    return await session.patch(TASKS, task, {"metadata": metadata})
+
+
+async def _metadata(session: Session, token: str, value: str | None, reason: str | None) -> Json:
+    values: dict[str, str | None] = dict.fromkeys(TOKEN_PREFIXES)
+    if value is not None:
+        user = await session.username()
+        values = {REQUEST_PREFIX: value, REQUESTED_BY_PREFIX: user or None, REASON_PREFIX: reason}
+    return {"annotations": {prefix + token: text for prefix, text in values.items()}}
+
+
+def _new_token() -> str:
+    return f"cli-{secrets.token_hex(6)}"
 
 
 def answer_to(task: ScheduledTask, token: str) -> Answer | None:

@@ -1,8 +1,9 @@
 """One command's connection to a cluster."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from ontick.api.names import API_VERSION
 from ontick.api.task import ScheduledTask
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.lines import remark
-from ontick.kube.errors import NotFoundError
+from ontick.kube.errors import ApiError, NotFoundError
 from ontick.kube.resources import TASKS, Resource
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 NO_CRD = "this cluster has no ScheduledTasks; install ontick first"
 # Flux undoes what any other field manager adds to an object that it applied.
 _WRITER = {"fieldManager": "flux-client-side-apply"}
+_SELF_REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+_WRITES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +38,17 @@ class Target:
     selector: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Session:
     client: "Client"
     clock: "ServerClock"
     """The API server's, so that a laptop's wrong clock misleads nobody."""
     target: Target
     namespace: str
+    _username: str | None = field(default=None, init=False)
+    _writes: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(_WRITES_AT_ONCE), init=False
+    )
 
     @property
     def scope(self) -> str:
@@ -62,6 +69,18 @@ class Session:
             await self._require_crd()
             raise CommandError(f'there is no task "{name}" in namespace {self.namespace}') from None
 
+    async def username(self) -> str:
+        """The user as the API server knows them. Empty if it will not say."""
+        if self._username is None:
+            body = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+            try:
+                review = await self.client.create(_SELF_REVIEWS, body)
+            except ApiError as error:
+                remark(("warning: ", "yellow"), f"your user name is not recorded: {error}")
+                review = {}
+            self._username = review.get("status", {}).get("userInfo", {}).get("username", "")
+        return self._username or ""
+
     async def _require_crd(self) -> None:
         try:
             await self.client.get(f"/apis/{API_VERSION}")
@@ -73,7 +92,8 @@ class Session:
         metadata = obj["metadata"]
         body = changes | {"metadata": {"uid": metadata["uid"], **changes.get("metadata", {})}}
         path = resource.path(metadata["namespace"], metadata["name"])
-        return await self.client.patch(path, body, query=_WRITER)
+        async with self._writes:
+            return await self.client.patch(path, body, query=_WRITER)
 
 
 @asynccontextmanager

@@ -27,6 +27,7 @@ def waiting_flags(command: Command) -> Command:
     for option in (
         options.output(),
         flags.patience,
+        flags.reason,
         flags.duration("--timeout", help="Like --wait, but give up after this. The run goes on."),
         click.option("-w", "--wait", is_flag=True, help="Show progress; exit 0 only on success."),
     ):
@@ -36,18 +37,19 @@ def waiting_flags(command: Command) -> Command:
 
 async def start(
     session: Session,
-    name: str,
+    task: Json,
     request: str,
     *,
     wait: bool,
     timeout: timedelta | None,  # noqa: ASYNC109 (the flag's name)
     patience: timedelta,
+    reason: str | None,
     output: str | None,
 ) -> None:
-    task = await session.task(name)
+    name = task["metadata"]["name"]
     if wait or timeout:
         await _refuse_if_stalled(session, task, patience)
-    accepted = await ask(session, task, request, patience)
+    accepted = await ask(session, task, request, patience, reason)
     run_id = accepted.answer.run
     if run_id is None or not (wait or timeout):
         report(name, accepted.answer, output)
@@ -70,14 +72,14 @@ async def start(
         print_as(output, run.to_json())
     else:
         duration = f" after {took(run, session.clock.now())}" if run.start_time else ""
-        reason = f" ({run.reason})" if run.reason and run.reason.value != run.state else ""
-        say((name, "bold"), f": run {run.id} ", styled(run.state), duration, reason)
+        cause = f" ({run.reason})" if run.reason and run.reason.value != run.state else ""
+        say((name, "bold"), f": run {run.id} ", styled(run.state), duration, cause)
     if run.state != RunState.SUCCEEDED:
         raise SystemExit(ExitCode.FAILED)
 
 
 async def _refuse_if_stalled(session: Session, task: Json, patience: timedelta) -> None:
-    """Its run would wait until somebody mends the spec, and a pipeline with it."""
+    """Its run would wait until somebody fixes the spec, and a pipeline with it."""
     if not (judged := await until(session, task, is_observed, patience)):
         raise no_operator(patience, "nothing was requested")
     if (status := read_task(judged).status).phase == Phase.STALLED:

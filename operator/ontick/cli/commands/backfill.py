@@ -1,6 +1,5 @@
 """`ontick backfill`."""
 
-import signal
 import sys
 from datetime import datetime, timedelta
 
@@ -11,8 +10,10 @@ from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.values import values_flag, with_values
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.lines import say
+from ontick.cli.terminal.prompts import confirm
 from ontick.cli.terminal.structured import print_as
 from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import Span, TriggerError, schedule_of
@@ -26,8 +27,10 @@ _UNATTENDED_SLOTS = 100
 @flags.task_name()
 @click.argument("start", metavar="FROM")
 @click.argument("end", metavar="TO")
+@values_flag
 @click.option("--dry-run", is_flag=True, help="Only count the slots.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@flags.reason
 @flags.patience
 @options.output()
 @flags.on_cluster
@@ -36,8 +39,10 @@ async def command(
     name: str,
     start: str,
     end: str,
+    values: tuple[str, ...],
     dry_run: bool,
     yes: bool,
+    reason: str | None,
     patience: timedelta,
     output: str | None,
 ) -> None:
@@ -49,10 +54,13 @@ async def command(
 
     \b
       ontick backfill report 2027-03-01 2027-03-07
+      ontick backfill report 2027-03-01 2027-03-01 -p CUSTOMER=acme
     """
     task = await session.task(name)
     slots = _slots(read_task(task), StartBackfill(start, end), session.clock.now())
     first, last = stamp(slots.first), stamp(slots.last)
+    # The slots that are shown, and not the range, which may hold more by the time of the answer.
+    request = with_values(f"backfill {first} {last}", read_task(task).spec, values)
     if dry_run and output:
         print_as(output, {"slots": slots.size, "first": first, "last": last})
         return
@@ -62,8 +70,7 @@ async def command(
         return
     if not yes:
         _confirm(slots)
-    # The slots that were shown, and not the range, which may hold more by now.
-    accepted = await ask(session, task, f"backfill {first} {last}", patience)
+    accepted = await ask(session, task, request, patience, reason)
     report(name, accepted.answer, output)
 
 
@@ -78,11 +85,6 @@ def _slots(task: ScheduledTask, request: StartBackfill, now: datetime) -> Span:
 
 def _confirm(slots: Span) -> None:
     if sys.stdin.isatty():
-        # Within asyncio.run, a first Ctrl-C would only be noticed after the prompt.
-        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-        confirmed = click.confirm("Run them?", err=True)
-        signal.signal(signal.SIGINT, handler)
-        if not confirmed:
-            raise CommandError("nothing was requested")
+        confirm("Run them?")
     elif slots.size > _UNATTENDED_SLOTS:
         raise CommandError(f"more than {_UNATTENDED_SLOTS} slots need --yes", ExitCode.USAGE)

@@ -12,27 +12,33 @@ from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_task
 
 
-def _run_or_backfill(text: str) -> str:
-    if text != "backfill" and not text.isdecimal():
-        raise ValueError('give the id of a run, or the word "backfill"')
+def _subject(text: str) -> str:
+    if text not in ("backfill", "skip") and not text.isdecimal():
+        raise ValueError('give the id of a run, or the word "backfill" or "skip"')
     return text
 
 
 @click.command("cancel")
 @flags.task_name()
-@click.argument("run", type=_run_or_backfill, required=False, metavar="[RUN | backfill]")
+@click.argument("run", type=_subject, required=False, metavar="[RUN | backfill | skip]")
+@flags.reason
 @flags.patience
 @options.output()
 @flags.on_cluster
 async def command(
-    session: Session, name: str, run: str | None, patience: timedelta, output: str | None
+    session: Session,
+    name: str,
+    run: str | None,
+    reason: str | None,
+    patience: timedelta,
+    output: str | None,
 ) -> None:
-    """Stop a run, or the rest of a backfill.
+    """Stop a run or the rest of a backfill, or take back a skip.
 
     RUN may be left out if the task has only one active run. The schedule carries on.
     """
     task = await session.task(name)
     active = [each for each in read_task(task).status.active if each.state != RunState.STAGED]
     run = run or str(only_run(name, active, "active run"))
-    accepted = await ask(session, task, f"cancel {run}", patience)
+    accepted = await ask(session, task, f"cancel {run}", patience, reason)
     report(name, accepted.answer, output)

@@ -12,6 +12,7 @@ from ontick.cli.cluster.session import Session, read_tasks
 from ontick.cli.terminal.lines import Part, remark, table
 from ontick.cli.terminal.structured import print_as
 from ontick.kube.resources import TASKS
+from ontick.views.request_words import assignments
 from ontick.views.run_words import last_line, outcome, stamp
 from ontick.views.words import relative
 
@@ -37,7 +38,12 @@ async def command(session: Session, name: str | None, output: str | None) -> Non
         )
     elif letters:
         shown, now = slice(0 if session.target.all_namespaces else 1, None), session.clock.now()
-        table(_HEADER[shown], (_row(task, run, now)[shown] for task, run in letters))
+        header, rows = list(_HEADER), [_row(task, run, now) for task, run in letters]
+        if any(run.partial for _, run in letters):
+            header.insert(-1, "PARAMETERS")
+            for row, (_, run) in zip(rows, letters, strict=True):
+                row.insert(-1, assignments(run.parameters) or "-")
+        table(header[shown], (row[shown] for row in rows))
     else:
         remark(f"There are no dead letters in {f'task {name}' if name else session.scope}.")
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import click
 
+from ontick.api.names import TASK_LABEL, task_label
 from ontick.api.reasons import RunOrigin, RunState
 from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
@@ -15,9 +16,13 @@ from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.terminal.lines import Part, line, say, table
 from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
+from ontick.core.workload.pod import read_pod
+from ontick.kube.errors import ApiError
+from ontick.kube.resources import PODS
 from ontick.views.advice import helpful_commands
 from ontick.views.facts import declared, progress
 from ontick.views.order import order_facts
+from ontick.views.request_words import asked_for
 from ontick.views.run_words import last_line, outcome, stamp, took
 from ontick.views.task_words import doubt
 from ontick.views.words import relative
@@ -42,15 +47,27 @@ async def command(session: Session, name: str, output: str | None) -> None:
     if runs := sorted(task.status.runs(), key=lambda run: -run.id):
         say()
         table(_HEADER, (row for run in runs for row in _rows(run, now)))
+    if requested := [(str(run.id), asked_for(run)) for run in runs if asked_for(run)]:
+        say()
+        table(("RUN", "REQUESTED"), requested)
     if task.status.dead_letters:
         _show_message(task.status.dead_letters[0])
-    if advice := list(helpful_commands(task)):
+    if advice := list(helpful_commands(task, now, await _jobs_with_logs(session, name))):
         say()
         say(("What may help:", "bold"))
         rows = [
             (flags.hint(session, session.namespace, words), (why, "dim")) for words, why in advice
         ]
         table((), rows, indent="  ")
+
+
+async def _jobs_with_logs(session: Session, name: str) -> set[str]:
+    selector = {"labelSelector": f"{TASK_LABEL}={task_label(name)}"}
+    try:
+        pods = await session.client.items(PODS.path(session.namespace), selector)
+    except ApiError:  # `ontick logs` would fail in the same way.
+        return set()
+    return {pod.job for pod in map(read_pod, pods) if pod.has_logs}
 
 
 def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:

@@ -14,6 +14,7 @@ from ontick.cli.terminal.lines import Part, console, line, remark, table
 from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
 from ontick.kube.resources import TASKS
+from ontick.views.request_words import suspensions, with_requester
 from ontick.views.schedule_words import in_words
 from ontick.views.words import counted, relative, roughly
 
@@ -44,7 +45,13 @@ async def command(session: Session, output: str | None) -> None:
         return
     tasks, now = read_tasks(raws), session.clock.now()
     shown = slice(0 if session.target.all_namespaces else 1, None if output == "wide" else -1)
-    table(_HEADER[shown], (_row(task, now)[shown] for task in tasks))
+    header, rows = list(_HEADER), [_row(task, now) for task in tasks]
+    pauses = [_pauses(task, now) for task in tasks]
+    if any(pauses):
+        header.insert(-1, "PAUSED")
+        for row, pause in zip(rows, pauses, strict=True):
+            row.insert(-1, pause)
+    table(header[shown], (row[shown] for row in rows))
     if unseen := sum(task.status.observed_generation == UNSEEN for task in tasks):
         remark(f"No operator has seen {counted(unseen, 'task')}. Does one serve the namespace?")
 
@@ -65,12 +72,18 @@ def _row(task: ScheduledTask, now: datetime) -> list[Part]:
     ]
 
 
+def _pauses(task: ScheduledTask, now: datetime) -> str:
+    skip = task.status.skip
+    for_one_slot = [with_requester("for one slot", skip)] if skip else []
+    return "; ".join([*suspensions(task, now), *for_one_slot])
+
+
 def _next_run(status: TaskStatus, now: datetime) -> Part:
     if (due := status.next_run_time) is None or status.phase == Phase.HELD:
         return "-"
     if (now - due).total_seconds() > _LATE_SECONDS:
         return (f"{roughly(now - due)} late", "red")
-    return relative(max(due, now), now)
+    return relative(max(due, now), now) + (" (skipped)" if status.skip else "")
 
 
 def _recent(status: TaskStatus) -> Part:

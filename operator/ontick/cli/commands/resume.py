@@ -1,21 +1,25 @@
 """`ontick resume`."""
 
-from datetime import timedelta
+from typing import Any
 
 import click
 
-from ontick.cli.cluster import flags
+from ontick.cli import options
+from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.session import Session
-from ontick.cli.cluster.suspension import set_suspend
+from ontick.cli.cluster.suspension import RESUME, change_suspension
 
 
 @click.command("resume")
-@flags.task_name()
+@many.scope_flags("Every suspended task in the namespace.")
+@flags.reason
 @flags.patience
+@options.output()
 @flags.on_cluster
-async def command(session: Session, name: str, patience: timedelta) -> None:
+async def command(session: Session, scope: many.Scope, **asking: Any) -> None:
     """Let a suspended task run on its schedule again.
 
-    The slots of the suspension are not made up, unless the task has catchUp: All.
+    It ends a timed suspension, and unsets spec.suspend. The slots of the suspension are not made
+    up, unless the task has catchUp: All.
     """
-    await set_suspend(session, name, suspend=False, patience=patience)
+    await change_suspension(session, scope, [RESUME], **asking)

@@ -5,21 +5,25 @@ from typing import Any
 import click
 
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.session import Session
+from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.starting import start, waiting_flags
+from ontick.cli.cluster.values import values_flag, with_values
 
 
 @click.command("run")
 @flags.task_name()
+@values_flag
 @waiting_flags
 @flags.on_cluster
-async def command(session: Session, name: str, **waiting: Any) -> None:
+async def command(session: Session, name: str, values: tuple[str, ...], **waiting: Any) -> None:
     """Run a task now, even if it is suspended.
 
     The run waits its turn under the task's concurrency policy, and leaves the schedule alone.
 
     \b
       ontick run report
+      ontick run report -p CUSTOMER=acme --reason "their input was fixed"
       ontick run db-migrate --wait && ./deploy
     """
-    await start(session, name, "run", **waiting)
+    task = await session.task(name)
+    await start(session, task, with_values("run", read_task(task).spec, values), **waiting)

@@ -14,9 +14,9 @@ from ontick.cli.manifests.documents import Manifest, Reader
 from ontick.cli.manifests.findings import Fault, unknown_top_level
 from ontick.cli.manifests.job_fields import check_fields
 from ontick.cli.manifests.metadata import check_identity, check_labels_and_annotations
+from ontick.cli.manifests.request_checks import check_parameters, check_requests
 from ontick.cli.manifests.trigger_checks import check_schedule, check_trigger_fields
 from ontick.cli.manifests.workload_checks import check_workload
-from ontick.core.rules.request_syntax import RefusedError, parse_request
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.workload.template import outlasts_lateness
 
@@ -60,11 +60,13 @@ def check_task(task: Json, now: datetime) -> tuple[TaskSpec | None, list[Fault]]
     if spec and all(fault.warning for fault in faults) and outlasts_lateness(spec):
         trap = "is within the pod's grace period, so Replace may stop a run and then miss its slot"
         faults.append(Fault(("spec", "maxLateness"), trap, warning=True))
-    faults += _check_envelope(task)
+    if spec:
+        faults += check_parameters(spec, sound_template=all(fault.warning for fault in faults))
+    faults += _check_envelope(task, spec if all(fault.warning for fault in faults) else None, now)
     return (spec if all(fault.warning for fault in faults) else None), faults
 
 
-def _check_envelope(task: Json) -> Iterator[Fault]:
+def _check_envelope(task: Json, spec: TaskSpec | None, now: datetime) -> Iterator[Fault]:
     for field, value in (("apiVersion", names.API_VERSION), ("kind", names.KIND)):
         if task.get(field) != value:
             yield Fault((field,), f"must be {value}")
@@ -80,12 +82,7 @@ def _check_envelope(task: Json) -> Iterator[Fault]:
     if "name" not in mistyped:
         yield from check_identity(metadata)
     yield from check_labels_and_annotations(metadata, ("metadata",))
-    for key, value in (metadata.get("annotations") or {}).items():
-        try:
-            if key.startswith(names.REQUEST_PREFIX):
-                parse_request(value or "")
-        except RefusedError as error:
-            yield Fault(("metadata", "annotations", key), str(error), warning=True)
+    yield from check_requests(metadata.get("annotations") or {}, spec, now)
 
 
 def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:

@@ -48,7 +48,9 @@ def remark(*parts: Part) -> None:
     say(*parts, err=True)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: str = "") -> None:
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: str = "", err: bool = False
+) -> None:
     """Columns as kubectl prints them: one line a row, never wrapped or cut, so grep works."""
     cells = [[line((title, "bold")) for title in header]] if header else []
     cells += [[line(cell) for cell in row] for row in rows]
@@ -56,4 +58,4 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Part]], *, indent: str 
     for row in cells:
         for cell, width in zip(row, widths, strict=True):
             cell.pad_right(width + _GAP - cell.cell_len)
-        say(indent, *row)
+        say(indent, *row, err=err)

@@ -93,7 +93,7 @@ async def task_page(visit: Visit) -> web.Response:
             "doubt": doubt(task, known_at),
             "facts": [*(declared(task) if has_spec(task) else ()), *progress(task, clock.now)],
             "coming": list(islice(_coming_starts(task, clock.now), _SLOTS_SHOWN)),
-            "commands": list(helpful_commands(task)) or _everyday_commands(task),
+            "commands": list(helpful_commands(task, clock.now)) or _everyday_commands(task),
         }
     return render(
         visit.request,

@@ -1,0 +1,46 @@
+"""`ontick skip`."""
+
+from datetime import timedelta
+
+import click
+
+from ontick.api.status import TaskStatus
+from ontick.cli import options
+from ontick.cli.cluster import flags, many
+from ontick.cli.cluster.requests import ask, report
+from ontick.cli.cluster.session import Session, read_tasks
+from ontick.views.run_words import stamp
+
+
+@click.command("skip")
+@many.scope_flags("Every task in the namespace.")
+@flags.reason
+@flags.patience
+@options.output()
+@flags.on_cluster
+async def command(
+    session: Session, scope: many.Scope, reason: str | None, patience: timedelta, output: str | None
+) -> None:
+    """Skip the next scheduled run.
+
+    The slots after it run as usual. `ontick cancel NAME skip` takes it back.
+
+    \b
+      ontick skip report --reason "the input is not ready"
+    """
+    raws = await many.chosen_tasks(session, scope)
+    if name := scope.only_task:
+        accepted = await ask(session, raws[0], "skip", patience, reason)
+        report(name, accepted.answer, output)
+        return
+    by_uid = {raw["metadata"]["uid"]: raw for raw in raws}
+    plan = [
+        many.Change(by_uid[task.metadata.uid], "skip", _next_run(task.status))
+        for task in read_tasks(raws)
+    ]
+    await many.act(session, scope, plan, many.by_request(session, patience, reason), output)
+
+
+def _next_run(status: TaskStatus) -> str:
+    due = status.next_run_time
+    return f"the next run is at {stamp(due)}" if due else str(status.phase or "Unseen")
