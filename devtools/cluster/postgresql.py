@@ -52,14 +52,15 @@ class PostgreSQL:
         self._process.wait(60)
 
     def new_database(self) -> str:
-        """The URL of an empty database."""
+        """A URL under which no table exists yet. It is a schema, which costs far less to make."""
         name = f"test_{secrets.token_hex(6)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}".encode())
-        return self._url(name)
+        with psycopg.connect(self._url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}".encode())
+        return f"{self._url}?options=-csearch_path%3D{name}"
 
-    def _url(self, database: str) -> str:
-        return f"postgresql://{_USER}:{self.password}@127.0.0.1:{self._port}/{database}"
+    @property
+    def _url(self) -> str:
+        return f"postgresql://{_USER}:{self.password}@127.0.0.1:{self._port}/postgres"
 
     def _initialise(self) -> None:
         (password := self._directory / "password").write_text(self.password)
@@ -72,7 +73,7 @@ class PostgreSQL:
 
     def _accepts_connections(self) -> bool:
         try:
-            psycopg.connect(self._url("postgres")).close()
+            psycopg.connect(self._url).close()
         except psycopg.OperationalError:
             return False
         return True

@@ -14,12 +14,16 @@ from ontick.console.errors import ConsoleError
 VERSION_TABLE = "ontick_schema"
 
 
-def upgrade_schema(connection: Connection) -> None:
-    """Runs in the caller's transaction, so an upgrade that is interrupted leaves no trace."""
+def alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection})
     folder = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))
+    return config
 
+
+def upgrade_schema(connection: Connection) -> None:
+    """Runs in the caller's transaction, so an upgrade that is interrupted leaves no trace."""
+    config = alembic_config(connection)
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
     found = context.get_current_revision()

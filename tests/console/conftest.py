@@ -1,0 +1,57 @@
+"""Fixtures for the console: both kinds of database, a receiver, and the process."""
+
+import pytest
+
+from devtools.cluster.operator import Console
+from devtools.cluster.postgresql import PostgreSQL
+from tests.console.receiver import Receiver
+from tests.console.rig import Rig
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/console.db"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, sqlite_url):
+    if request.param == "sqlite":
+        return sqlite_url
+    return request.getfixturevalue("postgresql").new_database()
+
+
+@pytest.fixture
+async def rig(database_url):
+    async with Rig(database_url) as rig:
+        yield rig
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def start_console(cluster, namespace):
+    """Start a console, by default for the test's namespace."""
+    consoles = []
+
+    def start(*flags, kubeconfig=None, wait=True):
+        scope = (
+            () if any(f.startswith("--namespace") for f in flags) else ("--namespace", namespace)
+        )
+        consoles.append(Console(cluster, *scope, *flags, kubeconfig=kubeconfig))
+        consoles[-1].start(wait=wait)
+        return consoles[-1]
+
+    yield start
+    for console in consoles:
+        print(console.log)  # pytest shows it if the test failed
+        console.close()

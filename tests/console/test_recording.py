@@ -1,0 +1,152 @@
+"""The console as a process, with the chart's rights, beside a real operator."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from devtools.chaos.interference import Refuse, Silence, watches
+from devtools.chaos.proxy import FaultProxy
+from devtools.cluster.client import Cluster
+from devtools.cluster.helm import render
+from devtools.cluster.waiting import wait_for
+from ontick.console.storage import tables
+from tests.console.receiver import SECRET
+from tests.console.rig import read_table
+from tests.deploy.accounts import may, user
+from tests.tasks import shell
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture
+def account(cluster, namespace):
+    """The kubeconfig of the console's account, as the chart makes it for this namespace."""
+    values = {"api": {"install": False}, "console": {"enabled": True}}
+    values["operator"] = {"install": False, "namespaces": [namespace]}
+    for obj in render(values, namespace=namespace):
+        if "Role" in obj["kind"] or obj["kind"] == "ServiceAccount":
+            cluster.create(obj)
+    kubeconfig = cluster.kubeconfig_for("ontick-console", namespace)
+    wait_for(lambda: may(Cluster(kubeconfig), "get", "pods/log", namespace), "the binding")
+    return kubeconfig
+
+
+def logs(url):
+    """By task, run and attempt: the log's state and text."""
+    attempts = read_table(url, tables.attempts)
+    runs = {run.id: run for run in read_table(url, tables.runs)}
+    return {
+        (runs[each.run].task, runs[each.run].run_id, each.number): (each.log_state, each.log)
+        for each in attempts
+    }
+
+
+def settled_logs(url, number):
+    def settled():
+        found = logs(url)
+        waiting = [state for state, _ in found.values() if state in ("Open", "Wanted")]
+        return found if len(found) == number and not waiting else None
+
+    return wait_for(settled, f"the logs of {number} attempts")
+
+
+def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
+    cluster,
+    namespace,
+    node,
+    operator,
+    new_task,
+    start_console,
+    account,
+    receiver,
+    tmp_path,
+    sqlite_url,
+):
+    receiver.status = None
+    (routes := tmp_path / "routes.yaml").write_text(
+        json.dumps({"routes": [{"url": receiver.url()}]})
+    )
+    flags = (f"--database={sqlite_url}", "--log-bytes=101", f"--notify={routes}")
+    console = start_console(*flags, "--log-level=debug", kubeconfig=account)
+
+    new_task(
+        "retried",
+        **shell("echo try $ONTICK_ATTEMPT; exit 3"),
+        retry={"maxAttempts": 2, "delay": "1s"},
+    )
+    new_task("chatty", **shell("seq 1000"))
+    new_task("bytes", **shell(r"printf 'a\0\377b'"))
+    new_task("accents", **shell("printf 'é%.0s' $(seq 200)"))
+    script = "trap 'echo goodbye; exit 143' TERM; echo try $ONTICK_ATTEMPT; sleep 600 & wait"
+    evicted = new_task("evicted", **shell(script), retry={"maxRequeues": 0}, deadLetterLimit=0)
+    pod = evicted.running_pod()["metadata"]["name"]
+    wait_for(lambda: cluster.logs(pod, namespace), "the trap to be set")
+    cluster.evict(pod, namespace)
+
+    assert settled_logs(sqlite_url, 6) == {
+        ("retried", 1, 1): ("Stored", "try 1\n"),
+        ("retried", 1, 2): ("Stored", "try 2\n"),
+        ("chatty", 1, 1): ("Truncated", "".join(f"{n}\n" for n in range(976, 1001))),
+        ("bytes", 1, 1): ("Stored", "a\0\ufffdb"),
+        ("accents", 1, 1): ("Truncated", "é" * 50),
+        ("evicted", 1, 1): ("Stored", "try 1\ngoodbye\n"),
+    }
+
+    wait_for(lambda: receiver.tries, "a first try")
+    receiver.status = 200
+    wait_for(lambda: len(receiver.messages) == 2, "both failures to be announced", timeout=90)
+    link = f"http://{console.address}/tasks/{namespace}/retried/runs/1"
+    assert link in receiver.body(f"Failed: {namespace}/retried")
+
+    page = console.metrics()
+    assert (
+        page.value("ontick_console_tasks") == page.value("ontick_console_runs_recorded_total") == 5
+    )
+    assert namespace not in page.text
+    exported = set(re.findall(r"^(ontick_console_\w+?)(?<!_created)[ {]", page.text, re.M))
+    assert exported == set(re.findall(r"`(ontick_console_\w+)`", (DOCS / "console.md").read_text()))
+    assert console.stop() == 0
+    assert SECRET not in console.log
+    assert "Traceback" not in console.log
+
+
+def test_it_misses_no_run_through_kills_and_a_lost_api_server(
+    node, operator, new_task, start_console, account, postgresql
+):
+    url = postgresql.new_database()
+    task = new_task(trigger={"every": "2s"}, historyLimit=100, **shell("echo $ONTICK_RUN_ID"))
+
+    def after_another_run():
+        task.count("succeeded", task.seen()["counts"]["succeeded"] + 1)
+
+    with FaultProxy(account) as proxy:
+        first = start_console(f"--database={url}", kubeconfig=proxy.kubeconfig, wait=False)
+        second = start_console(f"--database={url}", kubeconfig=proxy.kubeconfig)
+        wait_for(first.is_ready, "both replicas")
+        after_another_run()
+        first.kill()
+        after_another_run()
+        second.kill()
+        after_another_run()
+        first.start()
+        with proxy.inject(Refuse(503)) as refusal, proxy.inject(Silence(), watches(), times=2):
+            after_another_run()
+            wait_for(lambda: refusal.hits, "a refused request")
+            assert first.is_ready()
+        task.edit(suspend=True)
+        total = task.phase("Suspended")["counts"]["succeeded"]
+
+        numbers = range(1, total + 1)
+        assert settled_logs(url, total) == {("task", n, 1): ("Stored", f"{n}\n") for n in numbers}
+    assert [run.state for run in read_table(url, tables.runs)] == ["Succeeded"] * total
+    assert postgresql.password not in first.log
+
+
+def test_it_names_the_rights_that_it_lacks(cluster, namespace, start_console):
+    rules = [{"apiGroups": ["ontick.dev"], "resources": ["scheduledtasks"], "verbs": ["*"]}]
+    account = user(cluster, "no-pods", namespace, rules=rules)
+    console = start_console(kubeconfig=account.kubeconfig, wait=False)
+    assert console.wait() == 1
+    assert f"get pods/log in namespace {namespace}" in console.log
