@@ -31,6 +31,19 @@ def test_a_thawed_leaders_job_is_refused_while_its_successors_exists():
     assert not world.seen[Window.LATE_JOB]
 
 
+def test_a_job_that_a_webhook_holds_past_its_leaders_term_is_refused_while_its_successors_exists():
+    world = World()
+    world.user.create("report", once_at(5))
+    world.next_request(creates_job, then=lambda: Mishap.SILENT_WEBHOOK)
+    world.run(6)
+    world.fleet.freeze(world.fleet.leader, 60)
+
+    world.oracle.check_end()
+
+    assert len(started_pods(world)) == 1
+    assert world.seen["POST jobs: 409"] == 1
+
+
 def test_a_thawed_leaders_job_is_deleted_if_its_successors_has_come_and_gone():
     world = World()
     task = world.user.create("report", once_at(5, historyLimit=0))

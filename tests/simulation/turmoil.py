@@ -42,7 +42,7 @@ class Turmoil:
             self._user.create(f"task{number}", self._specs.new(), namespace=f"team{number % 2}")
         world.mishap, world.nodes.behaviour = self._mishap, self._behaviour
         world.freeze_seconds = lambda: rng.choice([3, 12, 30, 90])
-        world.seconds_to_give_up = lambda: rng.choice([0, 10])  # A reset connection, or a timeout.
+        world.seconds_to_give_up = lambda: rng.choice([0, 10, 34])  # A reset, or a timeout.
         self._carry_on()
 
     @property

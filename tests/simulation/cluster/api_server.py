@@ -22,7 +22,7 @@ class Request:
     sent: float
     pass_began: float
     outlived_term: bool = False
-    """Whether its sender froze after checking that it led, and was deposed before it thawed."""
+    """Whether its sender was deposed while it was frozen, or while a webhook held the request."""
 
     @property
     def writes(self):

@@ -5,6 +5,7 @@ from enum import StrEnum
 from ontick.kube.client import Client
 from ontick.kube.election import NotLeaderError
 from ontick.kube.errors import ApiError, KubeError, UnreachableError
+from ontick.kube.resources import JOBS, PODS
 from tests.simulation.cluster.api_server import Request
 from tests.simulation.replicas.process import pause
 
@@ -17,6 +18,7 @@ class Mishap(StrEnum):
     CRASH_AFTER = "is its sender's last"
     FREEZE_BEFORE = "freezes with its sender"
     FREEZE_AFTER = "is answered while its sender is frozen"
+    SILENT_WEBHOOK = "waits for a webhook to fail open"
 
 
 class SimulatedClient(Client):
@@ -43,6 +45,9 @@ class SimulatedClient(Client):
 
         self._strike(mishap, Mishap.CRASH_BEFORE, Mishap.FREEZE_BEFORE)
         await pause(world.latency())
+        if mishap == Mishap.SILENT_WEBHOOK and method != "GET":
+            # Only a write of a Job or a pod may take longer than its sender's Lease lasts.
+            await pause(30 if request.kind in (JOBS.plural, PODS.plural) else 10)
         if mishap == Mishap.REFUSED:
             raise ApiError(500, "etcd is unavailable")
         request.outlived_term = replica.term != term and world.timeline.now > request.sent + 5
