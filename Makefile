@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo sandbox test test-console test-alerts test-package e2e
+.PHONY: help demo sandbox test test-console test-alerts test-package test-upgrade e2e
 .PHONY: simulate chaos bench lint generate pins install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
@@ -28,6 +28,9 @@ test-alerts: $(INSTALLED) ## Test the chart's alert rules; needs promtool, or ap
 
 test-package: $(INSTALLED) ## Install from a wheel and from the last commit, and run a task with each
 	$(BIN)/pytest -n 2 tests/packaging $(ARGS)
+
+test-upgrade: tools ## Upgrade from the release, and check that nothing of it is broken; needs git's history
+	$(BIN)/pytest tests/upgrade $(ARGS)
 
 # Workers take the tests singly and in order: long ones first, last those that need the node alone.
 e2e: e2e-image ## Run the scenarios and the chart in real containers; needs root on Linux

@@ -32,8 +32,10 @@ def helm(cluster: Cluster | None, *args: str | Path, values: Object | None = Non
     return result.stdout
 
 
-def render(values: Object, *, release: str = "ontick", namespace: str) -> list[Object]:
+def render(
+    values: Object, *, release: str = "ontick", namespace: str, chart: Path = CHART
+) -> list[Object]:
     """Return the chart's objects. The image is a placeholder unless `values` names one."""
     values = {"image": {"repository": "example.com/ontick"}} | values
-    text = helm(None, "template", release, CHART, f"--namespace={namespace}", values=values)
+    text = helm(None, "template", release, chart, f"--namespace={namespace}", values=values)
     return [obj for obj in yaml.safe_load_all(text) if obj]

@@ -1,5 +1,5 @@
 """Building the Dockerfile for the real node, with no container engine and no registry."""
 
-from devtools.image.build import ARCHIVE, REPOSITORY, TAG
+from devtools.image.build import ARCHIVE, RELEASED_ARCHIVE, RELEASED_TAG, REPOSITORY, TAG
 
-__all__ = ["ARCHIVE", "REPOSITORY", "TAG"]
+__all__ = ["ARCHIVE", "RELEASED_ARCHIVE", "RELEASED_TAG", "REPOSITORY", "TAG"]

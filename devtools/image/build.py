@@ -12,20 +12,24 @@ from devtools.cluster.scratch import scratch_directory
 from devtools.cluster.tools import conda_packages, debian_packages
 from devtools.image.base import base_file_system
 from devtools.image.command import run_privately
+from devtools.released import COMMIT, released_tree
 
 ROOT = Path(__file__).parents[2]
 ARCHIVE = ROOT / "build/image.tar"
 REPOSITORY = "localhost/ontick"
 TAG = "local"
+RELEASED_ARCHIVE = ROOT / "build/released-image.tar"
+RELEASED_TAG = "released"
 
 _BASE = "localhost/ontick-base"
 _BUILT_FROM = ARCHIVE.with_suffix(".sha256")
 
 
 def build() -> None:
-    """Write ARCHIVE, in the format of `docker save`, unless it was built from the same files."""
+    """Write both archives, as `docker save` would, unless they were built from the same files."""
     digest = _digest_of_context()
-    if ARCHIVE.exists() and _BUILT_FROM.exists() and _BUILT_FROM.read_text() == digest:
+    built = ARCHIVE.exists() and RELEASED_ARCHIVE.exists() and _BUILT_FROM.exists()
+    if built and _BUILT_FROM.read_text() == digest:
         return
     ARCHIVE.parent.mkdir(exist_ok=True)
     base = base_file_system()
@@ -46,25 +50,39 @@ def build() -> None:
             f"--tag={REPOSITORY}:{TAG}",
             ROOT,
         )
-        # Renamed into place, so that a test run never reads half of it.
-        partial = ARCHIVE.with_suffix(f".{os.getpid()}")
-        image = f"{REPOSITORY}:{TAG}"
-        _buildah(scratch, "push", image, f"docker-archive:{partial}:{image}")
-        partial.replace(ARCHIVE)
+        _save(scratch, TAG, ARCHIVE)
+        _add_released_code(scratch)
+        _save(scratch, RELEASED_TAG, RELEASED_ARCHIVE)
     _BUILT_FROM.write_text(digest)
+
+
+def _add_released_code(scratch: Path) -> None:
+    """Make the image to upgrade from. One more layer takes far less time than a second build."""
+    container = _buildah(scratch, "from", "--pull=never", f"{REPOSITORY}:{TAG}")
+    _buildah(scratch, "add", container, released_tree() / "operator", "/opt/released")
+    _buildah(scratch, "config", "--env=PYTHONPATH=/opt/released", container)
+    _buildah(scratch, "commit", "--rm", container, f"{REPOSITORY}:{RELEASED_TAG}")
+
+
+def _save(scratch: Path, tag: str, archive: Path) -> None:
+    # Renamed into place, so that a test run never reads half of it.
+    partial, image = archive.with_suffix(f".{os.getpid()}"), f"{REPOSITORY}:{tag}"
+    _buildah(scratch, "push", image, f"docker-archive:{partial}:{image}")
+    partial.replace(archive)
 
 
 def _buildah(scratch: Path, command: str, *args: str | Path) -> str:
     prefix = conda_packages("buildah ==1.43.0")
     # It insists on finding its network helper, although the build uses the host's network.
     helpers = debian_packages("netavark") / "usr/lib/podman"
+    policy = f"--signature-policy={prefix / 'etc/containers/policy.json'}"
     return run_privately(
         prefix / "bin/buildah",
         f"--root={scratch / 'storage'}",
         f"--runroot={scratch / 'run'}",
         "--storage-driver=overlay",
         command,
-        f"--signature-policy={prefix / 'etc/containers/policy.json'}",
+        *([] if command == "config" else [policy]),
         *args,
         env=os.environ | {"TMPDIR": str(scratch), "CONTAINERS_HELPER_BINARY_DIR": str(helpers)},
     )
@@ -104,7 +122,7 @@ def _digest_of_context() -> str:
     """A fingerprint of the Dockerfile and of all that .dockerignore lets in."""
     rules = (ROOT / ".dockerignore").read_text().splitlines()
     admitted = [ROOT / rule.removeprefix("!") for rule in rules if rule.startswith("!")]
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(COMMIT.encode())
     for top in (ROOT / "Dockerfile", *admitted):
         for path in sorted([top, *top.rglob("*")]):
             if path.is_file() and "__pycache__" not in path.parts:

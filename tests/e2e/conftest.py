@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from devtools import image as built
+from devtools.cluster.helm import CHART
 from devtools.cluster.real_node import import_image
+from devtools.released import released_chart
 from tests.e2e.release import Release
 
 IMPORTED = Path("/run/ontick-image")  # on the sandbox's own /run, which all workers share
@@ -31,14 +33,18 @@ def install(cluster, namespace, image):
     """Install a release into the test's namespace. By default it serves that one alone."""
     releases = []
 
-    def run(name="ontick", *flags, account=cluster, api=False, operator=None, **values):
+    def run(
+        name="ontick", *flags, account=cluster, api=False, operator=None, released=False, **values
+    ):
+        if released:
+            import_image(built.RELEASED_ARCHIVE)
         values |= {
-            "image": image,
+            "image": image | ({"tag": built.RELEASED_TAG} if released else {}),
             "api": {"install": api},
             "operator": {"namespaces": [namespace], **(operator or {})},
         }
         releases.append(Release(account, name, namespace))
-        releases[-1].install(values, *flags)
+        releases[-1].install(values, *flags, chart=released_chart() if released else CHART)
         return releases[-1]
 
     yield run

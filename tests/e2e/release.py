@@ -17,11 +17,11 @@ class Release:
     name: str
     namespace: str
 
-    def install(self, values, *flags):
-        self._helm("install", self.name, CHART, *WAIT, *flags, values=values)
+    def install(self, values, *flags, chart=CHART):
+        self._helm("install", self.name, chart, *WAIT, *flags, values=values)
 
     def upgrade(self, values):
-        self._helm("upgrade", self.name, CHART, *WAIT, "--reuse-values", values=values)
+        self._helm("upgrade", self.name, CHART, *WAIT, "--reset-then-reuse-values", values=values)
 
     def uninstall(self):
         self._helm("uninstall", self.name, "--ignore-not-found")

@@ -1,26 +1,35 @@
-"""The operator's pods come and go while runs carry on."""
+"""The released chart is upgraded, and the operator's pods come and go, while runs carry on."""
 
 from tests.e2e.ticker import Ticker
 from tests.tasks import reasons, shell
 
 
-def test_losing_the_leader_and_upgrading_in_the_middle_of_a_run_lose_nothing(
-    cluster, namespace, install, new_task
+def test_upgrading_the_release_and_losing_the_leader_in_the_middle_of_a_run_lose_nothing(
+    cluster, namespace, image, install, new_task
 ):
-    release = install()
+    release = install(released=True)
     ticker = Ticker(cluster, namespace)
     long = new_task(**shell("until [ -e /tmp/finish ]; do sleep 0.2; done"))
     name = long.running_pod()["metadata"]["name"]
 
-    first = release.leader()
-    cluster.delete("Pod", first, namespace)
-    second = release.leader(other_than={first})
+    imported = ("--", "python3", "-c", "import ontick; print(ontick.__file__)")
+    source = cluster.kubectl("exec", release.leader(), "-n", namespace, *imported).stdout
+    assert source.startswith("/opt/released/")
     ticker.until_another_run_succeeds()
 
-    before = {first, second, *release.pods()}
-    release.upgrade({"operator": {"launchWindow": 4}})
-    leader = release.leader(other_than=before)
-    assert "--launch-window=4" in release.pods()[leader]["spec"]["containers"][0]["args"]
+    before = set(release.pods())
+    release.upgrade({"image": image, "operator": {"launchWindow": 4}})
+    first = release.leader(other_than=before)
+    (container,) = release.pods()[first]["spec"]["containers"]
+    assert container["image"].endswith(f":{image['tag']}")
+    assert "--launch-window=4" in container["args"]
+    ticker.until_another_run_succeeds()
+
+    # The chart's Role names one Lease, and that is enough to watch it.
+    for pod in release.pods().keys() - before:
+        assert "poll" not in cluster.logs(pod, namespace).lower()
+    cluster.delete("Pod", first, namespace)
+    release.leader(other_than={first, *before})
     ticker.until_another_run_succeeds()
     ticker.assert_each_slot_ran_once()
 
