@@ -96,5 +96,6 @@ class Specs:
             return {"image": image, "jobTemplate": None}
         else:
             jobs.append({"parallelism": 2, "completions": 2, "backoffLimit": 2})
+            jobs += [{"managedBy": "example.com/elsewhere"}] * (self._rng.random() < 0.5)
         job = self._rng.choice(jobs) | {"template": {"spec": {"containers": containers}}}
         return {"image": None, "jobTemplate": {"spec": job}}

@@ -2,7 +2,7 @@
 
 import itertools
 
-from tests.simulation.cluster.objects import JOBS, PODS, TASKS, name, uid
+from tests.simulation.cluster.objects import JOBS, PODS, TASKS, is_finished, name, uid
 
 REQUEST = "request.ontick.dev/"
 
@@ -12,6 +12,13 @@ class User:
         self._timeline, self._storage = timeline, storage
         self._tokens = itertools.count(1)
         self.deleted_jobs = set()
+        self.janitor = None
+        """If set, each Job is deleted as soon as it has finished, with this propagation."""
+        storage.listeners.append(self._clean_up)
+
+    def _clean_up(self, kind, old, new):
+        if self.janitor and kind == JOBS and new and is_finished(new) and not is_finished(old):
+            self._timeline.after(0.001, self.delete_job, new, self.janitor)
 
     def create(self, task_name, spec, *, namespace="default", annotations=None):
         spec = _without_none(spec)

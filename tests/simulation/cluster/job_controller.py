@@ -19,6 +19,8 @@ from tests.simulation.cluster.objects import (
 )
 from tests.simulation.timeline import instant, seconds_of
 
+_REMOTE_SECONDS = 40
+
 
 class JobController:
     def __init__(self, timeline, storage, rng):
@@ -54,6 +56,9 @@ class JobController:
         if is_finished(job):
             self._expire(job)
             return
+        if "managedBy" in job["spec"]:
+            self._run_elsewhere(job)
+            return
         now, pods = instant(self._timeline.now), self._pods[job_uid]
         phases = Counter(_counted_phase(job, pod) for pod in pods.values())
         live = [pod for pod in pods.values() if is_live(pod)]
@@ -75,6 +80,16 @@ class JobController:
                 self._create_pod(job)
         status["active"] = sum(is_live(pod) and not is_deleting(pod) for pod in pods.values())
         self._storage.patch(JOBS, job, {"status": status})
+
+    def _run_elsewhere(self, job):
+        """Like MultiKueue: the Job has no pod, and shows the status of a copy elsewhere."""
+        now = self._timeline.now
+        if "startTime" not in job["status"]:
+            self._storage.patch(JOBS, job, {"status": {"startTime": instant(now), "active": 1}})
+            self._timeline.after(_REMOTE_SECONDS, self._enqueue, uid(job))
+        elif now >= seconds_of(job["status"]["startTime"]) + _REMOTE_SECONDS:
+            done = {"type": "Complete", "status": "True", "lastTransitionTime": instant(now)}
+            self._storage.patch(JOBS, job, {"status": with_conditions(job, done) | {"active": 0}})
 
     def _create_pod(self, job):
         if self._timeline.now < self.pod_quota_full_until:

@@ -18,6 +18,7 @@ from tests.simulation.timeline import instant
 NODES = ("node-a", "node-b", "node-c")
 _NOTICE_SILENCE_SECONDS = 50
 _EVICT_AFTER_SECONDS = 120
+_OVER_STORAGE = "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,8 @@ class Behaviour:
     exit_code: int = 0
     stop_seconds: float = 1
     exit_code_when_stopped: int = 143
+    fate: str | None = None
+    """`rejected` by its kubelet, evicted as `over its storage`, or `restarted` once in place."""
 
 
 @dataclass
@@ -44,6 +47,9 @@ class Workload:
     """By container: the exit code and its time."""
     stopping: bool = False
     past_deadline: bool = False
+    reason: str | None = None
+    """Why the kubelet ended it."""
+    restarted: float | None = None
 
     @property
     def containers(self):
@@ -100,6 +106,12 @@ class Nodes:
     def _is_silent(self, node):
         return any(self._timeline.now < end for _, end in self.silences[node])
 
+    def _is_known_silent(self, node):
+        now = self._timeline.now
+        return any(
+            since + _NOTICE_SILENCE_SECONDS <= now < end for since, end in self.silences[node]
+        )
+
     def _pods_on(self, node):
         pods = self._storage.all(PODS)
         return [pod for pod in pods if pod["spec"].get("nodeName") == node and is_live(pod)]
@@ -124,7 +136,8 @@ class Nodes:
             return
         work = self.workloads.get(uid(pod))
         if work is None:
-            work = Workload(pod, self._rng.choice(NODES), self.behaviour())
+            ready = [node for node in NODES if not self._is_known_silent(node)]
+            work = Workload(pod, self._rng.choice(ready or NODES), self.behaviour())
             self.workloads[uid(pod)] = work
             self._storage.patch(PODS, pod, {"spec": {"nodeName": work.node}})
         elif not self._is_silent(work.node):
@@ -138,6 +151,8 @@ class Nodes:
         if work.accepted is None:
             work.accepted = timeline.now
             timeline.after(behaviour.pull_seconds, self._start, work)
+            if behaviour.fate == "rejected":
+                self._kill(work, "OutOfcpu")
         deadline = "activeDeadlineSeconds" in pod["spec"]
         if (deadline or is_deleting(pod)) and not (work.stopping or work.ended):
             work.stopping, work.past_deadline = True, deadline
@@ -157,10 +172,24 @@ class Nodes:
         self._timeline.log(work.node, f"starts {name(work.pod)}")
         for listener in self.on_start:
             listener(work)
+        if behaviour.fate == "over its storage":
+            self._timeline.after(behaviour.run_seconds / 2, self._kill, work, "Evicted")
+        if behaviour.fate == "restarted":
+            self._timeline.after(behaviour.run_seconds / 2, self._restart, work)
         if behaviour.run_seconds < math.inf:
             main = work.containers[:1]
             self._timeline.after(behaviour.run_seconds, self._exit, work, behaviour.exit_code, main)
         self._sync(work.pod)
+
+    def _kill(self, work, reason):
+        if not (work.exits or work.stopping):
+            work.reason = reason
+            self._exit(work, 137)
+
+    def _restart(self, work):
+        if not (work.exits or work.stopping):
+            work.restarted = self._timeline.now
+            self._sync(work.pod)
 
     def _exit(self, work, code, containers=None, report=True):
         for container in containers or work.containers:
@@ -180,9 +209,10 @@ class Nodes:
         return with_conditions(pod, *readiness) | {
             "phase": phase,
             "startTime": instant(work.accepted),
-            "reason": "DeadlineExceeded" if work.ended and work.past_deadline else None,
+            "reason": "DeadlineExceeded" if work.ended and work.past_deadline else work.reason,
+            "message": _OVER_STORAGE if work.reason == "Evicted" else None,
             "containerStatuses": [
-                {"name": container, "state": _state(work, container)}
+                {"name": container, "state": _state(work, container), **_restarts(work)}
                 for container in work.containers
             ],
         }
@@ -195,10 +225,17 @@ class Nodes:
         return {"type": kind, "status": str(holds), "lastTransitionTime": now}
 
 
+def _restarts(work):
+    if not work.restarted:
+        return {}
+    times = {"startedAt": instant(work.started), "finishedAt": instant(work.restarted)}
+    return {"restartCount": 1, "lastState": {"terminated": {"exitCode": 42, **times}}}
+
+
 def _state(work, container):
     if container not in work.exits:
         if work.started is not None:
-            return {"running": {"startedAt": instant(work.started)}}
+            return {"running": {"startedAt": instant(work.restarted or work.started)}}
         slow = work.behaviour.pull_seconds > 30
         return {"waiting": {"reason": "ImagePullBackOff" if slow else "ContainerCreating"}}
     code, time = work.exits[container]

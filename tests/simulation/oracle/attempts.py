@@ -136,11 +136,18 @@ class Attempts:
 
         codes = [work.exit_code for work in pods if work.started is not None]
         ran_for = max((write.now - work.started for work in pods if work.started), default=0)
+        elsewhere = any("managedBy" in each["spec"] for each in attempt.jobs)
+        over_storage = any(work.reason == "Evicted" for work in pods)
+        states = {"a remote Job": elsewhere, "a storage eviction": over_storage}
+        states["a rejection"] = any(work.reason == "OutOfcpu" for work in pods)
+        states["a restart in place"] = any(work.restarted for work in pods)
+        states["a janitor"] = self._world.user.janitor
+        self._world.seen.update(f"{reason} with {state}" for state in states if states[state])
         true = {
-            "Completed": 0 in codes,
+            "Completed": 0 in codes or elsewhere,
             "Error": any(codes),
             "OOMKilled": 137 in codes,
-            "TimedOut": ran_for > 0,
+            "TimedOut": ran_for > 0 or elsewhere,
             "Lost": any(self._world.nodes.silences[work.node] for work in pods),
             "JobDeleted": bool(own & self._world.user.deleted_jobs) or is_deleting(write.task),
         }
