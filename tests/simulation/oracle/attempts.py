@@ -87,6 +87,8 @@ class Attempts:
         if task and not is_deleting(task) and owner(job):
             _, entry = attempts_of(task["status"]).get(name(job), (None, {}))
             needed = entry.get("jobUID") == uid(job) and (request or "endTime" not in entry)
+            if "managedBy" in job["spec"] and "stopTime" in entry:
+                return  # Deletion is the only way to stop it.
             by_user = uid(job) in self._world.user.deleted_jobs
             failed = "Failed" in conditions(job) and task["spec"].get("keepFailedJobs") == "Last"
             gives_way = failed or name(task) in self._world.api.refused_for_quota
