@@ -80,6 +80,7 @@ def test_a_job_deleted_with_its_pods_before_its_uid_was_recorded_is_created_agai
 
 def test_a_job_deleted_before_its_uid_was_recorded_is_not_created_again_while_a_pod_remains():
     world = World()
+    let_pods(world, run_seconds=100)
     task = world.user.create("report", once_at(5))
     world.next_request(creates_job, then=lambda: Mishap.CRASH_AFTER)
     world.run(12)

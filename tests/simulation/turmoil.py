@@ -41,6 +41,7 @@ class Turmoil:
         for number in range(rng.randint(1, 4)):
             self._user.create(f"task{number}", self._specs.new(), namespace=f"team{number % 2}")
         world.mishap, world.nodes.behaviour = self._mishap, self._behaviour
+        self._user.janitor = rng.choice([None] * 6 + ["Background", "Foreground"])
         world.freeze_seconds = lambda: rng.choice([3, 12, 30, 90])
         world.seconds_to_give_up = lambda: rng.choice([0, 10, 34])  # A reset, or a timeout.
         self._carry_on()
@@ -76,6 +77,7 @@ class Turmoil:
             pull_seconds=choice([0.1, 0.5, 0.5, 1, 1, 2, 8, 100]),
             run_seconds=choice([0.1, 1, 3, 3, 8, 20, 50, 200]),
             exit_code=choice([0, 0, 0, 0, 0, 1, 1, 2, 137]),
+            fate=choice([None] * 17 + ["rejected", "over its storage", "restarted"]),
             stop_seconds=choice([0.1, 2, 15, 60]),
             exit_code_when_stopped=choice([143, 143, 0]),
         )
