@@ -111,6 +111,9 @@ class Task:
     exclusive: bool
     pool: str | None
     mutex: str | None
+    follows: str | None
+    advances: set[int] = field(default_factory=set)
+    """Each value that its `lastSuccessfulSlot` has had."""
     runs: dict[int, Run] = field(default_factory=dict)
     """Every run but those that were only ever staged."""
     active: list[int] = field(default_factory=list)
@@ -190,6 +193,7 @@ class History:
                 exclusive=spec.get("concurrencyPolicy") != "Allow",
                 pool=spec.get("pool"),
                 mutex=spec.get("mutex"),
+                follows=spec.get("trigger", {}).get("afterTask"),
             )
         task = self.tasks[name]
         for kind in ("active", "history", "deadLetters"):
@@ -199,6 +203,10 @@ class History:
         task.active = [run["id"] for run in status.get("active", ())]
         task.refused |= status.get("waitingReason") == "JobRefused"
         task.version = sighting.version
+        succeeded = [status.get("lastSuccessfulSlot")]
+        if sighting.after_gap:
+            succeeded += [each["slot"] for each in status.get("advances", {}).get("recent", ())]
+        task.advances |= {int(_seconds(slot)) for slot in succeeded if slot}
 
         if cursor := status.get("lastScheduleTime"):
             counts = status["counts"]

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from devtools.chaos import followers
 from devtools.chaos.delays import Outage
 from devtools.chaos.history import AttemptKey, History, Pod, Task
 
@@ -67,7 +68,10 @@ def judge(history: History, circumstances: Circumstances) -> list[Finding]:
         *_every_pod_ends(history),
     ]
     for name, task in history.tasks.items():
-        findings += _every_slot_counts_once(name, task, circumstances.until)
+        if task.follows:
+            findings += _every_advance_counts_once(name, task, history)
+        else:
+            findings += _every_slot_counts_once(name, task, circumstances.until)
         findings += _requests_are_carried_out_once(name, task)
         findings += [Finding(Kind.UNFINISHED, f"run {run} of {name}") for run in task.active]
     return findings
@@ -129,6 +133,14 @@ def _every_slot_counts_once(name: str, task: Task, until: float) -> Iterator[Fin
         before = short
     if backlog := task.backlog(until):
         yield Finding(Kind.LOST, f"{name} dealt with no slot after {_time(task.cursor)}", backlog)
+
+
+def _every_advance_counts_once(name: str, task: Task, history: History) -> Iterator[Finding]:
+    if wrong := followers.wrong_runs(history, task):
+        yield Finding(Kind.DOUBLED, f"{name} ran without a new success of {task.follows}", wrong)
+    if short := followers.unaccounted(history, task) + wrong:
+        what = f"the runs and counts of {name} do not add up to the successes of {task.follows}"
+        yield Finding(Kind.LOST if short > 0 else Kind.DOUBLED, what, abs(short))
 
 
 def _one_job_for_each_attempt(history: History, excused: Collection[str]) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from devtools.chaos.delays import TARGET_SECONDS, Effect, p99
 from devtools.chaos.faults import Record
+from devtools.chaos.followers import slots_of
 from devtools.chaos.history import History
 from devtools.chaos.invariants import Finding, Kind
 from devtools.chaos.plan import Plan
@@ -30,7 +31,8 @@ class Totals:
         tasks = history.tasks.values()
         last = [(task, task.tallies[-1]) for task in tasks if task.tallies]
         return cls(
-            slots=sum(task.slots_until(tally.cursor) for task, tally in last),
+            slots=sum(task.slots_until(tally.cursor) for task, tally in last)
+            + sum(len(slots_of(history, task)) for task in tasks),
             run=sum(not run.request for task in tasks for run in task.runs.values()),
             skipped=sum(tally.skipped for _, tally in last),
             missed=sum(tally.missed for _, tally in last),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from devtools.chaos import neighbours, quiet, workload
+from devtools.chaos import followers, neighbours, quiet, workload
 from devtools.chaos.delays import measure_delays
 from devtools.chaos.faults import Faults
 from devtools.chaos.invariants import Circumstances, judge
@@ -35,7 +35,8 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
         run_commands = workload.RUN_COMMANDS | neighbours.RUN_COMMANDS | {quiet.QUIET: True}
         stack.enter_context(workload.namespaces(cluster, run_commands))
         observer = stack.enter_context(Observer(cluster))
-        edited = workload.tasks(plan)
+        timed = workload.tasks(plan)
+        edited = [*followers.tasks(timed), *timed]
         tasks = [*edited, *neighbours.tasks(plan), *quiet.tasks(plan)]
         hostile = neighbours.Neighbours(cluster, plan)
 

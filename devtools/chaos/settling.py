@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from devtools.chaos.followers import unaccounted
 from devtools.chaos.history import History
 from devtools.chaos.observer import Observer
 from devtools.chaos.users import edit
@@ -15,13 +16,17 @@ _POLL_SECONDS = 0.25
 
 
 def settle(cluster: Cluster, observer: Observer, tasks: Sequence[Object], until: float) -> None:
-    """Suspend each task once it has dealt with its slots up to `until`, and let all runs end."""
+    """Suspend each task once it has dealt with its slots up to `until`, and let all runs end.
+
+    A follower is not suspended. It comes to rest when the task that it follows has.
+    """
     by_name = {task["metadata"]["name"]: task for task in tasks}
     suspended_at: dict[str, int] = {}
 
     def slots_left() -> int:
         with observer.history() as history:
-            backlogs = {name: task.backlog(until) for name, task in history.tasks.items()}
+            timed = {name: task for name, task in history.tasks.items() if not task.follows}
+            backlogs = {name: task.backlog(until) for name, task in timed.items()}
         for name, backlog in backlogs.items():
             if not backlog and name not in suspended_at:
                 task = edit(cluster, by_name[name], {"spec": {"suspend": True}})
@@ -53,6 +58,7 @@ def _work_left(history: History, suspended_at: Mapping[str, int]) -> int:
         sum(tasks[name].version < version for name, version in suspended_at.items())
         + sum(len(task.active) for task in tasks.values())
         + sum(answer is None for task in tasks.values() for answer in task.requests.values())
+        + sum(abs(unaccounted(history, task)) for task in tasks.values() if task.follows)
         + sum(not pod.span.ended for pod in pods)
         + len(completed - {pod.attempt for pod in pods})
     )

@@ -466,3 +466,24 @@ def test_slowness_does_not_fail_a_run_that_is_not_timed():
     slow = replace(GOOD.record, after_sigterm=[30], after_kill=[30])
     untimed = replace(GOOD, plan=replace(FULL, timed=False))
     assert replace(untimed, record=slow, delays={Effect.LAUNCH: [30]}).failures() == []
+
+
+@pytest.mark.parametrize(
+    ("slots_run", "counted", "verdict"),
+    [
+        ([10], 1, {}),
+        ([10], 0, {Kind.LOST: 1}),
+        ([10, 20], 1, {Kind.DOUBLED: 1}),
+        ([10, 15], 1, {Kind.DOUBLED: 1}),
+    ],
+)
+def test_every_advance_is_run_or_counted_by_a_follower(slots_run, counted, verdict):
+    story = Story()
+    follower, followed = Task(story, "after", trigger={"afterTask": "task"}), Task(story)
+    for slot in (10, 20):
+        followed.status["lastSuccessfulSlot"] = instant(slot)
+        followed.run(slot)
+    for slot in slots_run:
+        follower.run(slot)
+    follower.pass_over(20, missed=counted)
+    assert story.verdict() == verdict
