@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .PHONY: help demo sandbox test test-console test-alerts test-package test-upgrade e2e
-.PHONY: simulate chaos bench lint generate pins install tools e2e-image
+.PHONY: simulate fuzz chaos bench lint generate pins install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -42,6 +42,9 @@ e2e-image: $(INSTALLED)
 
 simulate: $(INSTALLED) ## Simulate random faults for five minutes; SEED=n replays one with its trace
 	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED)) $(ARGS)
+
+fuzz: $(INSTALLED) ## Feed the parsers new random input for a few minutes; EXAMPLES=n for each
+	FUZZ_EXAMPLES=$(or $(EXAMPLES),3000) $(BIN)/pytest tests/unit/test_fuzz.py $(ARGS)
 
 chaos: $(INSTALLED) ## Run three operators under faults, and check every slot; ARGS="--short" for CI
 	$(BIN)/python -m devtools.chaos $(ARGS)

@@ -16,7 +16,8 @@ from ontick.api.model import Json, Rule
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 # The digit limits keep any duration below a century, so that no sum of times overflows.
-_DURATION = "([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?"
+_DIGITS = {"d": 4, "h": 5, "m": 7, "s": 9}
+_DURATION = "".join(f"([0-9]{{1,{digits}}}{unit})?" for unit, digits in _DIGITS.items())
 _TIME = (
     "[0-9]{4}-[0-9]{2}-[0-9]{2}"
     "([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?([Zz]|[+-][0-9]{2}:[0-9]{2})?)?"
@@ -59,6 +60,15 @@ def format_instant(instant: datetime) -> str:
     return instant.isoformat(timespec=precision).replace("+00:00", "Z")
 
 
+def _write_duration(duration: timedelta) -> str:
+    """Like `format_duration`, but within the digit limits, so that it can be read again."""
+    rest, text = int(duration.total_seconds()), ""
+    for unit, size in _UNITS.items():
+        number = min(rest // size, 10 ** _DIGITS[unit] - 1)
+        rest, text = rest - number * size, text + (f"{number}{unit}" if number else "")
+    return text or "0s"
+
+
 def _positive_duration(text: str) -> timedelta:
     duration = parse_duration(text)
     IS_POSITIVE.check(text)
@@ -78,13 +88,13 @@ def _string_schema(*rules: Rule) -> WithJsonSchema:
 Duration = Annotated[
     timedelta,
     PlainValidator(parse_duration),
-    PlainSerializer(format_duration),
+    PlainSerializer(_write_duration),
     _string_schema(IS_DURATION),
 ]
 PositiveDuration = Annotated[
     timedelta,
     PlainValidator(_positive_duration),
-    PlainSerializer(format_duration),
+    PlainSerializer(_write_duration),
     _string_schema(IS_DURATION, IS_POSITIVE),
 ]
 # A time in a spec stays text, because its meaning may depend on the task's zone.
