@@ -82,16 +82,20 @@ def test_a_file_that_cannot_be_read_is_a_finding(invoke, tmp_path):
     [
         ("---\n", "2,000,000 lines"),
         ("#\r", "2,000,000 lines"),
-        ("--- " + " " * 96 + "\n", "100,000 documents"),
         ("1 ", "100,000 documents"),
         ("[", "1,000,000 fields and list items"),
-        ("- " * 50 + "a\n", "1,000,000 fields and list items"),
+        ("- ", "1,000,000 fields and list items"),
     ],
     ids=lambda value: ascii(value)[:12],
 )
 def test_a_file_of_many_small_things_is_refused_before_it_is_parsed(invoke, unit, limit):
-    text = unit * (MAX_FILE_BYTES // len(unit))
+    text = unit * min(MAX_FILE_BYTES // len(unit), 2_000_001)
     assert f"has more than {limit}" in invoke("validate", "-f-", stdin=text, exits=1).stdout
+
+
+def test_empty_documents_count_towards_their_limit(invoke):
+    found = invoke("validate", "-f-", stdin="---\n" * 100_000, exits=1).stdout
+    assert "has more than 100,000 documents" in found
 
 
 def test_findings_stop_at_a_limit(invoke, monkeypatch):

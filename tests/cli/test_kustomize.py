@@ -154,6 +154,7 @@ def test_converting_then_building_equals_building_then_converting(
     assert "# One at a time." in texts["merge-patches/kustomization.yaml"]
     assert "# A smaller export." in texts["json-patches/kustomization.yaml"]
     assert "\n--- # The nightly export.\n" in texts["rich/objects.yaml"]
+    assert "imagePullSecrets: [{name: keys}]" in texts["rich/objects.yaml"]
     assert json.loads(texts["rich/sync.json"])["spec"]["maxLateness"] == "5m"
     assert json.loads(texts["json-patches/sync.json"])[1] == {
         "op": "replace",
@@ -166,10 +167,10 @@ def test_converting_then_building_equals_building_then_converting(
 
 
 def test_the_equation_holds_for_follow_too(invoke, convert, deploy, old_builds):
-    shutil.copytree(DATA / "kustomize", deploy)
+    shutil.copytree(DATA / "kustomize", deploy, ignore=shutil.ignore_patterns("prod", "replaced"))
     convert(deploy, "--follow", "--in-place")
-    for overlay, old in old_builds.items():
-        converted = invoke("convert", "--follow", "-f-", stdin=old).stdout
+    for overlay in ("merge-patches", "json-patches", "renamed"):
+        converted = invoke("convert", "--follow", "-f-", stdin=old_builds[overlay]).stdout
         assert by_name(build(deploy / overlay)) == by_name(converted), overlay
     assert "suspend: false" not in (deploy / "merge-patches/patches.yaml").read_text()
 

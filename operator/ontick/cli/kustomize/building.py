@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import yaml
+
 from ontick.api.model import Json
 from ontick.cli.errors import CommandError
 from ontick.cli.manifests.dialect import load
-from ontick.cli.manifests.sources import split
+from ontick.cli.manifests.sources import SourceError, split
 
 
 class BuildError(Exception):
@@ -59,9 +61,11 @@ class Workspace:
         if result.returncode:
             lines = result.stderr.replace(str(self._root), "").splitlines()
             raise BuildError(" ".join(line.strip() for line in lines if not line.startswith("#")))
-        return [
-            data for piece in split(result.stdout) if isinstance(data := load(piece.text), dict)
-        ]
+        try:
+            documents = [load(piece.text) for piece in split(result.stdout)]
+        except (SourceError, yaml.YAMLError) as error:
+            raise BuildError(f"cannot read what the build printed: {error}") from None
+        return [data for data in documents if isinstance(data, dict)]
 
     def _inside(self, path: Path) -> Path:
         return self._root / path.relative_to(path.anchor)

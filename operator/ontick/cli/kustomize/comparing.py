@@ -26,13 +26,15 @@ class Difference:
 
     @property
     def fields(self) -> list[Path]:
-        return list(_differing(_compared(self.wanted), _compared(self.built), ()))
+        return list(_differing(self.wanted or {}, self.built or {}, ()))
 
     @property
     def is_fixable(self) -> bool:
         """Whether it is only in what `convert` works out, and not in what the user wrote."""
+        if followed_by(self.subject):
+            return True
         if not (self.wanted and self.built):
-            return bool(followed_by(self.subject))
+            return False
         if self.subject["kind"] == "CronJob":
             return self.fields == [SUSPEND]
         return self.subject["kind"] == names.KIND and all(map(_is_policy, self.fields))
@@ -59,13 +61,6 @@ def differences(wanted: list[Json], built: list[Json]) -> list[Difference]:
 
 def _key(data: Json) -> tuple[str, ...]:
     return (str(data.get("apiVersion")), str(data.get("kind")), *identity(data))
-
-
-def _compared(data: Json | None) -> Json:
-    """A patch that labels a CronJob need not label the task that follows it."""
-    if data and followed_by(data):
-        return nested.without(data, ("metadata",))
-    return data or {}
 
 
 def _differing(left: Any, right: Any, path: Path) -> Iterator[Path]:

@@ -158,9 +158,9 @@ class FolderConversion:
             > 1
         ):
             target["namespace"] = namespace
-        head = {"apiVersion": subject["apiVersion"], "kind": subject["kind"]}
+        head = {"apiVersion": subject["apiVersion"], "kind": subject["kind"], "metadata": {}}
         body = difference.merge_patch() if difference.wanted else {"$patch": "delete"}
-        patch = _ADDED + dump(head | {"metadata": {"name": name}} | body)
+        patch = _ADDED + dump(nested.put(head | body, ("metadata", "name"), name))
         self.editor.append(kustomization, "patches", {"target": target, "patch": patch})
 
     def _report(self, kustomization: Kustomization, found: list[Difference]) -> None:

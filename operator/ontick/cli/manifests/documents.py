@@ -1,7 +1,9 @@
 """The Kubernetes objects in a set of files, each of which knows the line of its every field."""
 
+import gc
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
@@ -171,8 +173,9 @@ class Reader:
         for first_line, span, text in self.until_full(split(content), file):
             loader = Loader(text, aliased)
             try:
-                root = loader.get_single_node()
-                data = root and loader.construct_document(root)
+                with _no_garbage_collection():
+                    root = loader.get_single_node()
+                    data = root and loader.construct_document(root)
             except yaml.YAMLError as error:
                 line, cause = _explain(error, text)
                 self.findings.append(Finding(file, first_line + line, Fault((), cause)))
@@ -196,6 +199,16 @@ class Reader:
             fault = Fault((), "not a Kubernetes object: it needs apiVersion and kind")
             self.findings.append(Finding(document.file, document.line_of(()), fault))
         return False
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Parsing makes many objects and little garbage. Looking for it would double the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _explain(error: yaml.YAMLError, text: str) -> tuple[int, str]:

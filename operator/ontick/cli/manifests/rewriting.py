@@ -68,13 +68,15 @@ class Rewrite:
         items = [*self.parts, *self.added]
         listed = self.document.is_list or self.added
         value = {"apiVersion": "v1", "kind": "List", "items": items} if listed else items[0]
-        return json.dumps(value, indent=2, ensure_ascii=False)
+        one_line = "\n" not in self.document.text
+        return json.dumps(value, indent=None if one_line else 2, ensure_ascii=False)
 
     def _edited(self) -> list[str] | None:
         """None if editing cannot give the parts, as when a changed field is shared by an anchor."""
         document, editor = self.document, YAML()
         editor.Resolver = _Verbatim
         editor.preserve_quotes = editor.allow_duplicate_keys = True
+        editor.brace_single_entry_mapping_in_flow_sequence = True
         editor.width = 2**20
         failures = (YAMLError, yaml.YAMLError, LookupError)
         with suppress(*failures), warnings.catch_warnings(action="ignore"):
