@@ -57,8 +57,10 @@ class FairQueue(Generic[Line]):
         self._lines[key] = line
         if (line, key.namespace) not in self._tasks:
             self._tasks[line, key.namespace] = Heap()
-        self._tasks[line, key.namespace].set(key, (-priority, order))
-        self._rank_namespace(line, key.namespace)
+        tasks = self._tasks[line, key.namespace]
+        tasks.set(key, (-priority, order))
+        if tasks.peek()[1] == key:
+            self._rank_namespace(line, key.namespace)
 
     def remove(self, key: TaskKey) -> None:
         self._take_out(key)
@@ -80,7 +82,7 @@ class FairQueue(Generic[Line]):
         ]
         if not heads:
             return None
-        _, _, line, namespace = self._choose(heads)
+        _, _, line, namespace = self._choose(heads) if len(heads) > 1 else heads[0]
         _, key = self._tasks[line, namespace].peek()
         self._last_turns[line, namespace] = next(self._turns)
         self.remove(key)
@@ -115,15 +117,16 @@ class FairQueue(Generic[Line]):
     def _rank_namespace(self, line: Line, namespace: str) -> None:
         """File the namespace under the priority of its first task."""
         place = line, namespace
-        if place in self._priorities:
-            level = line, self._priorities.pop(place)
-            self._namespaces[level].remove(namespace)
-            if not self._namespaces[level]:
-                del self._namespaces[level]
-        if not self._tasks[place]:
+        before, priority = self._priorities.pop(place, None), None
+        if tasks := self._tasks[place]:
+            (negated, order), _ = tasks.peek()
+            priority = self._priorities[place] = -negated
+            if (line, priority) not in self._namespaces:
+                self._namespaces[line, priority] = Heap()
+            self._namespaces[line, priority].set(namespace, (self._last_turns.get(place, 0), order))
+        else:
             del self._tasks[place]
-            return
-        (negated, order), _ = self._tasks[place].peek()
-        priority = self._priorities[place] = -negated
-        turn = self._last_turns.get(place, 0), order
-        self._namespaces.setdefault((line, priority), Heap()).set(namespace, turn)
+        if before is not None and before != priority:
+            self._namespaces[line, before].remove(namespace)
+            if not self._namespaces[line, before]:
+                del self._namespaces[line, before]
