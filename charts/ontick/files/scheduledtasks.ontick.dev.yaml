@@ -456,6 +456,35 @@ spec:
                   rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                 - message: must be 1s or more
                   rule: self.matches('[1-9]')
+              expect:
+                properties:
+                  successWithin:
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration in whole d, h, m and s, largest first, such as 90s, 5m,
+                        1h30m or 7d
+                      rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
+                    - message: must be 1s or more
+                      rule: self.matches('[1-9]')
+                    description: The longest time without a successful run, counted from the task's creation
+                      if none has succeeded. Time while the task is suspended does not count.
+                    nullable: true
+                  finishWithin:
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration in whole d, h, m and s, largest first, such as 90s, 5m,
+                        1h30m or 7d
+                      rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
+                    - message: must be 1s or more
+                      rule: self.matches('[1-9]')
+                    description: The longest that a run should take, retries included. A run that takes
+                      longer is reported, and not stopped.
+                    nullable: true
+                type: object
+                description: What a healthy task does. The condition MeetsExpectations says if it does.
+                nullable: true
               lease:
                 properties:
                   duration:
@@ -748,6 +777,9 @@ spec:
                 - Cancelled
                 type: string
                 description: How the last run to end did so.
+              lastRunSeconds:
+                type: number
+                description: How long the last run to end took, retries included.
               consecutiveFailures:
                 type: integer
                 description: How many runs have failed since one succeeded.
@@ -1400,8 +1432,8 @@ spec:
                 maxItems: 8
                 type: array
               conditions:
-                description: Ready (valid and being scheduled), Stalled (only while the spec cannot work)
-                  and LastRunSucceeded.
+                description: Ready (valid and being scheduled), Stalled (only while the spec cannot work),
+                  LastRunSucceeded and MeetsExpectations (only with spec.expect).
                 items:
                   properties:
                     type:
@@ -1409,6 +1441,7 @@ spec:
                       - Ready
                       - Stalled
                       - LastRunSucceeded
+                      - MeetsExpectations
                       type: string
                       description: What the condition is about.
                     status:
@@ -1442,7 +1475,7 @@ spec:
                   - lastTransitionTime
                   - observedGeneration
                   type: object
-                maxItems: 3
+                maxItems: 4
                 type: array
                 x-kubernetes-list-map-keys:
                 - type
@@ -1547,6 +1580,17 @@ spec:
                 type: array
                 description: Past times in which an edit added slots, while older slots still wait to
                   run. The added slots do not run.
+              successClockStart:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: What expect.successWithin counts from, if a suspension or a run with other
+                  parameters makes that differ from lastSuccessfulTime.
+              successClockStoppedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When a suspension stopped the clock of expect.successWithin.
               observedTrigger:
                 maxLength: 256000
                 type: string

@@ -163,6 +163,13 @@ class ConditionType(StrEnum):
     READY = "Ready"
     STALLED = "Stalled"
     LAST_RUN_SUCCEEDED = "LastRunSucceeded"
+    MEETS_EXPECTATIONS = "MeetsExpectations"
+
+
+class ExpectationReason(StrEnum):
+    AS_EXPECTED = "AsExpected"
+    NO_RECENT_SUCCESS = "NoRecentSuccess"
+    RUN_TOO_LONG = "RunTooLong"
 
 
 class EventReason(StrEnum):
@@ -177,6 +184,7 @@ class EventReason(StrEnum):
     SUSPENDED = "Suspended"
     RESUMED = "Resumed"
     LEASE_EXPIRED = "LeaseExpired"
+    EXPECTATION_MISSED = "ExpectationMissed"
     STRAY_JOB = "StrayJob"
     KEPT_JOB_DELETED = "KeptJobDeleted"
     STATUS_REBUILT = "StatusRebuilt"

@@ -219,6 +219,19 @@ class Lease(Model):
     )
 
 
+class Expect(Model):
+    success_within: PositiveDuration | None = Field(
+        default=None,
+        description="The longest time without a successful run, counted from the task's creation "
+        "if none has succeeded. Time while the task is suspended does not count.",
+    )
+    finish_within: PositiveDuration | None = Field(
+        default=None,
+        description="The longest that a run should take, retries included. A run that takes "
+        "longer is reported, and not stopped.",
+    )
+
+
 class EnvVar(Model):
     name: str = Field(min_length=1, description="The variable's name.")
     value: str | None = Field(default=None, description="Its value. Quote numbers and booleans.")
@@ -344,6 +357,10 @@ class TaskSpec(RuledModel):
         default=timedelta(minutes=10),
         description="The time from an attempt's launch until its container starts, init "
         "containers included.",
+    )
+    expect: Expect | None = Field(
+        default=None,
+        description="What a healthy task does. The condition MeetsExpectations says if it does.",
     )
     lease: Lease = Field(default_factory=Lease, description="What to do when a node goes silent.")
 

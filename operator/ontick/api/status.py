@@ -235,6 +235,9 @@ class TaskStatus(OpenModel):
     last_result: RunState | None = Field(
         default=None, description="How the last run to end did so."
     )
+    last_run_seconds: float | None = Field(
+        default=None, description="How long the last run to end took, retries included."
+    )
     consecutive_failures: int | None = Field(
         default=None, description="How many runs have failed since one succeeded."
     )
@@ -269,8 +272,8 @@ class TaskStatus(OpenModel):
     conditions: list[Condition] = Field(
         default_factory=list,
         max_length=len(ConditionType),
-        description="Ready (valid and being scheduled), Stalled (only while the spec cannot work) "
-        "and LastRunSucceeded.",
+        description="Ready (valid and being scheduled), Stalled (only while the spec cannot work), "
+        "LastRunSucceeded and MeetsExpectations (only with spec.expect).",
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
 
@@ -296,6 +299,14 @@ class TaskStatus(OpenModel):
         max_length=limits.MAX_UNOWED_RANGES,
         description="Past times in which an edit added slots, while older slots still wait to "
         "run. The added slots do not run.",
+    )
+    success_clock_start: Instant | None = Field(
+        default=None,
+        description="What expect.successWithin counts from, if a suspension or a run with other "
+        "parameters makes that differ from lastSuccessfulTime.",
+    )
+    success_clock_stopped_at: Instant | None = Field(
+        default=None, description="When a suspension stopped the clock of expect.successWithin."
     )
     observed_trigger: TriggerText | None = Field(
         default=None,

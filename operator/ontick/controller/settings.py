@@ -28,6 +28,8 @@ class Settings:
     watch_timeout: timedelta
     listen: tuple[str, int]
     task_metrics: bool
+    metric_labels: Mapping[str, str] = field(default_factory=dict)
+    """For each label of `ontick_task_info`, the task's label that it copies."""
 
     @property
     def scopes(self) -> list[str | None]:

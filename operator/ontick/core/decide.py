@@ -8,6 +8,7 @@ from ontick.core.draft import Draft, NeedsAnswersError
 from ontick.core.snapshot import Snapshot
 from ontick.core.steps.admit_slots import admit_slots
 from ontick.core.steps.answer_requests import answer_requests
+from ontick.core.steps.check_expectations import check_expectations
 from ontick.core.steps.check_spec import check_spec
 from ontick.core.steps.discard_stale_staging import discard_stale_staging
 from ontick.core.steps.follow_handover import follow_handover
@@ -54,7 +55,8 @@ _STEPS = (
     sync_jobs,
     sync_cron_job,
     remove_kept_jobs,
-    # Last, because it describes the result.
+    # Last, because they describe the result.
+    check_expectations,
     summarise,
 )
 _WHILE_DELETING = (observe_attempts, retry_or_end_runs, wind_down, trim_lists, sync_jobs)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from ontick.api.limits import MAX_REQUEST_VALUE
-from ontick.api.reasons import Phase, RequestState
+from ontick.api.reasons import ConditionType, Phase, RequestState
+from ontick.api.scalars import format_duration
+from ontick.api.spec import Expect
 from ontick.api.task import ScheduledTask
 from ontick.core.schedule import one_line
 from ontick.core.text import head
@@ -26,8 +28,15 @@ def declared(task: ScheduledTask) -> Iterator[Fact]:
     if spec.trigger and spec.trigger.except_:
         yield "Except", ", ".join(text.strip() for text in spec.trigger.except_)
     yield "Policy", policy(spec)
+    if expected := _expected(spec.expect or Expect()):
+        yield "Expect", expected
     for parameter in spec.parameters or ():
         yield "Parameter", declaration(parameter)
+
+
+def _expected(expect: Expect) -> str:
+    limits = {"a success": expect.success_within, "each run to end": expect.finish_within}
+    return "; ".join(f"{what} within {format_duration(t)}" for what, t in limits.items() if t)
 
 
 def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
@@ -37,6 +46,8 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
     def when(instant: datetime) -> str:
         return f"{stamp(instant)} ({relative(instant, now)})"
 
+    if (meets := status.condition(ConditionType.MEETS_EXPECTATIONS)) and meets.status == "False":
+        yield "Not as expected", f"{meets.message}, since {when(meets.last_transition_time)}"
     for suspension in suspensions(task, now):
         yield "Suspended", suspension
     if status.skip:

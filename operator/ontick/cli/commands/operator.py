@@ -16,6 +16,13 @@ def _lease_name(text: str) -> str:
     return ".".join(map(dns_label, text.split(".")))
 
 
+def _metric_label(text: str) -> tuple[str, str]:
+    """The label's name in Prometheus, as kube-state-metrics would write it, and on the task."""
+    if not re.fullmatch("([a-z0-9.-]{1,253}/)?[A-Za-z0-9][A-Za-z0-9_.-]{0,62}", text):
+        raise ValueError("write the key of a label, such as team or app.kubernetes.io/part-of")
+    return "label_" + re.sub("[^A-Za-z0-9]", "_", text), text
+
+
 def _pool(text: str) -> tuple[str, int]:
     name, _, limit = text.partition("=")
     if not re.fullmatch("[0-9]{1,9}", limit):
@@ -84,12 +91,20 @@ def _pool(text: str) -> tuple[str, int]:
     help="Where to serve /healthz, /readyz and /metrics.",
 )
 @_option("--task-metrics/--no-task-metrics", default=True, help="Export gauges for each task.")
+@_option(
+    "--metric-label",
+    "metric_labels",
+    multiple=True,
+    type=Parsed("key", _metric_label),
+    help="Copy this label of each task to the series ontick_task_info. Repeatable.",
+)
 @_option.logging_and_login
 def command(
     *,
     pools: tuple[tuple[str, int], ...],
     max_running: int | None,
     launch_window: int,
+    metric_labels: tuple[tuple[str, str], ...],
     log_format: str,
     log_level: str,
     **settings: Any,
@@ -97,6 +112,9 @@ def command(
     """Run the operator until it is told to stop."""
     if len(dict(pools)) < len(pools):
         raise click.BadParameter("a pool is given twice", param_hint="'--pool'")
+    if len(dict(metric_labels)) < len(set(metric_labels)):
+        cause = "two of these labels would have the same name in Prometheus"
+        raise click.BadParameter(cause, param_hint="'--metric-label'")
     limits = Limits(pools=dict(pools), max_running=max_running, launch_window=launch_window)
 
     # These take most of a second to import, which `--help` should not.
@@ -107,6 +125,8 @@ def command(
 
     configure_logging(log_format, log_level)
     try:
-        asyncio.run(run_operator(Settings(limits=limits, **settings)))
+        asyncio.run(
+            run_operator(Settings(limits=limits, metric_labels=dict(metric_labels), **settings))
+        )
     except (KubeError, ListenError) as error:
         raise click.ClickException(str(error)) from None

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from ontick.api.model import Json
 from ontick.api.names import MIGRATED_FROM_ANNOTATION, TOKEN_PREFIXES, task_label
 from ontick.api.task import Metadata, ScheduledTask
+from ontick.controller.cache.figures import Figures, read_figures
 from ontick.controller.cache.followers import Followers
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import Upstream
@@ -43,6 +44,7 @@ class CachedTask:
     uid: str
     version: int
     metadata: bytes
+    labels: bytes
     spec: bytes
     status: bytes
     priority: int
@@ -56,8 +58,7 @@ class CachedTask:
     has_runs: bool
     phase: str | None
     next_run_time: str | None
-    last_successful_time: str | None
-    dead_letters: int
+    figures: Figures
     advances: int
     """How often `lastSuccessfulSlot` has moved forward."""
 
@@ -78,6 +79,7 @@ def _compact(raw: Json) -> CachedTask:
         uid=source["uid"],
         version=int(source["resourceVersion"]),
         metadata=to_json(metadata),
+        labels=to_json(source.get("labels") or {}),
         spec=to_json(raw["spec"]),
         status=to_json(status),
         priority=raw["spec"].get("priority", 0),
@@ -87,9 +89,8 @@ def _compact(raw: Json) -> CachedTask:
         follows=_following(raw["spec"], source, status),
         has_runs=bool(status.get("active")),
         phase=sys.intern(status["phase"]) if "phase" in status else None,
-        next_run_time=_time(status, "nextRunTime"),
-        last_successful_time=_time(status, "lastSuccessfulTime"),
-        dead_letters=len(status.get("deadLetters", ())),
+        next_run_time=status["nextRunTime"] if time_of(status, "nextRunTime") else None,
+        figures=read_figures(status),
         advances=status.get("advances", {}).get("count", 0),
     )
 
@@ -98,10 +99,6 @@ def _following(spec: Json, metadata: Json, status: Json) -> Following | None:
     if "cronJobRef" not in spec or "deletionTimestamp" in metadata:
         return None
     return Following(spec["cronJobRef"]["name"], metadata["creationTimestamp"], "cronJob" in status)
-
-
-def _time(status: Json, field: str) -> str | None:
-    return status[field] if time_of(status, field) else None
 
 
 def _key_of(raw: Json) -> TaskKey:

@@ -2,7 +2,6 @@
 
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator
-from datetime import datetime
 
 from prometheus_client import (
     CollectorRegistry,
@@ -19,6 +18,7 @@ from ontick.controller.cache.tasks import CachedTask
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.settings import Settings
+from ontick.controller.telemetry.task_series import task_series
 from ontick.kube.client import Exchange
 from ontick.kube.clock import ServerClock
 
@@ -101,7 +101,7 @@ class Gauges(Collector):
         tasks = controller.store.tasks.entries.copy() if leading else {}
         yield from self._fleet(tasks, leading)
         if self._settings.task_metrics:
-            yield from _per_task(tasks)
+            yield from task_series(tasks, self._settings.metric_labels, self._clock.timestamp())
 
     def _fleet(self, tasks: dict[TaskKey, CachedTask], leading: bool) -> Iterator[Metric]:
         running = Tally(pool for task in tasks.values() for pool in task.running)
@@ -113,34 +113,22 @@ class Gauges(Collector):
         if leading:
             phases = Tally(task.phase for task in tasks.values())
             yield _gauges("tasks", "Tasks in each phase.", "phase", {p: phases[p] for p in Phase})
-            dead = sum(task.dead_letters for task in tasks.values())
-            yield _gauge("dead_letters", "Dead letters of all tasks.", dead)
-
-
-def _per_task(tasks: dict[TaskKey, CachedTask]) -> Iterator[Metric]:
-    def family(name: str, text: str, read: Callable[[CachedTask], float | None]) -> Metric:
-        gauge = GaugeMetricFamily(f"ontick_task_{name}", text, labels=["namespace", "task"])
-        for key, task in tasks.items():
-            if (value := read(task)) is not None:
-                gauge.add_metric(key, value)
-        return gauge
-
-    yield family(
-        "last_success_timestamp_seconds",
-        "When a run last succeeded.",
-        lambda task: _timestamp(task.last_successful_time),
-    )
-    yield family(
-        "next_run_timestamp_seconds",
-        "When the next slot is due; in the past while it waits.",
-        lambda task: _timestamp(task.next_run_time),
-    )
-    yield family("dead_letters", "Dead letters listed.", lambda task: task.dead_letters)
-    yield family("stalled", "1 while the spec cannot work.", lambda t: t.phase == Phase.STALLED)
-
-
-def _timestamp(text: str | None) -> float | None:
-    return datetime.fromisoformat(text).timestamp() if text else None
+            figures = [task.figures for task in tasks.values()]
+            for name, text, values in (
+                ("dead_letters", "Dead letters of all tasks.", [f.dead_letters for f in figures]),
+                ("tasks_failing", "Tasks whose last run failed.", [f.failing for f in figures]),
+                (
+                    "tasks_missing_expectations",
+                    "Tasks that do not meet their spec.expect.",
+                    [bool(f.expectation_missed) for f in figures],
+                ),
+                (
+                    "tasks_slots_missed",
+                    "Missed slots that the statuses of all tasks count.",
+                    [f.missed for f in figures],
+                ),
+            ):
+                yield _gauge(name, text, sum(values))
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:

@@ -69,6 +69,8 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
     recovered = bool(failed_runs or run.failures or run.origin == RunOrigin.REPLAY)
     status.active.remove(run)
     status.last_result = result
+    if run.start_time:
+        status.last_run_seconds = max((run.end_time - run.start_time).total_seconds(), 0)
     if run.origin == RunOrigin.SCHEDULE:
         status.last_scheduled_run_end_time = run.end_time
 
@@ -76,6 +78,7 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         run.reason, failed_runs = None, 0
         status.counts.succeeded += 1
         status.history.insert(0, run)
+        status.success_clock_start = without_success_since(draft) if run.partial else None
         status.last_successful_time = run.end_time
         if not (run.request or run.partial):
             _advance(status, Advance(slot=run.scheduled_time, time=run.end_time))
@@ -88,6 +91,12 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         failed_runs += 1
     status.consecutive_failures = failed_runs or None
     report_end(draft, run, recovered=recovered)
+
+
+def without_success_since(draft: Draft) -> datetime:
+    """What expect.successWithin counts from."""
+    status, created = draft.status, draft.metadata.creation_timestamp
+    return status.success_clock_start or status.last_successful_time or created
 
 
 def _advance(status: TaskStatus, success: Advance) -> None:
