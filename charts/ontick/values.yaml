@@ -51,6 +51,8 @@ operator:
   logLevel: info
   # Export gauges for each task. Without them, alerts count tasks but cannot name them.
   taskMetrics: true
+  # The labels of a task to copy to the series ontick_task_info, such as [team].
+  metricLabels: []
 
 rbac:
   # Create the operator's roles and bindings.
@@ -195,3 +197,8 @@ prometheusRule:
   job: ""
   # How long a task may have a slot waiting before OntickTaskOverdue fires.
   overdueFor: 15m
+# A ConfigMap with a Grafana dashboard.
+dashboard:
+  enabled: false
+  # The labels by which Grafana's sidecar finds dashboards.
+  labels: {grafana_dashboard: "1"}

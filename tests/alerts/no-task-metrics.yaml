@@ -11,7 +11,7 @@ tests:
       - eval_time: 5m
         alertname: OntickSlotsMissed
         exp_alerts:
-          - exp_labels: &fleet {severity: warning, team: ops, job: cron}
+          - exp_labels: &fleet {severity: warning, team: ops, job: cron, namespace: system}
             exp_annotations:
               summary: Slots were missed in the last 15m.
               description: See kubectl get events --all-namespaces --field-selector reason=Missed
@@ -44,4 +44,41 @@ tests:
           - exp_labels: *fleet
             exp_annotations:
               summary: There are tasks that cannot run until their specs are fixed.
+              description: See kubectl get scheduledtasks --all-namespaces
+
+  - name: the reply to the write that counted a missed slot is lost
+    interval: 1m
+    input_series:
+      - {series: 'ontick_slots_missed_total{job="cron", reason="Superseded"}', values: 0x10}
+      - {series: 'ontick_tasks_slots_missed{job="cron"}', values: 3x4 4x5}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: OntickSlotsMissed, exp_alerts: []}
+      - eval_time: 5m
+        alertname: OntickSlotsMissed
+        exp_alerts:
+          - exp_labels: *fleet
+            exp_annotations:
+              summary: Slots were missed in the last 15m.
+              description: See kubectl get events --all-namespaces --field-selector reason=Missed
+
+  - name: some task fails, and some task misses an expectation
+    interval: 1m
+    input_series:
+      - {series: 'ontick_tasks_failing{job="cron"}', values: 0 1}
+      - {series: 'ontick_tasks_missing_expectations{job="cron"}', values: 1 1}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: OntickTaskFailing, exp_alerts: []}
+      - eval_time: 1m
+        alertname: OntickTaskFailing
+        exp_alerts:
+          - exp_labels: *fleet
+            exp_annotations:
+              summary: There are tasks whose last run failed.
+              description: See kubectl get scheduledtasks --all-namespaces
+      - eval_time: 1m
+        alertname: OntickExpectationMissed
+        exp_alerts:
+          - exp_labels: *fleet
+            exp_annotations:
+              summary: There are tasks that do not meet their spec.expect.
               description: See kubectl get scheduledtasks --all-namespaces

@@ -13,7 +13,7 @@ tests:
       - eval_time: 7m
         alertname: OntickNoLeader
         exp_alerts: &no-leader
-          - exp_labels: {severity: critical}
+          - exp_labels: {severity: critical, job: system/ontick, namespace: system}
             exp_annotations:
               summary: No ontick replica leads, so no run starts.
               description: See kubectl --namespace system logs deployment/ontick
@@ -109,7 +109,52 @@ tests:
       - eval_time: 20m
         alertname: OntickSlotsMissed
         exp_alerts:
-          - exp_labels: {severity: warning, job: system/ontick}
+          - exp_labels: {severity: warning, job: system/ontick, namespace: system}
             exp_annotations:
               summary: Slots were missed in the last 15m.
               description: See kubectl get events --all-namespaces --field-selector reason=Missed
+
+  - name: a slot is missed in a change of leader, and only the status counts it
+    interval: 1m
+    input_series:
+      - series: ontick_task_slots_missed_total{job="system/ontick", pod="a", namespace="shop", task="report"}
+        values: 7x4 stale
+      - series: ontick_task_slots_missed_total{job="system/ontick", pod="b", namespace="shop", task="report"}
+        values: _ _ _ _ _ _ 8x20
+      - series: ontick_task_slots_missed_total{job="system/ontick", pod="b", namespace="shop", task="old"}
+        values: _ _ _ _ _ _ 5x20
+      - {series: 'ontick_tasks_slots_missed{job="system/ontick"}', values: 12x5 13x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: OntickSlotsMissed, exp_alerts: []}
+      - eval_time: 6m
+        alertname: OntickSlotsMissed
+        exp_alerts:
+          - exp_labels: *report
+            exp_annotations:
+              summary: Task shop/report has missed slots in the last 15m.
+              description: *describe
+      - {eval_time: 24m, alertname: OntickSlotsMissed, exp_alerts: []}
+
+  - name: a task fails and misses an expectation, and then recovers
+    interval: 1m
+    input_series:
+      - {series: 'ontick_task_failing{job="system/ontick", namespace="shop", task="report"}', values: 0 1 1 0x5}
+      - {series: 'ontick_task_expectation_missed{job="system/ontick", namespace="shop", task="report"}', values: 0 1 1 0x5}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: OntickTaskFailing, exp_alerts: []}
+      - eval_time: 1m
+        alertname: OntickTaskFailing
+        exp_alerts:
+          - exp_labels: *report
+            exp_annotations:
+              summary: Task shop/report failed its last run.
+              description: *describe
+      - eval_time: 1m
+        alertname: OntickExpectationMissed
+        exp_alerts:
+          - exp_labels: *report
+            exp_annotations:
+              summary: Task shop/report has not succeeded for too long, or its run takes too long.
+              description: *describe
+      - {eval_time: 6m, alertname: OntickTaskFailing, exp_alerts: []}
+      - {eval_time: 6m, alertname: OntickExpectationMissed, exp_alerts: []}

@@ -26,6 +26,7 @@ EVERY_VALUE = {
     "logFormat": "text",
     "logLevel": "debug",
     "taskMetrics": False,
+    "metricLabels": ["team", "example.com/tier"],
 }
 THE_SAME_AS_FLAGS = [
     *("--namespace", "a", "--namespace", "b", "--selector", "shard in (x, y),!legacy"),
@@ -34,6 +35,7 @@ THE_SAME_AS_FLAGS = [
     *("--max-running", "2000000", "--prepare-ahead", "2m", "--launch-window", "3"),
     *("--listen", "[::]:9000", "--log-format", "text", "--log-level", "debug"),
     *("--watch-timeout", "90s", "--no-task-metrics"),
+    *("--metric-label", "team", "--metric-label", "example.com/tier"),
 ]
 
 
@@ -83,7 +85,7 @@ def exported_metrics(page):
 
 def test_the_docs_and_the_alerts_name_the_metrics_that_are_exported(node, start_operator, new_task):
     operator = start_operator("--pool=database=1")
-    new_task(trigger={"afterEachRun": "1d"}, pool="database")
+    new_task(trigger={"afterEachRun": "1d"}, pool="database", expect={"successWithin": "2d"})
     last = "ontick_task_last_success_timestamp_seconds"
     wait_for(lambda: operator.metrics().samples(last), "the success to be exported")
     page = operator.metrics()

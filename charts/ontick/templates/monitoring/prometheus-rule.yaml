@@ -1,9 +1,14 @@
 {{- if and .Values.operator.install .Values.prometheusRule.enabled }}
 {{- $job := include "ontick.job" . | printf "job=%q" }}
 {{- $warning := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "warning") | toJson }}
-{{- $critical := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "critical") | toJson }}
+{{- /* An AlertmanagerConfig routes only alerts with its namespace, so each alert has one. */}}
+{{- $own := dict "namespace" .Release.Namespace "job" (include "ontick.job" .) }}
+{{- $fleetWarning := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "warning") $own | toJson }}
+{{- $critical := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "critical") $own | toJson }}
 {{- $task := "{{ $labels.namespace }}/{{ $labels.task }}" }}
 {{- $describe := "kubectl --namespace {{ $labels.namespace }} describe scheduledtask {{ $labels.task }}" }}
+{{- $missed := printf "ontick_task_slots_missed_total{%s}" $job }}
+{{- $tasksThatMissed := printf "max by (job, namespace, task) (%s) - min by (job, namespace, task) (min_over_time(%s[15m])) > 0" $missed $missed }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -23,9 +28,19 @@ spec:
           annotations:
             summary: No ontick replica leads, so no run starts.
             description: See kubectl --namespace {{ .Release.Namespace }} logs deployment/{{ include "ontick.fullname" . }}
+        # The statuses count every missed slot. The process's own counter loses those whose write got
+        # no reply, but shows a task that misses a slot before its first scrape.
         - alert: OntickSlotsMissed
-          expr: sum by (job) (increase(ontick_slots_missed_total{ {{- $job -}} }[15m])) > 0
-          labels: {{ $warning }}
+          expr: |-
+            (
+              max by (job) (ontick_tasks_slots_missed{ {{- $job -}} })
+                - min by (job) (min_over_time(ontick_tasks_slots_missed{ {{- $job -}} }[15m])) > 0
+              or sum by (job) (increase(ontick_slots_missed_total{ {{- $job -}} }[15m])) > 0
+            )
+            {{- if .Values.operator.taskMetrics }}
+            unless on (job) {{ $tasksThatMissed }}
+            {{- end }}
+          labels: {{ $fleetWarning }}
           annotations:
             summary: Slots were missed in the last 15m.
             description: See kubectl get events --all-namespaces --field-selector reason=Missed
@@ -59,11 +74,32 @@ spec:
           annotations:
             summary: Task {{ $task }} cannot run until its spec is fixed.
             description: See {{ $describe }}
+        - alert: OntickSlotsMissed
+          expr: {{ $tasksThatMissed }}
+          keep_firing_for: 2m
+          labels: {{ $warning }}
+          annotations:
+            summary: Task {{ $task }} has missed slots in the last 15m.
+            description: See {{ $describe }}
+        - alert: OntickTaskFailing
+          expr: max by (job, namespace, task) (ontick_task_failing{ {{- $job -}} }) > 0
+          keep_firing_for: 2m
+          labels: {{ $warning }}
+          annotations:
+            summary: Task {{ $task }} failed its last run.
+            description: See {{ $describe }}
+        - alert: OntickExpectationMissed
+          expr: max by (job, namespace, task) (ontick_task_expectation_missed{ {{- $job -}} }) > 0
+          keep_firing_for: 2m
+          labels: {{ $warning }}
+          annotations:
+            summary: Task {{ $task }} has not succeeded for too long, or its run takes too long.
+            description: See {{ $describe }}
         {{- else }}
         - alert: OntickDeadLetter
           expr: max by (job) (ontick_dead_letters{ {{- $job -}} }) > 0
           keep_firing_for: 2m
-          labels: {{ $warning }}
+          labels: {{ $fleetWarning }}
           annotations:
             summary: There are failed runs to replay or dismiss.
             description: See kubectl get scheduledtasks --all-namespaces
@@ -71,9 +107,23 @@ spec:
           expr: max by (job) (ontick_tasks{ {{- $job -}} , phase="Stalled"}) > 0
           for: 5m
           keep_firing_for: 2m
-          labels: {{ $warning }}
+          labels: {{ $fleetWarning }}
           annotations:
             summary: There are tasks that cannot run until their specs are fixed.
+            description: See kubectl get scheduledtasks --all-namespaces
+        - alert: OntickTaskFailing
+          expr: max by (job) (ontick_tasks_failing{ {{- $job -}} }) > 0
+          keep_firing_for: 2m
+          labels: {{ $fleetWarning }}
+          annotations:
+            summary: There are tasks whose last run failed.
+            description: See kubectl get scheduledtasks --all-namespaces
+        - alert: OntickExpectationMissed
+          expr: max by (job) (ontick_tasks_missing_expectations{ {{- $job -}} }) > 0
+          keep_firing_for: 2m
+          labels: {{ $fleetWarning }}
+          annotations:
+            summary: There are tasks that do not meet their spec.expect.
             description: See kubectl get scheduledtasks --all-namespaces
         {{- end }}
 {{- end }}

@@ -22,6 +22,9 @@
 {{- end }}
 - --launch-window={{ int $operator.launchWindow }}
 - --watch-timeout={{ $operator.watchTimeout }}
+{{- range $operator.metricLabels }}
+- --metric-label={{ . }}
+{{- end }}
 - --log-format={{ $operator.logFormat }}
 - --log-level={{ $operator.logLevel }}
 - {{ $operator.taskMetrics | ternary "--task-metrics" "--no-task-metrics" }}
