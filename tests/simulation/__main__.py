@@ -7,15 +7,17 @@ import sys
 import time
 from collections import Counter
 
+from tests.simulation.handover import simulate_handover
 from tests.simulation.oracle.violation import ViolationError
 from tests.simulation.simulate import simulate
 
 _SECONDS_BETWEEN_REPORTS = 10
+_KINDS = {simulate: "", simulate_handover: " ARGS=--handover"}
 
 
-def replay(seed):
+def replay(kind, seed):
     try:
-        simulate(seed, trace=print)
+        kind(seed, trace=print)
     except ViolationError as violation:
         print(f"\nSeed {seed} fails: {violation}")
         return 1
@@ -23,15 +25,16 @@ def replay(seed):
     return 0
 
 
-def search(first, seconds):
+def search(kinds, first, seconds):
     seen, seed, failures = Counter(), first, 0
     began = reported = time.monotonic()
     while time.monotonic() - began < seconds:
-        try:
-            seen += simulate(seed)
-        except ViolationError as violation:
-            failures += 1
-            print(f"make simulate SEED={seed}  # {violation}", flush=True)
+        for kind in kinds:
+            try:
+                seen += kind(seed)
+            except ViolationError as violation:
+                failures += 1
+                print(f"make simulate SEED={seed}{_KINDS[kind]}  # {violation}", flush=True)
         seed += 1
         if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             reported = time.monotonic()
@@ -47,12 +50,16 @@ def main():
     parser.add_argument("--seed", type=int, help="replay this world, and print its trace")
     parser.add_argument("--first", type=int, help="the seed to begin with; a random one by default")
     parser.add_argument("--seconds", type=float, default=300, help="how long to search")
+    parser.add_argument(
+        "--handover", action="store_true", help="only worlds in which a task follows a CronJob"
+    )
     options = parser.parse_args()
+    kinds = [simulate_handover] if options.handover else list(_KINDS)
     logging.disable()
     if options.seed is not None:
-        return replay(options.seed)
+        return replay(kinds[0], options.seed)
     first = secrets.randbelow(10**9) if options.first is None else options.first
-    return search(first, options.seconds)
+    return search(kinds, first, options.seconds)
 
 
 if __name__ == "__main__":

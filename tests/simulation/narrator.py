@@ -1,6 +1,15 @@
 """Puts each change to an object into the trace, in a line."""
 
-from tests.simulation.cluster.objects import JOBS, TASKS, is_deleting, is_gated, name, uid
+from tests.simulation.cluster.objects import (
+    CRON_JOBS,
+    JOBS,
+    PODS,
+    TASKS,
+    is_deleting,
+    is_gated,
+    name,
+    uid,
+)
 
 
 class Narrator:
@@ -9,7 +18,7 @@ class Narrator:
         world.storage.listeners.append(self._notice)
 
     def _notice(self, kind, old, new):
-        describe = _task if kind == TASKS else _job if kind == JOBS else _pod
+        describe = {TASKS: _task, JOBS: _job, PODS: _pod, CRON_JOBS: _cron_job}[kind]
         before, after = old and describe(old), describe(new) if new else "gone"
         request, raw = self._world.api.serving, new or old
         who, log = request.sender.name if request else "cluster", self._world.timeline.log
@@ -38,12 +47,18 @@ def _run(run):
     )
 
 
+def _cron_job(cron_job):
+    last = cron_job["status"].get("lastScheduleTime")
+    return _words("suspended" if cron_job["spec"]["suspend"] else "active", last and last[11:19])
+
+
 def _job(job):
+    lease = job["metadata"]["annotations"].get("ontick.dev/lease-expires-at")
     return _words(
         *(each["type"] for each in job["status"].get("conditions") or [{"type": "unfinished"}]),
         "activeDeadlineSeconds" in job["spec"] and "halted",
         is_deleting(job) and "deleting",
-        f"leased until {job['metadata']['annotations']['ontick.dev/lease-expires-at'][11:19]}",
+        lease and f"leased until {lease[11:19]}",
     )
 
 

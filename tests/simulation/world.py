@@ -19,7 +19,9 @@ from tests.simulation.user import User
 
 
 class World:
-    def __init__(self, seed=0, *, limits=None, workers=WORKERS, prepare_ahead=0, trace=None):
+    def __init__(
+        self, seed=0, *, limits=None, workers=WORKERS, prepare_ahead=0, trace=None, oracle=Oracle
+    ):
         random.seed(seed)  # The operator's back-off draws from the shared generator.
         self.rng = random.Random(seed)
         self.limits = limits or Limits()
@@ -43,7 +45,7 @@ class World:
         self.nodes = Nodes(self.timeline, self.storage, self.rng)
         self.user = User(self.timeline, self.storage)
         self.fleet = Fleet(self)
-        self.oracle = Oracle(self)
+        self.oracle = oracle(self)
 
     def run(self, seconds):
         self.oracle.run(self.timeline.now + seconds)

@@ -95,7 +95,7 @@ class ApiServer:
         patch = request.body
         for field in ("uid", "resourceVersion"):
             _require(old, field, patch["metadata"].get(field))
-        if lifted := [gate["name"] for gate in patch["spec"].get("schedulingGates", ())]:
+        if lifted := [gate["name"] for gate in patch.get("spec", {}).get("schedulingGates", ())]:
             gates = [g for g in old["spec"].get("schedulingGates", ()) if g["name"] not in lifted]
             patch = merged(patch, {"spec": {"schedulingGates": gates}})
         return self._storage.patch(request.kind, old, patch)
@@ -123,5 +123,5 @@ def _selects(request, raw):
     return (
         request.namespace in (None, raw["metadata"]["namespace"])
         and request.query.get("fieldSelector") in (None, f"metadata.name={name(raw)}")
-        and (not value or raw["metadata"]["labels"][label] == value)
+        and (not value or raw["metadata"]["labels"].get(label) == value)
     )

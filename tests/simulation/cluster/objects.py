@@ -1,6 +1,6 @@
 """Reading and patching raw objects. They are never changed in place, so anyone may keep one."""
 
-TASKS, JOBS, PODS = "scheduledtasks", "jobs", "pods"
+TASKS, JOBS, PODS, CRON_JOBS = "scheduledtasks", "jobs", "pods", "cronjobs"
 JOB_NAME = "batch.kubernetes.io/job-name"
 JOB_UID = "batch.kubernetes.io/controller-uid"
 

@@ -1,6 +1,7 @@
 """The cluster's objects, with resourceVersions, generations and the rules of deletion."""
 
 from tests.simulation.cluster.objects import (
+    CRON_JOBS,
     JOBS,
     PODS,
     TASKS,
@@ -12,14 +13,19 @@ from tests.simulation.cluster.objects import (
 )
 from tests.simulation.timeline import instant
 
-_FIRST_STATUS = {TASKS: {"observedGeneration": -1}, JOBS: {}, PODS: {"phase": "Pending"}}
+_FIRST_STATUS = {
+    TASKS: {"observedGeneration": -1},
+    JOBS: {},
+    PODS: {"phase": "Pending"},
+    CRON_JOBS: {},
+}
 _FINALIZERS = {"Foreground": "foregroundDeletion", "Orphan": "orphan"}
 
 
 class Storage:
     def __init__(self, timeline):
         self._timeline = timeline
-        self._objects = {TASKS: {}, JOBS: {}, PODS: {}}
+        self._objects = {kind: {} for kind in _FIRST_STATUS}
         self.version = 0
         self.listeners = []
         """Each is called with the kind, the old object or None, and the new object or None."""

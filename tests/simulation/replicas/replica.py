@@ -2,15 +2,18 @@
 
 from datetime import UTC, datetime
 
+from ontick.api.names import TASK_LABEL
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import Leader
 from ontick.kube.errors import KubeError
-from ontick.kube.resources import JOBS, PODS, TASKS
+from ontick.kube.resources import CRON_JOBS, JOBS, PODS, TASKS
 from ontick.kube.watch import Feed, Scope, list_into
 from tests.simulation.replicas.client import SimulatedClient
 from tests.simulation.replicas.controller import SteppedController
 from tests.simulation.replicas.process import Process, pause
 from tests.simulation.replicas.watch import Watch
+
+_SELECTORS = {JOBS: TASK_LABEL, PODS: TASK_LABEL}
 
 
 class Replica:
@@ -24,9 +27,11 @@ class Replica:
         self._client = SimulatedClient(world, self)
         self.controller = SteppedController(world, self.process, self._client)
         store = self.controller.store
-        sinks = {TASKS: store.tasks, JOBS: store.jobs, PODS: store.pods}
+        sinks = {TASKS: store.tasks, JOBS: store.jobs, PODS: store.pods, CRON_JOBS: store.cron_jobs}
         self.watches = {
-            kind.plural: Watch(world, self.process, Feed(Scope(kind, None, None), sink))
+            kind.plural: Watch(
+                world, self.process, Feed(Scope(kind, None, _SELECTORS.get(kind)), sink)
+            )
             for kind, sink in sinks.items()
         }
 

@@ -20,6 +20,8 @@ class Watch:
         return bool(self._queue)
 
     def offer(self, old, new):
+        if not self._selects(new or old):
+            return
         due = self._last_due = max(self._last_due, self._world.timeline.now + self._world.latency())
         self._queue.append((due, "MODIFIED" if new else "DELETED", new or old))
         self._process.at(due, self._deliver)
@@ -40,12 +42,15 @@ class Watch:
 
     def _list(self):
         storage = self._world.storage
-        items = storage.all(self._kind)
+        items = list(filter(self._selects, storage.all(self._kind)))
         self._queue.clear()
         for raw in items:
             self._show(raw)
         page = {"metadata": {"resourceVersion": str(storage.version)}, "items": items}
         self.feed.take_page(page, first=True)
+
+    def _selects(self, raw):
+        return self.feed.scope.selector in (None, *raw["metadata"].get("labels", ()))
 
     def _show(self, raw):
         if "nodeName" in raw["spec"]:

@@ -27,7 +27,7 @@ from ontick.core.rules.saved_trigger import save_trigger, saved_schedule
 from ontick.core.rules.skipped_slots import skip_slots_until
 
 # The CronJob controller works from a cache, so it may create one more Job after a suspension.
-_LAST_JOB_DELAY = timedelta(seconds=5)
+LAST_JOB_DELAY = timedelta(seconds=5)
 _LABEL_DELAY = timedelta(seconds=2)
 
 
@@ -52,7 +52,7 @@ def follow_handover(draft: Draft) -> None:
     if not handover.taken_over_after:
         _accept_trigger(draft)
     if handover.waiting_since:
-        _take_over(draft, handover, cron_job, handover.waiting_since + _LAST_JOB_DELAY)
+        _take_over(draft, handover, cron_job, handover.waiting_since + LAST_JOB_DELAY)
     elif not cron_job.suspended:
         _stand_back(draft, cron_job)
     if handover.in_charge and not draft.spec.cron_job_ref:
