@@ -45,7 +45,7 @@ class Task:
     def __init__(self, cluster, namespace, name="task", *, metadata=None, **spec):
         self.cluster, self.namespace, self.name = cluster, namespace, name
         spec = {"trigger": {"onceAfter": "0s"}} | spec
-        if "image" not in spec and "jobTemplate" not in spec:
+        if not spec.keys() & {"image", "jobTemplate", "cronJobRef"}:
             spec |= shell("true")
         self.created = cluster.create(
             {

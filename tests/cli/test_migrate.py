@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from devtools.cluster.client import Cluster
-from devtools.cluster.kubeconfig import Kubeconfig
 from devtools.cluster.waiting import wait_for
 from tests.cli.manifests import cronjob, job_template, until_exists
+from tests.cron_jobs import in_charge, stall_of
+from tests.deploy.accounts import user
+from tests.policies import JobPolicy
 from tests.tasks import Task, time_of
 
 MINUTE = timedelta(minutes=1)
@@ -123,8 +125,7 @@ def test_a_running_job_is_respected_under_forbid(inline, world, cluster, namespa
     assert f"Job {job['metadata']['name']} counts as an active run" in result
     assert "backfilling" not in result
     cluster.kubectl("annotate", "-n", namespace, "stask/job", "request.ontick.dev/now=run")
-    waits = f"Run 1 waits for Job {job['metadata']['name']} to end"
-    wait_for(lambda: world.task("job")["status"]["message"] == waits, "the run to wait")
+    wait_for(lambda: world.task("job")["status"].get("waitingReason") == "RunActive", "the wait")
     (tmp_path / "end").touch()
     wait_for(lambda: world.task("job")["status"]["counts"]["succeeded"], "the run")
 
@@ -187,7 +188,9 @@ def test_a_server_side_apply_takes_a_migrated_task_over(inline, invoke, world, c
 
 
 @pytest.mark.usefixtures("node", "operator")
-def test_the_documented_way_back_repeats_no_backfilled_slot(ontick, world, cluster, tmp_path):
+def test_a_namespace_admin_can_take_the_documented_way_back_and_repeats_no_slot(
+    ontick, world, cluster
+):
     world.create("billing")
     world.interrupt_migration(ontick, "billing")
     world.set_last_slot("billing", "2020-01-01T00:00:00Z")
@@ -196,10 +199,9 @@ def test_the_documented_way_back_repeats_no_backfilled_slot(ontick, world, clust
     [(slot, _)] = world.launches("billing")
 
     page = (Path(__file__).parents[2] / "docs/migration.md").read_text()
-    script = re.search("## The way back.*?```sh(.*?)```", page, re.DOTALL)[1]
-    config = replace(Kubeconfig.read(cluster.kubeconfig), namespace=world.namespace)
+    script = re.search("### The way back from a copy.*?```sh(.*?)```", page, re.DOTALL)[1]
     env = {
-        "KUBECONFIG": str(config.write(tmp_path / "config")),
+        "KUBECONFIG": str(user(cluster, "admin", world.namespace, role="admin").kubeconfig),
         "PATH": f"{ontick.path.parent}:{ontick.env['PATH']}",
     }
     subprocess.run(["sh", "-ec", script], env=ontick.env | env, check=True)
@@ -224,6 +226,60 @@ def test_a_cronjob_that_cannot_move_is_left_running(inline, world, cluster, name
 
     world.resume("fine")
     assert "resumed since it was migrated" in inline("migrate", "fine", exits=1).stderr
+    wait_for(lambda: stall_of(world.task("fine")["status"]) == "CronJobActive", "it to stand back")
+
+
+@pytest.mark.usefixtures("operator")
+def test_following_can_be_repeated_and_is_recommended_for_a_chart(
+    inline, world, cluster, namespace
+):
+    world.create("paused", suspend=True)
+    of_a_chart = cronjob("charted", namespace, schedule="@yearly")
+    of_a_chart["metadata"]["annotations"] = {"meta.helm.sh/release-name": "shop"}
+    cluster.create(of_a_chart)
+    warnings = re.findall("warning: .*", inline("migrate", "--all", "--dry-run").stderr)
+    assert len(warnings) == 1
+    assert re.match("warning: charted: Helm manages .* use --follow", warnings[0])
+
+    result = inline("migrate", "--all", "--follow", "-ojson")
+    assert "warning" not in result.stderr
+    specs = [task["spec"] for task in json.loads(result.stdout)["items"]]
+    assert [(spec["cronJobRef"]["name"], spec.get("suspend")) for spec in specs] == [
+        ("charted", None),
+        ("paused", True),
+    ]
+    assert world.suspended("charted")
+    assert in_charge(world.task("charted")["status"])
+    assert world.task("paused")["status"]["phase"] == "Suspended"
+    assert "was migrated already" in inline("migrate", "charted", "--follow").stdout
+
+    assert re.search("charted +at 00:00.* January +Scheduled", inline("list").stdout)
+    assert re.search("Follows: +CronJob charted", inline("describe", "charted").stdout)
+    assert (
+        "has 2 slots"
+        in inline("backfill", "charted", "2020-01-01", "2021-06-01", "--dry-run").stdout
+    )
+    eve = f"--after={now().year}-12-31T12:00:00Z"
+    assert [at["tasks"] for at in json.loads(inline("timeline", eve, "-ojson").stdout)] == [
+        ["charted"]
+    ]
+
+
+@pytest.mark.parametrize("form", [(), ("--follow",)], ids=["copy", "follow"])
+def test_a_policy_or_quota_that_would_refuse_the_real_job_leaves_the_cronjob_running(
+    inline, world, cluster, namespace, form
+):
+    before = world.create("job", jobTemplate=job_template({"ttlSecondsAfterFinished": 60}))
+    variables = "object.spec.template.spec.containers[0].env"
+    with JobPolicy(cluster, namespace) as policy:
+        ours = f"has({variables}) && {variables}.exists(each, each.name == 'ONTICK_TASK')"
+        policy.require(f"has(object.spec.ttlSecondsAfterFinished) && !({ours})")
+        assert "house rules" in inline("migrate", "job", *form, exits=1).stderr
+
+    cluster.kubectl("create", "quota", "full", "-n", namespace, "--hard=count/jobs.batch=0")
+    refusal = lambda: inline("migrate", "job", *form, "--dry-run", exits=None).stderr  # noqa: E731
+    wait_for(lambda: "exceeded quota" in refusal(), "the quota to refuse the Job")
+    assert (world.task("job"), cluster.get("CronJob", "job", namespace)) == (None, before)
 
 
 def test_nothing_changes_in_a_dry_run_or_without_an_operator(inline, world, cluster, namespace):

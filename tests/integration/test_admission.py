@@ -1,69 +1,55 @@
 """A cluster whose admission policy refuses what ontick asks for."""
 
-import json
-
 import pytest
 
 from devtools.cluster.conditions import condition
 from devtools.cluster.waiting import wait_for
+from tests.policies import JobPolicy
 from tests.tasks import MISSING_IMAGE, container, reasons, template
 
-KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
+TTL = "object.spec.ttlSecondsAfterFinished"
 
 
 @pytest.fixture
-def lift_policy(cluster, namespace):
-    def lift():
-        for kind in KINDS:
-            cluster.delete(kind, namespace)
-
-    yield lift
-    lift()
-
-
-@pytest.fixture
-def require(cluster, namespace, lift_policy):
-    """Admit only the Jobs that meet an expression. One with a deadline must not."""
-
-    def require(expression):
-        jobs = {"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"]}
-        policy = {
-            "matchConstraints": {
-                "resourceRules": [jobs | {"operations": ["CREATE", "UPDATE"]}],
-                "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
-            },
-            "validations": [{"expression": expression, "message": "house rules"}],
-        }
-        binding = {"policyName": namespace, "validationActions": ["Deny"]}
-        common = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": namespace}}
-        for kind, spec in zip(KINDS, (policy, binding), strict=True):
-            cluster.create(common | {"kind": kind, "spec": spec})
-
-        job = template(
-            container("a", "true"), job={"activeDeadlineSeconds": 1}, restartPolicy="Never"
-        )
-        probe = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "probe"}}
-        text = json.dumps(probe | job["jobTemplate"])
-        create = ("create", "-f-", "--dry-run=server", "-n", namespace)
-        wait_for(
-            lambda: "house rules" in cluster.kubectl(*create, stdin=text, check=False).stderr,
-            "the policy to take effect",
-        )
-
-    return require
+def policy(cluster, namespace):
+    with JobPolicy(cluster, namespace) as policy:
+        yield policy
 
 
 @pytest.mark.usefixtures("node", "operator")
-def test_a_task_that_a_policy_denies_recovers_when_the_policy_goes(require, lift_policy, new_task):
-    require("false")
+def test_a_task_that_a_policy_denies_recovers_when_the_policy_goes(policy, new_task):
+    policy.require("false")
     task = new_task()
     assert task.phase("Stalled")["message"].endswith("house rules; change the task or that policy")
-    lift_policy()
+    policy.lift()
     assert not condition({"status": task.phase("Completed")}, "Stalled")
 
 
 @pytest.mark.usefixtures("node", "operator")
-def test_a_job_that_may_not_have_a_deadline_is_stopped_all_the_same(require, new_task):
-    require("!has(object.spec.activeDeadlineSeconds)")
+def test_a_job_that_may_not_have_a_deadline_is_stopped_all_the_same(policy, new_task):
+    policy.require("!has(object.spec.activeDeadlineSeconds)")
     task = new_task(image=MISSING_IMAGE, pendingTimeout="2s", retry={"maxAttempts": 1})
     assert reasons(task.phase("Failed")["deadLetters"][0]) == ["NeverStarted"]
+
+
+def test_under_a_policy_that_requires_a_ttl_the_outcome_is_recorded_before_the_job_goes(
+    node, start_operator, policy, new_task, tmp_path
+):
+    policy.require(f"has({TTL}) && {TTL} <= 100000", reason="Forbidden")
+    operator = start_operator()
+    work = container("a", f"until [ -e {tmp_path}/end ]; do sleep 0.1; done")
+    task = new_task(**template(work, job={"ttlSecondsAfterFinished": 0}))
+    without_a_ttl = new_task("without")
+    assert (
+        condition({"status": without_a_ttl.phase("Stalled")}, "Stalled")["reason"]
+        == "AdmissionDenied"
+    )
+    task.running_pod()
+    operator.stop()
+    (tmp_path / "end").touch()
+    [job] = wait_for(lambda: [j for j in task.jobs() if condition(j, "Complete")], "the Job to end")
+    assert job["spec"]["ttlSecondsAfterFinished"] == 86400
+
+    start_operator()
+    assert reasons(task.phase("Completed")["history"][0]) == ["Completed"]
+    wait_for(lambda: not task.jobs(), "the template's own TTL to apply")

@@ -8,6 +8,7 @@ from ontick.api.scalars import format_instant, parse_duration
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
 from ontick.core.actions import CreateJob, DeleteJob, RenewLease
+from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.decide import decide
 from ontick.core.decision import ReadJob, ReadWarning, TryJob
 from ontick.core.snapshot import JobMemory, Leader, Reply, Room, Snapshot
@@ -23,7 +24,9 @@ class World:
 
     def __init__(self, *, created="2027-01-07T09:59:30Z", requests=None, **spec):
         self.now = datetime.fromisoformat(created)
-        self.spec = {"image": "work"} | spec if "jobTemplate" not in spec else spec
+        self.spec = (
+            spec if spec.keys() & {"jobTemplate", "cronJobRef"} else {"image": "work"} | spec
+        )
         metadata = {"name": "task", "namespace": "team", "uid": "task-uid", "generation": 1}
         metadata |= {"resourceVersion": "1", "creationTimestamp": created}
         self.task = ScheduledTask.model_validate({"metadata": metadata, "spec": self.spec})
@@ -147,6 +150,7 @@ class World:
             jobs=dict(self.jobs),
             pods=list(self.pods.values()),
             upstream=self.upstream,
+            cron_job=self.cron_job_facts(),
             room=self.room,
             memory=self.memory,
         )
@@ -161,6 +165,9 @@ class World:
                     case TryJob():
                         snapshot = replace(snapshot, dry_run=self.dry_run)
         return decision
+
+    def cron_job_facts(self):
+        return CronJobFacts()
 
     def _perform(self, action):
         match action:

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from ontick.api.reasons import AttemptReason, Phase, RunState
+from ontick.api.reasons import AttemptReason, ConditionType, Phase, RunState, StallReason
 from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
 from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import TriggerError, schedule_of
+from ontick.views.following import counts_from, trigger_in_force
 from ontick.views.run_words import stamp
 
 _LEAVE_LOGS = (AttemptReason.ERROR, AttemptReason.OOM_KILLED)
@@ -21,7 +22,12 @@ def helpful_commands(
     `jobs_with_logs` names the Jobs whose pods are still there, if the caller knows.
     """
     name, spec, status = task.metadata.name, task.spec, task.status
-    if status.phase == Phase.STALLED:
+    stalled = status.condition(ConditionType.STALLED)
+    if stalled and stalled.reason == StallReason.CRON_JOB_ACTIVE:
+        cron_job = spec.cron_job_ref.name if spec.cron_job_ref else name
+        suspend = f"""kubectl patch cronjob {cron_job} -p '{{"spec":{{"suspend":true}}}}'"""
+        yield suspend, "hand the slots to the task; set this in Git too"
+    elif status.phase == Phase.STALLED:
         yield f"kubectl edit stask {name}", "fix the spec, here or in Git"
     elif spec.cancel:
         yield f"kubectl edit stask {name}", "unset spec.cancel"
@@ -77,10 +83,10 @@ def _has_logs(task: ScheduledTask, run: Run, jobs_with_logs: Collection[str] | N
 
 def _can_backfill(task: ScheduledTask, slot: datetime, now: datetime) -> bool:
     """It cannot once the schedule has changed so that it no longer names the slot."""
-    if task.spec.cancel or not (trigger := task.spec.trigger):
+    if task.spec.cancel or not (trigger := trigger_in_force(task)):
         return False
     try:
-        schedule = schedule_of(trigger, created=task.metadata.creation_timestamp)
+        schedule = schedule_of(trigger, created=counts_from(task))
         backfill_slots(StartBackfill(stamp(slot), stamp(slot)), trigger, schedule, now)
     except (RefusedError, TriggerError):
         return False

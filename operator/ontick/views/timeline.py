@@ -12,6 +12,7 @@ from ontick.api.task import ScheduledTask
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 from ontick.core.schedule.cron import Cron
 from ontick.core.schedule.exclusions import Gap, join_exclusions
+from ontick.views.following import counts_from, trigger_in_force
 
 _MINUTE = timedelta(minutes=1)
 MOST_STARTS = 5_000_000
@@ -57,8 +58,8 @@ class Entry:
         return cls(
             task.metadata.namespace,
             task.metadata.name,
-            task.spec,
-            task.metadata.creation_timestamp,
+            task.spec.model_copy(update={"trigger": trigger_in_force(task)}),
+            counts_from(task),
             task.status.last_scheduled_run_end_time,
             stopped=task.status.phase in (Phase.HELD, Phase.STALLED),
             suspended_until=task.status.suspended_until,

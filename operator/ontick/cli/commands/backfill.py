@@ -17,6 +17,7 @@ from ontick.cli.terminal.prompts import confirm
 from ontick.cli.terminal.structured import print_as
 from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import Span, TriggerError, schedule_of
+from ontick.views.following import counts_from, trigger_in_force
 from ontick.views.run_words import stamp
 from ontick.views.words import counted
 
@@ -75,7 +76,7 @@ async def command(
 
 
 def _slots(task: ScheduledTask, request: StartBackfill, now: datetime) -> Span:
-    trigger, created = task.spec.trigger, task.metadata.creation_timestamp
+    trigger, created = trigger_in_force(task), counts_from(task)
     try:
         schedule = schedule_of(trigger, created=created) if trigger else None
         return backfill_slots(request, trigger, schedule, now)

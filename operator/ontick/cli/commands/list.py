@@ -14,6 +14,7 @@ from ontick.cli.terminal.lines import Part, console, line, remark, table
 from ontick.cli.terminal.runs import styled
 from ontick.cli.terminal.structured import print_as
 from ontick.kube.resources import TASKS
+from ontick.views.following import trigger_in_force
 from ontick.views.request_words import suspensions, with_requester
 from ontick.views.schedule_words import in_words
 from ontick.views.words import counted, relative, roughly
@@ -63,7 +64,7 @@ def _row(task: ScheduledTask, now: datetime) -> list[Part]:
     return [
         task.metadata.namespace,
         task.metadata.name,
-        in_words(task.spec.trigger),
+        in_words(trigger_in_force(task)),
         styled(status.phase),
         _next_run(status, now),
         relative(min(last, now), now) if last else "-",

@@ -13,7 +13,9 @@ import click
 from ontick.api.model import Json
 from ontick.cli import options
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.migration import Migration
+from ontick.cli.cluster.migration.base import Migration
+from ontick.cli.cluster.migration.copying import CopyingMigration
+from ontick.cli.cluster.migration.following import FollowingMigration
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import changes
 from ontick.cli.errors import CommandError, ExitCode
@@ -37,9 +39,12 @@ _TASK_GONE = (
 @click.command("migrate")
 @click.argument("name", type=flags.name_of_object, required=False)
 @click.option("--all", "everything", is_flag=True, help="Every CronJob that -n, -A and -l select.")
+@click.option("--follow", is_flag=True, help="Keep using the CronJob's template and schedule.")
 @click.option("--dry-run", is_flag=True, help="Check and explain, but change nothing.")
 @options.time_zone("The zone of CronJobs that name none: that of the controller manager.")
-@flags.duration("--settle", default="5s", help="How long to watch a suspended CronJob for a Job.")
+@flags.duration(
+    "--settle", default="5s", help="Without --follow: how long to watch for the CronJob's last Job."
+)
 @flags.patience
 @options.output()
 @flags.selection
@@ -48,6 +53,7 @@ async def command(
     session: Session,
     name: str | None,
     everything: bool,
+    follow: bool,
     dry_run: bool,
     time_zone: ZoneInfo | None,
     settle: timedelta,
@@ -56,20 +62,27 @@ async def command(
 ) -> None:
     """Move live CronJobs to tasks, with no slot lost or run twice.
 
-    Each CronJob is left suspended, as the way back. If this is interrupted, run it again. With -o,
-    it prints the tasks as manifests.
+    Each CronJob is left suspended. With --follow, the task refers to it, so a chart or an overlay
+    can go on changing it; without, the task is a copy. If this is interrupted, run it again. With
+    -o, it prints the tasks as manifests.
 
     \b
-      ontick migrate --all --dry-run
+      ontick migrate --follow --all --dry-run
       ontick migrate report -o yaml > report.yaml
     """
     zone = time_zone.key if time_zone else None
     cronjobs = await _choose(session, name, everything)
     progress = _Progress(session, err=bool(output))
-    migrations = [Migration(session, cronjob, zone, patience) for cronjob in cronjobs]
+    kind = FollowingMigration if follow else CopyingMigration
+    migrations: list[Migration] = [kind(session, cronjob, zone, patience) for cronjob in cronjobs]
     finished = []
     for batch in _batches(migrations):
-        batch = await progress.step(batch, Migration.plan)
+        batch = await progress.step(batch, lambda migration: migration.plan())
+        for migration in batch:
+            if migration.warning:
+                remark(
+                    ("warning: ", "yellow"), f"{progress.name_of(migration)}: {migration.warning}"
+                )
         for migration in (migration for migration in batch if migration.done):
             progress.tell(migration, "was migrated already" if migration.task else _TASK_GONE)
             finished += [migration] if migration.task else []
@@ -141,15 +154,18 @@ class _Progress:
 async def _carry_out(
     progress: _Progress, batch: list[Migration], settle: timedelta
 ) -> list[Migration]:
-    if not (batch := await progress.step(batch, Migration.prepare)):
+    if not (batch := await progress.step(batch, lambda migration: migration.prepare())):
         return []
+    if isinstance(batch[0], FollowingMigration):  # The operator looks for the last Jobs.
+        batch = await progress.step(batch, lambda migration: migration.suspend())
+        return await progress.step(batch, lambda migration: migration.hand_over())
     session, path = progress.session, JOBS.path(batch[0].namespace)
     since = (await session.client.get(path, {"limit": 1}))["metadata"]["resourceVersion"]
     finished: list[Migration] = []
     try:
-        if suspended := await progress.step(batch, Migration.suspend):
+        if suspended := await progress.step(batch, lambda migration: migration.suspend()):
             await _watch_jobs(session, suspended, since, settle)
-            finished = await progress.step(suspended, Migration.hand_over)
+            finished = await progress.step(suspended, lambda migration: migration.hand_over())
     finally:
         if len(finished) < len(batch):
             remark("A CronJob may be suspended whose task has not taken over. Run this again.")
@@ -161,7 +177,7 @@ async def _watch_jobs(
 ) -> None:
     """The CronJob controller acts on a cache, so it may start a Job just after a suspension."""
     path = JOBS.path(batch[0].namespace)
-    by_uid = {migration.cronjob["metadata"]["uid"]: migration for migration in batch}
+    by_uid = {m.cronjob["metadata"]["uid"]: m for m in batch if isinstance(m, CopyingMigration)}
 
     async def note(job: Json, *, exists: bool = True) -> None:
         for owner in job["metadata"].get("ownerReferences", ()):
@@ -197,10 +213,13 @@ def _result(migration: Migration) -> str:
     parts = ["migrated"]
     if migration.was_suspended:
         parts.append("the task is suspended, as the CronJob was")
-    if migration.awaited:
-        parts.append(f"Job {', '.join(migration.awaited)} counts as an active run")
-    if gap := migration.backfilled:
-        parts.append(f"backfilling {counted(gap.size, 'slot')} from {stamp(gap.first)}")
+    if isinstance(migration, CopyingMigration):
+        if migration.awaited:
+            parts.append(f"Job {', '.join(migration.awaited)} counts as an active run")
+        if gap := migration.backfilled:
+            parts.append(f"backfilling {counted(gap.size, 'slot')} from {stamp(gap.first)}")
+    else:
+        parts.append("the task follows the CronJob")
     if due := read_task(migration.task).status.next_run_time:
         parts.append(f"the next run is at {stamp(due)}")
     return "; ".join(parts)

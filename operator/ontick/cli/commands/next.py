@@ -93,7 +93,7 @@ def _preview(
     trigger = task.spec.trigger
     zone = shown_in or load_zone(trigger.time_zone if trigger else "UTC")
     after = options.instant(start, zone)
-    if trigger is None:
+    if trigger is None or not trigger.has_kind:
         return _Preview(task, None, zone, after, [])
     schedule = schedule_of(trigger, created=task.created or after)
     # These two can name the very moment of creation, for which `after` stands in.
@@ -147,7 +147,7 @@ def _offset(wall: datetime) -> timedelta:
 
 def _caveats(preview: _Preview) -> Iterator[str]:
     task, trigger = preview.task, preview.task.spec.trigger
-    if trigger is None:
+    if trigger is None or not trigger.has_kind:
         return
     if name := trigger.after_task:
         yield f"It runs each time {name} succeeds for a newer slot, and for that same slot."

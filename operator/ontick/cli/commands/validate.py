@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 
 import click
 
@@ -12,6 +13,7 @@ from ontick.cli.errors import ExitCode
 from ontick.cli.manifests.chain_check import ChainCheck
 from ontick.cli.manifests.documents import Manifest, Reader
 from ontick.cli.manifests.findings import Fault, Finding
+from ontick.cli.manifests.followed import FollowedCronJobs
 from ontick.cli.manifests.placeholders import is_excused
 from ontick.cli.manifests.references import NameCheck
 from ontick.cli.manifests.tasks import check_task, is_task
@@ -63,12 +65,15 @@ def _check_all(reader: Reader, now: datetime) -> int:
     """Add each task's faults to the reader's findings, and count the tasks."""
     first_seen: dict[tuple[str, str], str] = {}
     tasks, names, chains = 0, NameCheck(), ChainCheck()
+    followed = FollowedCronJobs()
     for manifest in _objects(reader):
         names.add(manifest)
+        followed.add_object(manifest)
         if not is_task(manifest):
             continue
         tasks += 1
         spec, faults = check_task(manifest.data, now)
+        followed.add_task(manifest, spec)
         if spec and spec.trigger and spec.trigger.after_task:
             chains.add(manifest, spec.trigger.after_task)
         faults = [
@@ -85,7 +90,9 @@ def _check_all(reader: Reader, now: datetime) -> int:
         document = manifest.document
         first_seen.setdefault(key, f"{document.file}:{document.line_of(manifest.path)}")
         reader.report(manifest, faults)
-    for manifest, fault in reader.until_full(chains.faults(), " ".join(reader.paths)):
+    for manifest, fault in reader.until_full(
+        chain(chains.faults(), followed.faults(now)), " ".join(reader.paths)
+    ):
         reader.report(manifest, [fault])
     for finding in reader.until_full(names.findings(), " ".join(reader.paths)):
         reader.findings.append(finding)

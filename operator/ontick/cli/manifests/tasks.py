@@ -12,11 +12,13 @@ from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.manifests import schema
 from ontick.cli.manifests.documents import Manifest, Reader
 from ontick.cli.manifests.findings import Fault, unknown_top_level
+from ontick.cli.manifests.followed import FollowedCronJobs
 from ontick.cli.manifests.job_fields import check_fields
 from ontick.cli.manifests.metadata import check_identity, check_labels_and_annotations
 from ontick.cli.manifests.request_checks import check_parameters, check_requests
 from ontick.cli.manifests.trigger_checks import check_schedule, check_trigger_fields
 from ontick.cli.manifests.workload_checks import check_workload
+from ontick.cli.terminal.lines import remark
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.workload.template import outlasts_lateness
 
@@ -57,7 +59,8 @@ def check_task(task: Json, now: datetime) -> tuple[TaskSpec | None, list[Fault]]
         faults += [fault for fault in further if fault.path not in reported]
     if spec and not any(fault.path[:2] == ("spec", "trigger") for fault in faults):
         faults += check_schedule(spec, now)
-    if spec and all(fault.warning for fault in faults) and outlasts_lateness(spec):
+    sound = all(fault.warning for fault in faults)
+    if spec and sound and not spec.cron_job_ref and outlasts_lateness(spec):
         trap = "is within the pod's grace period, so Replace may stop a run and then miss its slot"
         faults.append(Fault(("spec", "maxLateness"), trap, warning=True))
     if spec:
@@ -87,14 +90,16 @@ def _check_envelope(task: Json, spec: TaskSpec | None, now: datetime) -> Iterato
 
 def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:
     """For commands that need sound tasks: it prints the errors, if there are any, and exits."""
-    reader, tasks = Reader(paths), []
-    for manifest in filter(is_task, reader.manifests()):
-        spec, faults = check_task(manifest.data, now)
-        reader.report(manifest, faults)
-        if spec:
-            name = manifest.metadata("name") or manifest.metadata("generateName")
-            namespace = manifest.metadata("namespace")
-            tasks.append(DeclaredTask(name, namespace, spec, _created(manifest)))
+    reader, followed, tasks = Reader(paths), FollowedCronJobs(), []
+    for manifest in reader.manifests():
+        followed.add_object(manifest)
+        if is_task(manifest):
+            spec, faults = check_task(manifest.data, now)
+            reader.report(manifest, faults)
+            followed.add_task(manifest, spec)
+            tasks += [(manifest, spec)] if spec else []
+    for manifest, fault in followed.faults(now):
+        reader.report(manifest, [fault])
     if reader.failed:
         for finding in reader.findings:
             if not finding.fault.warning:
@@ -102,7 +107,19 @@ def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:
         raise SystemExit(ExitCode.FAILED)
     if not tasks:
         raise CommandError("found no ScheduledTask; pass CronJobs through `ontick convert` first")
-    return tasks
+    return [_declared(manifest, spec, followed) for manifest, spec in tasks]
+
+
+def _declared(task: Manifest, spec: TaskSpec, followed: FollowedCronJobs) -> DeclaredTask:
+    name, created = task.metadata("name") or task.metadata("generateName"), _created(task)
+    if spec.cron_job_ref and spec.follows_schedule:
+        cron_job, trigger = followed.followed_by(task, spec), followed.trigger_of(task, spec)
+        if not (trigger and trigger.has_kind):
+            unknown = f"{name}: the input has no schedule for CronJob {spec.cron_job_ref.name}"
+            remark(("warning: ", "yellow"), f"{unknown}; add that CronJob to see the task's slots")
+        created = _created(cron_job) if cron_job else None
+        spec = spec.model_copy(update={"trigger": trigger})
+    return DeclaredTask(name, task.metadata("namespace"), spec, created)
 
 
 def _created(manifest: Manifest) -> datetime | None:

@@ -51,18 +51,21 @@ def check_schedule(spec: TaskSpec, now: datetime) -> Iterator[Fault]:
             "is so short that a busy moment or a change of leader will miss slots",
             warning=True,
         )
-    if spec.trigger is None:
-        return
+    if spec.trigger and spec.trigger.has_kind:
+        yield from check_trigger(spec.trigger, now)
+
+
+def check_trigger(trigger: Trigger, now: datetime) -> Iterator[Fault]:
     try:
-        schedule = schedule_of(spec.trigger, created=now)
+        schedule = schedule_of(trigger, created=now)
     except TriggerError as error:
         yield Fault((*_TRIGGER, error.field), error.cause)
         return
-    for field, warning in traps(spec.trigger, schedule, now):
+    for field, warning in traps(trigger, schedule, now):
         yield Fault((*_TRIGGER, field), warning, warning=True)
-    if not spec.trigger.after_task and schedule.next_after(now - timedelta(seconds=1)) is None:
-        field = "cron" if spec.trigger.cron else "at"
-        cause = _why_never(spec.trigger, schedule, now)
+    if not trigger.after_task and schedule.next_after(now - timedelta(seconds=1)) is None:
+        field = "cron" if trigger.cron else "at"
+        cause = _why_never(trigger, schedule, now)
         yield Fault((*_TRIGGER, field), f"never fires: {cause}", warning=True)
 
 

@@ -27,6 +27,8 @@ def check_workload(spec: Json) -> Iterator[Fault]:
     if isinstance(spec.get("image"), str):
         yield from _check_image(spec["image"], ("spec", "image"))
 
+    if spec.get("cronJobRef"):  # The template is the CronJob's.
+        return
     template, main = spec.get("jobTemplate"), spec.get("mainContainer")
     if faults := list(check_fields(template, "JobTemplateSpec", _TEMPLATE)):
         yield from faults

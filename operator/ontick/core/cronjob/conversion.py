@@ -20,6 +20,7 @@ _BOOKKEEPING = {
     "kustomize.toolkit.fluxcd.io/name",
     "kustomize.toolkit.fluxcd.io/namespace",
     MIGRATION_ANNOTATION,
+    names.CRON_JOB_MARK_ANNOTATION,
 }
 # How the downward API names the label that holds the Job's name.
 _READS_JOB_NAME = re.compile(r"metadata\.labels\['(batch\.kubernetes\.io/)?job-name'\]")

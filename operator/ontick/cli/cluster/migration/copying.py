@@ -1,4 +1,4 @@
-"""Moving one live CronJob to a task, in steps of which each can be taken again.
+"""Moving one live CronJob to a task that copies it, in steps of which each can be taken again.
 
 1. `prepare`: create the task, suspended, and have the operator accept it. Up to here the CronJob
    is untouched, and runs as before.
@@ -9,17 +9,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from pydantic import ValidationError
-
-from ontick.api.model import Json, first_fault
-from ontick.api.names import TASK_LABEL, task_label
-from ontick.api.reasons import Phase, RequestState
+from ontick.api.model import Json
+from ontick.api.names import MIGRATED_FROM_ANNOTATION, TASK_LABEL, task_label
+from ontick.api.reasons import RequestState
 from ontick.api.scalars import format_instant
 from ontick.api.spec import Trigger
+from ontick.cli.cluster.migration.base import Migration
 from ontick.cli.cluster.requests import answer_to, no_operator, put_request
-from ontick.cli.cluster.session import NO_CRD, Session, read_task
+from ontick.cli.cluster.session import read_task
 from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError
 from ontick.core.cronjob.conversion import convert
@@ -28,15 +27,13 @@ from ontick.core.cronjob.handover import (
     Record,
     last_slot,
     owed_after,
-    record_of,
 )
-from ontick.core.cronjob.spec import CronJobError, CronJobSpec
+from ontick.core.cronjob.managers import manager_of
 from ontick.core.schedule import Schedule, Span, schedule_of
 from ontick.kube.errors import ConflictError, NotFoundError
 from ontick.kube.resources import CRON_JOBS, JOBS, TASKS
 from ontick.views.task_words import is_observed
 
-_ORIGIN_ANNOTATION = "ontick.dev/migrated-from"
 _TOKEN = "migration"
 _AGAIN = "the CronJob is suspended, so run this again once one does"
 # A task's generation when it has been created, and when it has then been resumed.
@@ -44,34 +41,11 @@ _CREATED, _RESUMED = 1, 2
 
 
 @dataclass
-class Migration:
-    session: Session
-    cronjob: Json
-    default_zone: str | None
-    patience: timedelta
-
-    manifest: Json = field(default_factory=dict)
-    task: Json = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+class CopyingMigration(Migration):
     jobs: dict[str, Json] = field(default_factory=dict)
     """Each Job of the CronJob that has been seen, even if it has been deleted since."""
     awaited: list[str] = field(default_factory=list)
     backfilled: Span | None = None
-
-    @property
-    def name(self) -> str:
-        return str(self.cronjob["metadata"]["name"])
-
-    @property
-    def namespace(self) -> str:
-        return str(self.cronjob["metadata"]["namespace"])
-
-    @property
-    def record(self) -> Record | None:
-        try:
-            return record_of(self.cronjob)
-        except ValidationError:
-            raise CommandError(f"its annotation {MIGRATION_ANNOTATION} is damaged") from None
 
     @property
     def done(self) -> bool:
@@ -83,40 +57,42 @@ class Migration:
         return record.was_suspended if record else bool(self.cronjob["spec"].get("suspend"))
 
     async def plan(self) -> None:
-        """Make every check that needs no write."""
-        if owners := self.cronjob["metadata"].get("ownerReferences"):
-            owner = f"{owners[0]['kind']} {owners[0]['name']}"
-            raise CommandError(f"it belongs to {owner}, which would resume it; change that instead")
+        await self._look_up_task()
+        if self.task:
+            self._check_own_task()
         self.manifest = self._convert()
-        try:
-            self.task = await self.session.client.get(TASKS.path(self.namespace, self.name))
-        except NotFoundError:
-            if not self.done:
-                await self._create(dry_run=True)
-            return
-        task = read_task(self.task)
-        if task.metadata.annotations.get(_ORIGIN_ANNOTATION) != self.cronjob["metadata"]["uid"]:
+        if not self.record:
+            await self._prove(await self._dry_run_task())
+        if not self.done and (tool := manager_of(self.cronjob["metadata"])):
+            self.warning = (
+                f"{tool} manages this CronJob, and the task is a copy that no later change "
+                "reaches, such as a new image; use --follow, unless you also commit the task"
+            )
+
+    def _check_own_task(self) -> None:
+        task = read_task(self.task).metadata
+        if task.annotations.get(MIGRATED_FROM_ANNOTATION) != self.cronjob["metadata"]["uid"]:
             raise CommandError("a task of this name exists, which no migration of it created")
-        if not self.record and task.metadata.generation != _CREATED:
+        if not self.record and task.generation != _CREATED:
             raise CommandError(
                 "it has been resumed since it was migrated; "
                 "suspend it again, or delete the task to migrate afresh"
             )
 
+    async def _dry_run_task(self) -> Json:
+        if self.task:  # `prepare` will replace it.
+            return self.task | {"spec": self.manifest["spec"]}
+        return await self._create(self._suspended_manifest(), dry_run=True)
+
+    def _suspended_manifest(self) -> Json:
+        return self.manifest | {"spec": self.manifest["spec"] | {"suspend": True}}
+
     async def prepare(self) -> None:
         if self.task and not self.record:  # It never ran, and the CronJob may have changed.
             await self._delete_task()
-        self.task = self.task or await self._create(dry_run=False)
-        seen = await until(self.session, self.task, is_observed, self.patience)
-        if seen and (status := read_task(seen).status).phase != Phase.STALLED:
-            self.task = seen
-            return
+        self.task = self.task or await self._create(self._suspended_manifest(), dry_run=False)
         consequence = _AGAIN if self.record else "nothing was changed"
-        if not self.record:
-            await self._delete_task()
-        if seen:
-            raise CommandError(f"the task cannot work: {status.message}")
-        raise no_operator(self.patience, consequence)
+        await self._await_acceptance(undo=not self.record, consequence=consequence)
 
     async def suspend(self) -> None:
         generation = self.cronjob["metadata"]["generation"]
@@ -200,58 +176,18 @@ class Migration:
             )
         self.backfilled = gap
 
-    async def _disown(self) -> None:
-        """A field that we still managed would conflict with a server-side apply, or outlive it."""
-        managers = self.task["metadata"]["managedFields"]
-        of_status = [entry for entry in managers if entry.get("subresource") == "status"]
-        changes = {"metadata": {"managedFields": of_status}}
-        self.task = await self.session.patch(TASKS, self.task, changes)
-
     def _convert(self) -> Json:
-        try:
-            spec = CronJobSpec.model_validate(
-                self.cronjob["spec"] | {"suspend": self.was_suspended}
-            )
-            conversion = convert(self.cronjob["metadata"], spec, default_zone=self.default_zone)
-        except ValidationError as error:
-            raise CommandError(f"spec.{first_fault(error)}") from None
-        except CronJobError as error:
-            raise CommandError(str(error)) from None
-        self.notes, task = conversion.notes, conversion.task
-        origin = {_ORIGIN_ANNOTATION: self.cronjob["metadata"]["uid"]}
+        task = self._task_from(convert)
+        origin = {MIGRATED_FROM_ANNOTATION: self.cronjob["metadata"]["uid"]}
         task["metadata"]["annotations"] = task["metadata"].get("annotations", {}) | origin
-
-        trigger, last = task["spec"]["trigger"], last_slot(self.cronjob)
-        if trigger.pop("initialDelay", None):
-            trigger["notBefore"] = format_instant(last)  # This keeps the phase of an @every.
-        elif "timeZone" not in trigger:
-            self._check_utc(_schedule_of(task, last), last)
+        trigger = task["spec"]["trigger"]
+        if trigger.pop("initialDelay", None):  # This keeps the phase of an @every.
+            trigger["notBefore"] = format_instant(last_slot(self.cronjob))
         return task
 
-    def _check_utc(self, schedule: Schedule, last: datetime) -> None:
-        """A CronJob that names no zone runs in the controller manager's, which we cannot ask."""
-        has_run = self.cronjob.get("status", {}).get("lastScheduleTime")
-        if has_run and not schedule.span(last - timedelta(seconds=1), last):
-            raise CommandError(
-                f"it last ran at {format_instant(last)}, which its schedule does not name in UTC; "
-                "give the controller manager's zone with --time-zone, even if that is UTC"
-            )
-
     def _schedule(self) -> Schedule:
-        return _schedule_of(self.task, read_task(self.task).metadata.creation_timestamp)
-
-    async def _create(self, *, dry_run: bool) -> Json:
-        body = self.manifest | {"spec": self.manifest["spec"] | {"suspend": True}}
-        query = {"dryRun": "All" if dry_run else None, "fieldValidation": "Strict"}
-        try:
-            return await self.session.client.create(TASKS.path(self.namespace), body, query)
-        except NotFoundError:
-            raise CommandError(NO_CRD) from None
-
-    async def _delete_task(self) -> None:
-        path, uid = TASKS.path(self.namespace, self.name), self.task["metadata"]["uid"]
-        await self.session.client.delete(path, uid=uid, propagation="Background")
-        self.task = {}
+        trigger = Trigger.model_validate(self.task["spec"]["trigger"])
+        return schedule_of(trigger, created=read_task(self.task).metadata.creation_timestamp)
 
     async def _write(self, record: Record, **preconditions: str) -> None:
         annotations = {MIGRATION_ANNOTATION: record.model_dump_json(exclude_none=True)}
@@ -260,7 +196,3 @@ class Migration:
             "spec": {"suspend": True},
         }
         self.cronjob = await self.session.patch(CRON_JOBS, self.cronjob, changes)
-
-
-def _schedule_of(task: Json, created: datetime) -> Schedule:
-    return schedule_of(Trigger.model_validate(task["spec"]["trigger"]), created=created)

@@ -1,0 +1,1 @@
+"""Moving one live CronJob to a task that copies it or follows it."""
