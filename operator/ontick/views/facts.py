@@ -10,6 +10,7 @@ from ontick.api.spec import Expect
 from ontick.api.task import ScheduledTask
 from ontick.core.schedule import one_line
 from ontick.core.text import head
+from ontick.views.following import trigger_in_force
 from ontick.views.request_words import asked_for, declaration, suspensions, with_requester
 from ontick.views.run_words import stamp
 from ontick.views.schedule_words import in_words
@@ -21,12 +22,14 @@ Fact = tuple[str, str]
 
 def declared(task: ScheduledTask) -> Iterator[Fact]:
     """What the spec asks for."""
-    spec = task.spec
-    yield "Schedule", in_words(spec.trigger)
-    if spec.trigger and spec.trigger.cron:
-        yield "Cron", one_line(spec.trigger)
-    if spec.trigger and spec.trigger.except_:
-        yield "Except", ", ".join(text.strip() for text in spec.trigger.except_)
+    spec, trigger = task.spec, trigger_in_force(task)
+    if spec.cron_job_ref:
+        yield "Follows", f"CronJob {spec.cron_job_ref.name}"
+    yield "Schedule", in_words(trigger)
+    if trigger and trigger.cron:
+        yield "Cron", one_line(trigger)
+    if trigger and trigger.except_:
+        yield "Except", ", ".join(text.strip() for text in trigger.except_)
     yield "Policy", policy(spec)
     if expected := _expected(spec.expect or Expect()):
         yield "Expect", expected
