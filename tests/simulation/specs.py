@@ -1,8 +1,10 @@
 """Random specs and edits. Every schedule has an end, so that the world can go quiet by itself."""
 
 from tests.simulation.cluster.api_server import REFUSED_IMAGE
-from tests.simulation.timeline import instant
+from tests.simulation.timeline import START, instant
 
+_DAY = 86400
+_SUNDAY = f"{instant(START - _DAY)}/{instant(START)}"
 _CHOICES = {
     "concurrencyPolicy": ["Forbid", "Forbid", "Skip", "Replace", "Allow"],
     "maxConcurrent": [2, 3],
@@ -34,11 +36,12 @@ class Specs:
     def __init__(self, world, last_slot):
         self._world, self._rng, self._last_slot = world, world.rng, last_slot
 
-    def new(self):
+    def new(self, follows=None):
         sidecar = self._rng.random() < 0.15
         spec = {field: self._rng.choice(values) for field, values in _CHOICES.items()}
         spec |= {"mainContainer": "task" if sidecar else None}
         spec |= {"keepFailedJobs": self._rng.choice([None, None, "Last"])}
+        spec |= {"trigger": {"afterTask": follows} if follows else None}
         return spec | self.sound(spec)
 
     def edit(self, spec):
@@ -48,7 +51,7 @@ class Specs:
             [
                 {field: self._rng.choice(_CHOICES[field])},
                 {"concurrencyPolicy": self._rng.choice(_CHOICES["concurrencyPolicy"])},
-                {"trigger": self._trigger()},
+                {"trigger": self._trigger(spec)},
                 {"pool": self._pool()},
                 {"mutex": self._rng.choice(_CHOICES["mutex"])},
                 self._work(spec),
@@ -57,20 +60,24 @@ class Specs:
 
     def breakage(self, spec):
         """Fields that stall a task."""
-        trigger = {"cron": "* * * * *", "timeZone": "Europe/Berln"}
+        trigger = (_following(spec) or {"cron": "* * * * *"}) | {"timeZone": "Europe/Berln"}
         return self._rng.choice(
             [{"pool": "unknown"}, {"trigger": trigger}, self._work(spec, REFUSED_IMAGE)]
         )
 
     def sound(self, spec):
         """Values that work for each field that a breakage may have touched."""
-        return {"pool": self._pool(), "trigger": self._trigger()} | self._work(spec)
+        return {"pool": self._pool(), "trigger": self._trigger(spec)} | self._work(spec)
 
     def _pool(self):
         return self._rng.choice([None, *self._world.limits.pools, *self._world.limits.pools])
 
-    def _trigger(self):
+    def _trigger(self, spec):
         rng, now = self._rng, self._world.timeline.now
+        start = now + rng.uniform(-30, 60)
+        gap = f"{instant(start)}/{instant(start + 50)}"
+        if following := _following(spec):
+            return following | rng.choice([{}, {}, {"jitter": "10s"}, {"except": [gap]}])
         recurring = rng.choice(
             [
                 {"every": "15s"},
@@ -80,6 +87,9 @@ class Specs:
                 {"cron": "* * * * *"},
                 {"cron": "*/2 * * * *"},
                 {"afterEachRun": "15s"},
+                {"every": "20s", "except": [gap]},
+                {"cron": "* * * * SUN", "except": [_SUNDAY, gap], "onExcept": "NextWeekday"},
+                {"cron": "* * * * *", "weekInterval": 2, "notBefore": instant(START - 14 * _DAY)},
             ]
         )
         once = {"at": instant(now + rng.uniform(-10, 60))}
@@ -99,3 +109,9 @@ class Specs:
             jobs += [{"managedBy": "example.com/elsewhere"}] * (self._rng.random() < 0.5)
         job = self._rng.choice(jobs) | {"template": {"spec": {"containers": containers}}}
         return {"image": None, "jobTemplate": {"spec": job}}
+
+
+def _following(spec):
+    """A task that follows another keeps doing so through all edits."""
+    followed = (spec.get("trigger") or {}).get("afterTask")
+    return followed and {"afterTask": followed}

@@ -7,6 +7,7 @@ from tests.simulation.replicas.client import Mishap
 from tests.simulation.simulate import simulate
 
 WORLDS = 30
+MOST_WORLDS = 90  # Any new kind of trouble reshuffles the worlds, and a rare state may come late.
 STATES_TO_REACH = {
     *Mishap,
     *(f"attempt {reason}" for reason in ("Completed", "Error", "OOMKilled", "TimedOut")),
@@ -24,6 +25,7 @@ STATES_TO_REACH = {
     "Error with a storage eviction",
     "Disrupted with a rejection",
     "cancel Accepted",
+    "claim after another task",
     "staged run claimed",
     "staged run discarded",
     "overlap under Allow",
@@ -35,7 +37,9 @@ STATES_TO_REACH = {
 
 def test_the_guarantees_hold_in_worlds_that_reach_every_kind_of_trouble():
     seen = Counter()
-    for seed in range(WORLDS):
+    for seed in range(MOST_WORLDS):
+        if seed >= WORLDS and seen.keys() >= STATES_TO_REACH:
+            break
         try:
             seen += simulate(seed)
         except ViolationError as violation:

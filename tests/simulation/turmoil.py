@@ -40,6 +40,8 @@ class Turmoil:
         world, rng = self._world, self._rng
         for number in range(rng.randint(1, 4)):
             self._user.create(f"task{number}", self._specs.new(), namespace=f"team{number % 2}")
+        for name, follows in [("after", "task0"), ("last", "after")][: rng.choice([0, 0, 1, 2])]:
+            self._user.create(name, self._specs.new(follows), namespace="team0")
         world.mishap, world.nodes.behaviour = self._mishap, self._behaviour
         self._user.janitor = rng.choice([None] * 6 + ["Background", "Foreground"])
         world.freeze_seconds = lambda: rng.choice([3, 12, 30, 90])

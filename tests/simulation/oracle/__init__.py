@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from ontick.api.status import TaskStatus
 from tests.simulation.cluster.objects import JOBS, TASKS, is_deleting, key, name, uid
+from tests.simulation.oracle.advances import Advances, FollowerLedger
 from tests.simulation.oracle.attempts import Attempts
 from tests.simulation.oracle.concurrency import Concurrency
 from tests.simulation.oracle.mutexes import Mutexes
@@ -26,6 +27,7 @@ class Oracle:
         self._writes = 0
         self.attempts = Attempts(world)
         self._concurrency = Concurrency(world, self.attempts)
+        self._advances = Advances(world.storage)
         self._mutexes = Mutexes(world, self.attempts)
         world.storage.listeners.append(self._notice)
         world.api.listeners.append(self._check_request)
@@ -76,7 +78,9 @@ class Oracle:
         elif kind == JOBS and (not new or is_deleting(new)) and not is_deleting(old):
             self.attempts.check_deleted_job(old, request)
         elif kind == TASKS and not old:
-            self._ledgers[uid(new)] = SlotLedger(new), RequestLedger(new)
+            follows = "afterTask" in new["spec"].get("trigger", {})
+            slots = FollowerLedger(new, self._advances) if follows else SlotLedger(new)
+            self._ledgers[uid(new)] = slots, RequestLedger(new)
         elif kind == TASKS and new and request:
             self._check_write(Write(old, new, request, now))
         elif kind == TASKS and new:
@@ -91,6 +95,7 @@ class Oracle:
         self.attempts.check_write(write)
         self._concurrency.check_write(write)
         self._mutexes.check_write(write)
+        self._advances.check_write(write)
         self._world.seen.update(_states_reached(write))
 
 
@@ -128,6 +133,8 @@ def _states_reached(write):
     yield f"phase {write.after['phase']}"
     for run, _ in write.claims:
         yield "staged run claimed" if run["id"] in staged else f"claim for a {run['origin']}"
+    if "upstream" in write.after and write.first_claims("Schedule"):
+        yield "claim after another task"
     for answer in write.answers:
         yield f"{answer['value'].split()[0]} {answer['state']}"
     if write.counted("skipped", "missed"):

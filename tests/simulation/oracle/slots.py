@@ -5,6 +5,9 @@ import math
 from tests.simulation.timeline import instant, seconds_of
 
 _CRON_PERIODS = {"* * * * *": 60, "*/2 * * * *": 120}
+# Every minute of Sunday, which onExcept moves to the Monday on which a world begins.
+_CRON_PERIODS["* * * * SUN"] = 60
+_WEEK = 7 * 86400
 
 
 def is_valid(trigger):
@@ -19,7 +22,17 @@ def slots_between(trigger, after, until):
         return []
     period = int(trigger["every"][:-1]) if "every" in trigger else _CRON_PERIODS[trigger["cron"]]
     last = int(min(until, seconds_of(trigger["notAfter"])))
-    return list(range((int(after) // period + 1) * period, last + 1, period))
+    slots = range((int(after) // period + 1) * period, last + 1, period)
+    return [slot for slot in slots if not is_excluded(trigger, slot)]
+
+
+def is_excluded(trigger, slot):
+    """Simulated users except only ranges of times, and count weeks from a Monday."""
+    interval = trigger.get("weekInterval")
+    if interval and (slot - seconds_of(trigger["notBefore"])) // _WEEK % interval:
+        return True
+    ranges = (map(seconds_of, each.split("/")) for each in trigger.get("except", ()))
+    return any(start <= slot < end for start, end in ranges)
 
 
 class SlotLedger:
@@ -44,14 +57,14 @@ class SlotLedger:
     def follow_edit(self, old, new, now):
         if old.get("trigger") != new.get("trigger"):
             self._edited = now
-        if _is_paused(old) and not _is_paused(new):
+        if is_paused(old) and not is_paused(new):
             self._resumed = now
 
     def check(self, write):
         trigger, passed_over = write.spec.get("trigger", {}), write.counted("skipped", "missed")
         claimed = [seconds_of(run["scheduledTime"]) for run in write.first_claims("Schedule")]
-        write.require(not (claimed and _is_paused(write.spec)), "claimed a slot while suspended")
-        self._was_paused |= _is_paused(write.spec)
+        write.require(not (claimed and is_paused(write.spec)), "claimed a slot while suspended")
+        self._was_paused |= is_paused(write.spec)
         if not is_valid(trigger):
             write.require(not claimed and not passed_over, "used a slot of an invalid trigger")
             self._trigger = self._trigger or {}
@@ -59,7 +72,7 @@ class SlotLedger:
 
         first_sight = self._trigger is None
         edited = not first_sight and trigger != self._trigger
-        resumed = self._was_paused and not _is_paused(write.spec)
+        resumed = self._was_paused and not is_paused(write.spec)
         since = seconds_of(write.after.get("scheduledSince", instant(0)))
         if first_sight:
             self._trigger = trigger
@@ -74,7 +87,7 @@ class SlotLedger:
         elif resumed and write.spec.get("catchUp") != "All" and self.open_slots:
             self._start_over(write, since, self._resumed, claimed)
         self._trigger = trigger
-        self._was_paused = _is_paused(write.spec)
+        self._was_paused = is_paused(write.spec)
 
     def _keep_shared(self, trigger, now):
         """If the new trigger names some of the due slots too, keep those and count the others."""
@@ -124,5 +137,5 @@ class SlotLedger:
         self._dealt_with, self._last_claim = max(self._dealt_with, since), -math.inf
 
 
-def _is_paused(spec):
+def is_paused(spec):
     return bool(spec.get("suspend") or spec.get("cancel"))
