@@ -85,8 +85,13 @@ class Task:
     def phase(self, phase, **options):
         return self.wait(lambda status: status["phase"] == phase, phase, **options)
 
-    def says(self, words, **options):
-        return self.wait(lambda status: words in status["message"], repr(words), **options)
+    def waits(self, reason, naming="", **options):
+        """Wait for a waitingReason, with a message that passes on a name or a cause."""
+
+        def holds(status):
+            return status.get("waitingReason") == reason and naming in status["message"]
+
+        return self.wait(holds, f"waiting with {reason} {naming}", **options)
 
     def count(self, kind, at_least, **options):
         enough = lambda status: status["counts"][kind] >= at_least  # noqa: E731

@@ -43,7 +43,7 @@ def test_a_run_outlasts_the_wait_for_it_until_it_is_cancelled(ontick, inline, cl
     task = Task(cluster, namespace, trigger=None, **shell(UNTIL_STOPPED))
     assert "it goes on" in inline("run", "task", "--timeout=1s", exits=3).stderr
     waiting = ontick.start("run", "task", "--wait")
-    task.says("run 2 waits for run 1")
+    assert task.waits("RunActive")["waitingRun"] == 2
     assert "2 active runs; name one of 1, 2" in inline("cancel", "task", exits=1).stderr
     assert ontick("cancel", "task", "2").stdout == "task: run 2 is being cancelled\n"
     assert ontick.finish(waiting, exits=1).stdout == "task: run 2 Cancelled\n"

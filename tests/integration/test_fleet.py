@@ -23,7 +23,7 @@ def test_a_limit_holds_across_a_change_of_leader_and_priority_goes_first(
     holder.running_pod()
     waiting = [new_task(f"p{n}", priority=n, **spec) for n in (0, 50, 10)]
     for task in waiting:
-        task.says(words)
+        task.waits("LimitReached", words)
 
     standby = start_operator(flag)
     leader.stop()
@@ -46,7 +46,7 @@ def test_the_launch_window_paces_jobs_and_one_that_nobody_takes_up_leaves_it(
     (blocker,) = wait_for(new_task("blocker", **unmanaged).jobs, "the first Job")
 
     task = new_task()
-    task.says("waits for its turn in the launch window")
+    task.waits("LaunchWindow")
     (job,) = wait_for(task.jobs, "the second Job")
     first, second = (time_of(j["metadata"]["creationTimestamp"]) for j in (blocker, job))
     assert (second - first).total_seconds() >= 10

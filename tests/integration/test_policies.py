@@ -27,9 +27,9 @@ def test_each_concurrency_policy_treats_a_slot_during_a_run_in_its_own_way(
         "replace", **shell(UNTIL_STOPPED), trigger={"every": "3s"}, concurrencyPolicy="Replace"
     )
 
-    forbid.says("waits for run 1 to end")
+    forbid.waits("RunActive")
     assert skip.count("skipped", 2)["lastSkipped"]["reason"] == "RunActive"
-    allow.says("one of 3 active runs to end")
+    allow.waits("RunActive", "maxConcurrent")
     assert reasons(replace.count("cancelled", 1)["history"][0]) == ["Replaced"]
     assert [len(task.jobs()) for task in (forbid, skip, allow)] == [1, 1, 3]
 
@@ -85,7 +85,7 @@ def test_a_task_waits_for_the_job_of_its_deleted_namesake(
     wait_for(lambda: not earlier.get(), "the earlier task to go")
 
     task = new_task()
-    task.says(f"waits for Job {job['metadata']['name']} to end")
+    task.waits("RunActive", job["metadata"]["name"])
     cluster.delete("Job", job["metadata"]["name"], namespace)
     assert task.phase("Completed")["counts"]["succeeded"] == 1
 

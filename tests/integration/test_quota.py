@@ -21,7 +21,7 @@ def test_without_room_for_pods_jobs_do_not_pile_up_and_no_burst_follows(
     start_operator("--launch-window=1")
     set_quota(cluster, namespace, {"pods": "0"})
     task = new_task(trigger={"every": "1s"}, concurrencyPolicy="Allow", maxConcurrent=2)
-    task.says("exceeded quota")
+    task.waits("NoPod", "exceeded quota")
     status = task.count("missed", 3)
     assert len(task.jobs()) == len(status["active"]) == 2
 
@@ -33,7 +33,7 @@ def test_without_room_for_pods_jobs_do_not_pile_up_and_no_burst_follows(
 def test_a_job_that_never_gets_a_pod_is_given_up(cluster, namespace, operator, new_task):
     set_quota(cluster, namespace, {"pods": "0"})
     task = new_task(retry={"maxAttempts": 1})
-    task.says("exceeded quota")
+    task.waits("NoPod", "exceeded quota")
     task.edit(pendingTimeout="1s")
 
     (run,) = task.phase("Failed")["deadLetters"]
@@ -62,7 +62,7 @@ def test_a_refused_job_is_shown_until_there_is_room_and_retries_can_leave_no_fai
     set_quota(cluster, namespace, {"count/jobs.batch": "0"})
     retry = {"maxAttempts": 3, "delay": "0s"}
     task = new_task(**shell("test $ONTICK_ATTEMPT = 3"), retry=retry, keepFailedJobs="Last")
-    assert "exceeded quota" in task.says("its Job cannot be created")["message"]
+    task.waits("JobRefused", "exceeded quota")
 
     cluster.delete("ResourceQuota", "quota", namespace)
     (run,) = task.phase("Completed", timeout=120)["history"]

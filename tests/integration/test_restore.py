@@ -66,6 +66,6 @@ def test_a_restored_task_waits_for_the_job_that_its_predecessor_left(
     (job,) = (job["metadata"]["name"] for job in task.jobs())
 
     restore(task, cascade="orphan")
-    assert task.says(job)["active"] == []
+    assert task.waits("RunActive", job)["active"] == []
     cluster.delete("Job", job, namespace)
     task.wait(lambda status: status["active"], "a run of its own")

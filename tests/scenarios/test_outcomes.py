@@ -100,7 +100,7 @@ def test_an_injected_sidecar_is_stopped_when_the_main_container_exits(node, oper
 
 def test_without_main_container_the_status_points_at_the_sidecar(node, operator, new_task):
     task = new_task(**template(container("work", "true"), container("proxy", UNTIL_STOPPED)))
-    task.says("waits for container proxy, although work has exited; set mainContainer")
+    task.waits("SidecarRunning", "proxy")
     task.edit(mainContainer="work")
     assert task.phase("Completed")["counts"]["succeeded"] == 1
 

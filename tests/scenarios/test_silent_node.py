@@ -37,8 +37,8 @@ def test_a_silent_node_is_handled_by_each_tasks_lease(node, operator, new_task):
     node.freeze()
     try:
         requeue.wait(lambda s: reasons(s["active"][0]) == ["Lost", None], "a requeue", timeout=90)
-        assert reasons(wait.says("under onExpiry: Wait")["active"][0]) == ["Lost"]
-        assert reasons(patient.says("may be lost")["active"][0]) == [None]
+        wait.wait(lambda s: reasons(s["active"][0]) == ["Lost"], "its lease to expire")
+        assert reasons(patient.waits("NodeSilent")["active"][0]) == [None]
         assert len(wait.jobs()) == 1
     finally:
         node.thaw()
@@ -46,5 +46,5 @@ def test_a_silent_node_is_handled_by_each_tasks_lease(node, operator, new_task):
     assert reasons(requeue.phase("Completed", timeout=90)["history"][0]) == ["Lost", "Completed"]
     wait_for(lambda: requeue.pods()[0]["status"]["phase"] == "Failed", "the lost pod to be stopped")
     for task in (wait, patient):
-        assert reasons(task.says("is running as Job")["active"][0]) == [None]
+        assert reasons(task.waits(None)["active"][0]) == [None]
     assert operator.metrics().value("ontick_leases_expired_total") == 2

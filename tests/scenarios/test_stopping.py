@@ -54,7 +54,7 @@ def test_the_successor_of_a_pod_that_is_slow_to_stop_waits_for_it(
     else:
         task.edit(attemptTimeout="1s")
 
-    task.says("to end")
+    task.waits("PodStopping")
     task.edit(attemptTimeout=None)
     wait_for((shared_dir / "told").exists, "the pod to be told to stop")
     assert len(task.jobs()) == 1

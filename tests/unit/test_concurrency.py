@@ -20,7 +20,7 @@ def running_past_the_next_slot(**spec):
 
 def test_under_forbid_the_slot_waits_and_the_status_says_for_what():
     world = running_past_the_next_slot()
-    assert "the slot of 2027-01-07T11:00:00Z waits for run 1 to end" in world.status.message
+    assert world.status.waiting_reason == "RunActive"
     world.finish()
     assert world.started == ["10:00", "11:00"]
 
@@ -78,7 +78,8 @@ def test_an_unfinished_job_of_an_earlier_task_counts_as_active():
     world.jobs["old"] = old
     world.run_until("10:30")
     assert world.status.phase == "Due"
-    assert world.status.message.endswith("waits for Job old to end")
+    assert world.status.waiting_reason == "RunActive"
+    assert "Job old" in world.status.message
     world.finish(job="old")
     assert (world.started, world.did(DeleteJob)) == (["10:00"], [])
 
@@ -99,7 +100,7 @@ def test_hold_keeps_slots_due_until_the_dead_letter_is_replayed():
     world.finish(1)
     world.run_until("11:30")
     assert world.status.phase == "Held"
-    assert "replay or dismiss" in world.status.message
+    assert world.status.waiting_reason == "Held"
     world.request("replay 1")
     world.finish()
     assert world.started == ["10:00", "10:00", "11:00"]
@@ -111,7 +112,8 @@ def test_a_slot_without_room_stays_due_and_asks_for_it():
     world.run_until("10:30")
     demand = world.decision.demand
     assert (demand.need.pool, demand.priority, demand.due) == ("database", 7, world.time("10:00"))
-    assert world.status.message.endswith("waits for room: pool database is at its limit of 1")
+    assert world.status.waiting_reason == "LimitReached"
+    assert "pool database" in world.status.message
     world.room = Room()
     world.settle()
     assert world.status.active[0].attempts[0].pool == "database"
@@ -123,7 +125,7 @@ def test_a_brief_wait_for_the_launch_window_costs_no_write_and_a_long_one_is_exp
     world.run_until("10:00:01")
     assert (world.status, bool(world.decision.demand)) == (before, True)
     world.run_until("10:00:02")
-    assert world.status.message.endswith("waits for its turn in the launch window")
+    assert world.status.waiting_reason == "LaunchWindow"
 
 
 def test_a_job_leaves_the_window_once_touched_or_after_a_while():

@@ -151,7 +151,7 @@ def test_a_pod_that_was_killed_before_it_started_starts_no_timeout():
 def test_the_pending_clock_stops_while_the_job_controller_backs_off():
     world = with_a_pod_that_its_job_will_replace(pendingTimeout="8s")
     world.run_for("9s")
-    assert "waits for its Job to replace failed pod" in world.status.message
+    assert world.status.waiting_reason == "NoPod"
     world.run_for("9s")
     assert reasons(world.status.active[0]) == ["NeverStarted"]
 
@@ -168,7 +168,8 @@ def test_a_job_that_completed_while_no_operator_ran_is_not_timed_out():
 def test_a_stuck_pod_is_explained_at_once_and_given_up_at_the_pending_timeout():
     world = launched()
     world.set_pod(Container(name="task", reason="ImagePullBackOff", message="no such tag"))
-    assert world.status.message.endswith("task cannot start: ImagePullBackOff: no such tag")
+    assert world.status.waiting_reason == "ContainerNotStarted"
+    assert world.status.message.endswith("ImagePullBackOff: no such tag")
     world.run_until("10:09:59")
     assert not world.did(HaltJob)
     world.run_until("10:10")
@@ -205,7 +206,7 @@ def test_the_pending_clock_stops_while_the_job_is_suspended():
     world = launched()
     world.jobs[world.job.name] = replace(world.job, suspended=True, touched=True)
     world.run_until("12:00")
-    assert "is suspended" in world.status.message
+    assert world.status.waiting_reason == "JobSuspended"
     world.jobs[world.job.name] = replace(world.job, suspended=False, resumed_at=world.now)
     world.run_until("12:09:59")
     assert reasons(world.status.active[0]) == [None]
@@ -217,7 +218,8 @@ def test_a_job_that_is_turned_away_spends_no_attempt_until_the_pending_timeout()
     world = World(trigger={"cron": "0 10 * * *"})
     world.refusal = "exceeded quota"
     world.run_until("10:09:59")
-    assert world.status.message.endswith("its Job cannot be created: exceeded quota")
+    assert world.status.waiting_reason == "JobRefused"
+    assert world.status.message.endswith("exceeded quota")
     assert len(world.actions) < 40
     world.run_until("10:10")
     assert reasons(world.status.active[0]) == ["NeverStarted"]
@@ -248,7 +250,7 @@ def test_a_node_that_is_silent_for_twenty_seconds_changes_nothing():
     world.run_until("10:02:20")
     world.set_pod(silent_since=world.now)
     world.run_for("20s")
-    assert "may be lost" in world.status.message
+    assert world.status.waiting_reason == "NodeSilent"
     world.set_pod(silent_since=None)
     world.run_until("11:00")
     assert reasons(world.status.active[0]) == [None]
@@ -275,7 +277,7 @@ def test_under_wait_a_lost_attempt_holds_until_its_pod_has_ended(code, outcome):
     assert reasons(next(world.status.runs())) == outcome
 
 
-def test_a_pod_that_outstays_its_grace_period_loses_its_lease():
+def test_a_pod_that_exceeds_its_grace_period_loses_its_lease():
     world = launched()
     world.start(deleted_at=world.now, must_end_by=world.now + timedelta(minutes=10))
     world.run_until("10:14:59")
@@ -310,4 +312,5 @@ def test_a_stop_that_has_no_effect_is_reported():
     world.start()
     world.request("cancel 1")
     world.run_for("30s")
+    assert world.status.waiting_reason == "PodStopping"
     assert "its pod could not be told to end" in world.status.message

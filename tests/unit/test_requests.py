@@ -43,37 +43,38 @@ def test_a_request_is_carried_out_once_and_its_answer_goes_with_its_annotation()
 
 
 @pytest.mark.parametrize(
-    ("value", "reason"),
+    ("value", "reason", "cause"),
     [
-        ("", "not a request; write run, cancel <run id>"),
-        ("run now", "not a request"),
-        ("x" * 100_000, "not a request"),
-        ("cancel one", "a run id is a number"),
-        ("cancel 9", "the status lists no run 9"),
-        ("cancel 1", "run 1 is Succeeded, not active"),
-        ("replay 1", "run 1 is Succeeded, not a dead letter"),
-        ("dismiss 1", "run 1 is Succeeded, not a dead letter"),
-        ("cancel backfill", "no backfill has slots left"),
-        ("backfill yesterday today", "write a time such as"),
-        ("backfill 2027-01-05 2027-01-01", "ends before it begins"),
-        ("backfill 2028-01-01 2028-01-02", "in the future"),
-        ("backfill 1990-01-01 2027-01-01", "longer than ten years"),
-        ("backfill 2027-01-01T00:10Z 2027-01-01T00:20Z", "there is no slot from"),
+        ("", "InvalidRequest", "not a request; write run, cancel <run id>"),
+        ("run now", "InvalidRequest", "not a request"),
+        ("x" * 100_000, "InvalidRequest", "not a request"),
+        ("cancel one", "InvalidRequest", "a run id is a number"),
+        ("cancel 9", "UnknownRun", "the status lists no run 9"),
+        ("cancel 1", "WrongRunState", "run 1 is Succeeded, not active"),
+        ("replay 1", "WrongRunState", "run 1 is Succeeded, not a dead letter"),
+        ("dismiss 1", "WrongRunState", "run 1 is Succeeded, not a dead letter"),
+        ("cancel backfill", "NoSlots", "no backfill has slots left"),
+        ("backfill yesterday today", "InvalidRange", "write a time such as"),
+        ("backfill 2027-01-05 2027-01-01", "InvalidRange", "ends before it begins"),
+        ("backfill 2028-01-01 2028-01-02", "InvalidRange", "in the future"),
+        ("backfill 1990-01-01 2027-01-01", "InvalidRange", "longer than ten years"),
+        ("backfill 2027-01-01T00:10Z 2027-01-01T00:20Z", "NoSlots", "there is no slot from"),
     ],
     ids=lambda text: text[:30],
 )
-def test_a_request_that_cannot_be_met_is_refused_with_the_reason(value, reason):
+def test_a_request_that_cannot_be_met_is_refused_with_the_reason(value, reason, cause):
     world = World(trigger=HOURLY)
     world.run_until("10:00")
     world.finish()
     answer = world.request(value)
     assert (answer.state, len(world.manifests)) == ("Refused", 1)
-    assert reason in answer.message
+    assert answer.reason == reason
+    assert cause in answer.message
 
 
 def test_requests_that_a_task_is_created_with_are_all_refused_however_many():
     world = World(requests={f"old{n:02}": "run" for n in range(40)})
-    assert "8 requests must wait" in world.status.message
+    assert world.status.waiting_requests == 8
     for answer in world.status.requests:
         del world.task.metadata.annotations[f"request.ontick.dev/{answer.token}"]
     world.settle()
