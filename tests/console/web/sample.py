@@ -4,11 +4,11 @@ import random
 from datetime import timedelta
 from itertools import takewhile
 
-from sqlalchemy import insert, update
+from sqlalchemy import insert
 
 from ontick.api.scalars import format_instant as stamp
 from ontick.api.spec import Trigger
-from ontick.console.storage.tables import attempts, gaps
+from ontick.console.storage.tables import gaps
 from ontick.core.schedule import schedule_of
 from tests.console.web.site import NOW, ago, run, task
 
@@ -39,6 +39,7 @@ _TASKS = {
     "shop/abandoned-carts": ({"every": "30m"}, 20),
     "shop/price-feed": ({"cron": "15 */3 * * *"}, 45),
     "shop/sitemap": ({"cron": "0 0 * * *"}, 30),
+    "shop/stock-sync": ({"cron": "45 * * * *"}, 70),
 }
 
 
@@ -53,12 +54,14 @@ def fill(site):
         status |= {"nextRunTime": coming, "lastResult": "Succeeded"}
         status |= _TROUBLE.get(name, lambda _: {})(runs)
         good = [each["endTime"] for each in runs if each["state"] == "Succeeded"]
-        status |= {"lastSuccessfulTime": good[-1], "counts": {"succeeded": len(good)}}
+        counts = {"succeeded": len(good), "failed": sum(r["state"] == "Failed" for r in runs)}
+        status |= {"lastSuccessfulTime": good[-1], "counts": counts}
         spec = {"trigger": trigger, "suspend": status["phase"] == "Suspended"}
         made = task(namespace, name, labels={"team": namespace}, status=status, **spec)
         site.put(made)
         site.record(made, runs)
-    site.write(_add_logs_and_gaps)
+    site.store_log(LOG)
+    site.write(_add_gaps)
     site.wait_for_text("/", "start together")
 
 
@@ -79,6 +82,8 @@ def _again(runs, index, *ends, **fields):
 def _failing(runs):
     for index in (-2, -1):
         _again(runs, index, *[(1, REFUSED)] * 3, seconds=16)
+    asked = {"origin": "Request", "request": "a41f", "requestedBy": "oidc:on-call"}
+    runs[-3] |= asked | {"note": "A customer's invoice is missing", "parameters": {"MODE": "quick"}}
     return {"lastResult": "Failed", "consecutiveFailures": 2, "deadLetters": runs[:-3:-1]}
 
 
@@ -106,6 +111,13 @@ def _unmet(runs):
     return _condition("MeetsExpectations", False, "RunTooLong", message, ago(hours=6, minutes=27))
 
 
+def _held(runs):
+    _again(runs, -1, (137, None))
+    message = f"Run {len(runs)} is a dead letter and onFailure is Hold; replay or dismiss it"
+    held = {"phase": "Held", "waitingReason": "Held", "message": message}
+    return held | {"lastResult": "Failed", "deadLetters": runs[-1:]}
+
+
 def _suspended(runs):
     message = "No scheduled run starts while spec.suspend is set"
     return {"phase": "Suspended", "message": message, "nextRunTime": None}
@@ -117,11 +129,11 @@ _TROUBLE = {
     "price-feed": _stalled,
     "warehouse-export": _unmet,
     "image-cleanup": _suspended,
+    "stock-sync": _held,
 }
 
 
-def _add_logs_and_gaps(connection):
-    connection.execute(update(attempts).values(log=LOG, log_state="Stored", container="task"))
+def _add_gaps(connection):
     invoices = {"namespace": "billing", "task": "invoices", "task_uid": "billing-invoices"}
     slot = ago(days=15).replace(hour=6, minute=0, second=0)
     missed = {"kind": "Missed", "reason": "TooLate", "count": 2, "time": slot}

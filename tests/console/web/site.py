@@ -1,23 +1,30 @@
-"""The pages without a cluster: tasks and runs are put straight into memory and the database."""
+"""The web server here, with tasks and runs put straight into its memory and database."""
 
 import asyncio
+import re
 import threading
 import time
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
+from html import unescape
 
 import requests
 from prometheus_client import CollectorRegistry
+from sqlalchemy import update
 
 from devtools.cluster.ports import free_port
 from devtools.cluster.waiting import wait_for
 from ontick.api.scalars import format_instant
 from ontick.console.current import CurrentTasks
+from ontick.console.probes import probe_routes
 from ontick.console.recorder.history import TaskHistory
 from ontick.console.settings import Settings
 from ontick.console.storage.database import Database
+from ontick.console.storage.tables import attempts
 from ontick.console.web.backend import Backend
 from ontick.console.web.server import serve
+from ontick.kube.client import Client
+from ontick.kube.login import Login
 
 NOW = datetime(2027, 3, 9, 8, 42, 17, tzinfo=UTC)
 
@@ -26,7 +33,7 @@ def ago(**amount):
     return NOW - timedelta(**amount)
 
 
-def task(namespace, name, *, uid=None, labels=None, status=None, **spec):
+def task(namespace, name, *, uid=None, created=None, labels=None, status=None, **spec):
     metadata = {
         "namespace": namespace,
         "name": name,
@@ -34,7 +41,7 @@ def task(namespace, name, *, uid=None, labels=None, status=None, **spec):
         "labels": labels or {},
         "generation": 1,
         "resourceVersion": str(time.monotonic_ns()),
-        "creationTimestamp": format_instant(ago(days=90)),
+        "creationTimestamp": format_instant(created or ago(days=90)),
     }
     status = {"observedGeneration": 1, "phase": "Idle", **(status or {})}
     return {"metadata": metadata, "spec": {"image": "job", **spec}, "status": status}
@@ -62,11 +69,18 @@ def run(number, start, *ends, seconds=60, late=0, **fields):
     return body | result | {"endTime": format_instant(ended)} | fields
 
 
+def words(response):
+    """The text of a page, as a reader sees it."""
+    return " ".join(unescape(re.sub("<[^>]*>", " ", response.text)).split())
+
+
 class Site:
     """It serves from a thread of its own, at a time that stands still."""
 
-    def __init__(self, database_url):
-        self.now, self.lag = NOW, timedelta(0)
+    def __init__(self, database_url, *, kubeconfig=None, now=NOW, **settings):
+        """Reviews and live logs need `kubeconfig`."""
+        self.now, self.lag = now, timedelta(0)
+        self._kubeconfig, self._settings = kubeconfig, settings
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.tasks = CurrentTasks()
@@ -91,15 +105,20 @@ class Site:
         self.database = await self._stack.enter_async_context(
             await Database.open(self._database_url)
         )
+        client, registry = None, CollectorRegistry()
+        if self._kubeconfig:
+            login = await Login.load(str(self._kubeconfig), None)
+            client = await self._stack.enter_async_context(Client(login, timeout=30))
         self.backend = Backend(
-            Settings(listen=("127.0.0.1", self.port)),
-            None,
+            Settings(listen=("127.0.0.1", self.port), **self._settings),
+            client,
             self.database,
             self.tasks,
             now=lambda: self.now,
             recording_lag=lambda: self.lag,
         )
-        await self._stack.enter_async_context(serve(self.backend, [], CollectorRegistry()))
+        probes = probe_routes(lambda: True, registry)
+        await self._stack.enter_async_context(serve(self.backend, probes, registry))
         self._stack.callback(asyncio.create_task(self.backend.keep_current()).cancel)
 
     def call(self, coroutine):
@@ -135,10 +154,15 @@ class Site:
     def write(self, work):
         return self.call(self.database.write(work))
 
-    def get(self, path, **options):
+    def store_log(self, text):
+        """For every attempt so far."""
+        stored = update(attempts).values(log=text, log_state="Stored", container="task")
+        self.write(lambda connection: connection.execute(stored))
+
+    def get(self, path, *, method="GET", **options):
         with requests.Session() as session:
             session.trust_env = False
-            return session.get(self.url + path, timeout=30, **options)
+            return session.request(method, self.url + path, timeout=30, **options)
 
-    def wait_for_text(self, path, words, **options):
-        return wait_for(lambda: words in self.get(path, **options).text, f"{words!r} on {path}")
+    def wait_for_text(self, path, text, **options):
+        wait_for(lambda: text in words(self.get(path, **options)), f"{text!r} on {path}")

@@ -1,6 +1,7 @@
 """The minutes in which each task will start, worked out in the background."""
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
@@ -9,6 +10,8 @@ from datetime import datetime, timedelta
 from ontick.console.current import CurrentTask, CurrentTasks
 from ontick.console.web.reading.fleet import model_of
 from ontick.views.timeline import Entry, start_minutes, timing_of
+
+log = logging.getLogger(__name__)
 
 SPAN = timedelta(hours=24)
 
@@ -60,12 +63,17 @@ class Forecast:
             inputs = (task.generation, task.phase, task.next_run_time)
             if self._inputs.get(task.uid) != inputs:
                 self._inputs[task.uid] = inputs
-                self._minutes[task.uid] = self._minutes_of(task, hour)
+                try:
+                    self._minutes[task.uid] = self._minutes_of(task, hour)
+                except Exception:  # One odd task must not end the console.
+                    log.exception("Cannot chart %s/%s", task.namespace, task.name)
+                    self._minutes[task.uid] = frozenset()
                 if time.monotonic() - turn > _TURN_SECONDS:
                     await asyncio.sleep(_TURN_SECONDS)  # Requests need several turns of the loop.
                     turn = time.monotonic()
         for uid in self._minutes.keys() - {task.uid for task in tasks}:
             del self._minutes[uid]
+            self._inputs.pop(uid, None)
 
     def _minutes_of(self, task: CurrentTask, hour: datetime) -> Minutes:
         if not (timing := timing_of(Entry.of(model_of(task)))):

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.console.web.site import Site
+
+
+@pytest.fixture
+def site(sqlite_url):
+    with Site(sqlite_url) as site:
+        yield site
+
+
+@pytest.fixture
+def either_site(database_url):
+    """On SQLite, and on PostgreSQL."""
+    with Site(database_url) as site:
+        yield site

@@ -1,0 +1,260 @@
+"""Who sees what. Tokens and rights are those of a real API server."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import requests
+
+from devtools.cluster.waiting import wait_for
+from ontick.api.scalars import format_instant as stamp
+from ontick.console.errors import ConsoleError
+from ontick.console.settings import Auth, Settings
+from ontick.console.web.access import rights
+from ontick.console.web.access.identity import identity_for
+from ontick.console.web.routes import log
+from tests.console.web.accounts import LOGS, TASKS, Account, grant
+from tests.console.web.site import Site, run, task, words
+from tests.tasks import IMAGE
+
+SECRET = "0123456789abcdef0123"
+THEIRS = "their-namespace"
+ROUTES = ("/", "/runs", "/api/v1/runs")
+OF_A_TASK = ("/tasks/{}", "/tasks/{}/runs/1", "/api/v1/tasks/{}/runs/1/log")
+
+
+@pytest.fixture
+def open_site(access, sqlite_url):
+    def start(auth=Auth.TOKEN, kubeconfig=access.admin, **settings):
+        now = datetime.now(UTC) + timedelta(hours=1)
+        return Site(sqlite_url, kubeconfig=kubeconfig, now=now, auth=auth, **settings)
+
+    return start
+
+
+def fill(site, namespace):
+    """Ours, theirs, and what an earlier tenant of our namespace left. All have failed."""
+    since, earlier = site.now - timedelta(minutes=30), site.now - timedelta(hours=5)
+    status = {"lastResult": "Failed", "phase": "Scheduled"}
+    fields = {"created": since, "status": status, "trigger": {"cron": "0 * * * *"}}
+    ours = task(namespace, "ours", labels={"tier": "a"}, **fields)
+    theirs = task(THEIRS, "their-task", labels={"tier": "a"}, **fields)
+    site.put(ours, theirs)
+    for each in (ours, theirs):
+        site.record(each, [run(1, since, (1, "no"))])
+    site.record(task(namespace, "ours", uid="old-uid"), [run(9, earlier, (1, "old-message"))])
+    site.record(task(namespace, "old-task"), [run(1, earlier)])
+    site.store_log("the log\n")
+
+
+def runs_seen(site, headers):
+    items = site.get("/api/v1/runs", headers=headers).json()["items"]
+    return sorted(f"{item['task']}#{item['id']}" for item in items)
+
+
+def test_a_viewer_learns_nothing_of_other_namespaces_or_earlier_tenants(
+    open_site, cluster, namespace
+):
+    team = Account(cluster, namespace, "team")
+    team.grant(TASKS, namespace)
+    team.grant(LOGS, namespace)
+    with open_site() as site:
+        fill(site, namespace)
+
+        def get(path):
+            return site.get(path, headers=team.headers)
+
+        site.wait_for_text("/", "No two tasks start in the same minute", headers=team.headers)
+        assert "Tasks 1 Need attention 1" in words(get("/"))
+        assert runs_seen(site, team.headers) == ["ours#1"]
+        own = [path.format(f"{namespace}/ours") for path in OF_A_TASK]
+        searches = ["/?label=tier", "/?q=t", "/?state=Failing", "/runs?since=30d&state=Failed"]
+        for path in (*ROUTES, *own, *searches, "/metrics", "/readyz"):
+            response = get(path)
+            assert response.status_code == 200, path
+            assert not re.search("their-|old-", response.text), path
+        assert "0 succeeded, 1 failed" in words(get(own[0]))
+        assert get("/api/v1/runs?task=their-task").json() == {"items": [], "next": None}
+        assert namespace not in get("/metrics").text
+
+        # What exists and what does not get the same answer.
+        for path in (*OF_A_TASK, *(f"{route}?namespace={{}}" for route in ROUTES)):
+            names = (THEIRS, "empty") if "?" in path else (f"{THEIRS}/their-task", "empty/none")
+            real, unreal = (get(path.format(name)) for name in names)
+            assert (real.status_code, unreal.status_code) == (403, 403), path
+            assert real.text.replace(THEIRS, "empty") == unreal.text
+        for path in OF_A_TASK:
+            old, never = (get(path.format(f"{namespace}/{name}")) for name in ("old-task", "none"))
+            assert (old.status_code, never.status_code) == (404, 404), path
+            assert old.text.replace("old-task", "none") == never.text
+        assert get(f"/tasks/{namespace}/ours/runs/9?uid=old-uid").status_code == 404
+
+
+def test_a_log_needs_pods_log_and_an_old_one_needs_it_everywhere(open_site, cluster, namespace):
+    nobody, lister, reader, auditor, admin = (
+        Account(cluster, namespace, name)
+        for name in ("nobody", "lister", "reader", "auditor", "admin")
+    )
+    lister.grant(TASKS, namespace)
+    reader.grant(LOGS, namespace)
+    auditor.grant(TASKS)
+    auditor.grant(LOGS, namespace)
+    admin.grant(TASKS)
+    admin.grant(LOGS)
+    with open_site() as site:
+        fill(site, namespace)
+
+        def logs(account):
+            runs = (f"{namespace}/ours/runs/1", f"{namespace}/ours/runs/9")
+            paths = (f"/api/v1/tasks/{each}/log" for each in (*runs, f"{THEIRS}/their-task/runs/1"))
+            return [site.get(path, headers=account.headers).status_code for path in paths]
+
+        assert logs(nobody) == logs(lister) == logs(reader) == [403, 403, 403]
+        assert logs(auditor) == [200, 403, 403]
+        assert logs(admin) == [200, 200, 200]
+        assert runs_seen(site, nobody.headers) == runs_seen(site, reader.headers) == []
+        assert len(runs_seen(site, auditor.headers)) == 4
+
+
+def test_a_run_that_never_started_does_not_pass_to_the_next_tenant(open_site, cluster, namespace):
+    team = Account(cluster, namespace, "team")
+    team.grant(TASKS, namespace)
+    with open_site() as site:
+        now, site.now = site.now, site.now - timedelta(days=1)
+        due = {"id": 1, "state": "Due", "scheduledTime": stamp(site.now)}
+        site.record(task(namespace, "old-task"), [due])
+        site.now = now  # The console returns, and finds the task gone.
+        site.record(task(namespace, "old-task"), [due | {"state": "Unknown"}])
+        assert runs_seen(site, team.headers) == []
+
+
+def test_a_console_that_may_not_read_namespaces_still_hides_older_runs(
+    open_site, cluster, namespace
+):
+    team, console = Account(cluster, namespace, "team"), Account(cluster, namespace, "console")
+    team.grant(TASKS, namespace)
+    for group, kind in (("authentication", "token"), ("authorization", "subjectaccess")):
+        reviews = {"apiGroups": [f"{group}.k8s.io"], "resources": [f"{kind}reviews"]}
+        console.grant(reviews | {"verbs": ["create"]})
+    with open_site(kubeconfig=console.kubeconfig) as site:
+        fill(site, namespace)
+        assert runs_seen(site, team.headers) == ["ours#1"]
+
+
+def test_answers_are_cached_and_a_failed_review_lets_nobody_in(open_site, cluster, namespace):
+    team, console = Account(cluster, namespace, "team"), Account(cluster, namespace, "console")
+    revoke = team.grant(TASKS, namespace)
+    with open_site() as site:
+        fill(site, namespace)
+        assert runs_seen(site, team.headers) == ["ours#1"]
+        revoke()
+        assert runs_seen(site, team.headers) == ["ours#1"]
+    with open_site(kubeconfig=console.kubeconfig) as site:
+        for path in ROUTES:
+            assert site.get(path, headers=team.headers).status_code == 503
+
+
+def test_a_revoked_right_ends_a_live_log(open_site, cluster, namespace, node, monkeypatch):
+    monkeypatch.setattr(rights, "CACHE_SECONDS", 0.2)
+    monkeypatch.setattr(log, "_RECHECK_SECONDS", 0)
+    team = Account(cluster, namespace, "team")
+    team.grant(TASKS, namespace)
+    revoke = team.grant(LOGS, namespace)
+    chatty = {"image": IMAGE, "command": ["sh", "-c", "while sleep 0.1; do echo more; done"]}
+    metadata = {"name": "pod", "namespace": namespace}
+    metadata["labels"] = {"batch.kubernetes.io/job-name": "job-1-1"}
+    spec = {"containers": [{"name": "task", **chatty}], "terminationGracePeriodSeconds": 0}
+    with open_site() as site:
+        site.record(task(namespace, "ours"), [run(1, site.now, None)])
+        path = f"/api/v1/tasks/{namespace}/ours/runs/1/log"
+        assert site.get(path, headers=team.headers).status_code == 404
+        cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        wait_for(lambda: "more\n" in site.get(path, headers=team.headers).text, "the pod's log")
+
+        lines = site.get(f"{path}?follow=true", headers=team.headers, stream=True).iter_lines(1)
+        assert next(lines) == b"more"
+        revoke()
+        with pytest.raises(requests.exceptions.ChunkedEncodingError):
+            for _ in range(600):
+                next(lines)
+        assert site.get(path, headers=team.headers).status_code == 403
+
+
+def test_signing_in_needs_a_real_token_and_the_consoles_own_form(open_site, cluster, namespace):
+    team = Account(cluster, namespace, "team")
+    with open_site() as site:
+        paths = (*ROUTES, *(path.format("a/b") for path in OF_A_TASK))
+        for header in ("", "Bearer", "Bearer wrong", "Bearer é", f"Basic {team.token}"):
+            for path in paths:
+                response = site.get(path, headers={"Authorization": header})
+                assert response.status_code == 401, (header, path)
+                assert response.headers["WWW-Authenticate"].startswith("Bearer")
+
+        def sign_in(token=team.token, destination="/runs?since=1h", **headers):
+            form = {"token": token, "destination": destination}
+            options = {"data": form, "headers": headers, "allow_redirects": False}
+            return site.get("/sign-in", method="POST", **options)
+
+        response = sign_in(f" {team.token}\r\n", Origin=site.url)
+        assert (response.status_code, response.headers["Location"]) == (303, "./runs?since=1h")
+        assert "HttpOnly" in response.headers["Set-Cookie"]
+        assert team.name in site.get("/", cookies=response.cookies).text
+        assert "Secure" in sign_in(Origin=site.url.replace("http", "https")).headers["Set-Cookie"]
+        assert sign_in(destination="//elsewhere.example").headers["Location"].startswith("./")
+        assert sign_in(destination="https://elsewhere.example").headers["Location"] == "./"
+        for refused, status in (
+            (sign_in("wrong-token"), 401),
+            (sign_in("x" * 5000), 401),
+            (sign_in(Origin="https://elsewhere.example"), 403),
+            (sign_in(**{"Sec-Fetch-Site": "same-site"}), 403),
+        ):
+            assert (refused.status_code, refused.headers.get("Set-Cookie")) == (status, None)
+            assert "wrong-token" not in refused.text
+
+
+def test_a_proxy_is_believed_only_with_its_secret(open_site, cluster, namespace, tmp_path):
+    (file := tmp_path / "secret").write_text(f"\ufeff{SECRET}\r\n")
+    grant(cluster, "User", "oidc:ann", TASKS, namespace)
+    grant(cluster, "Group", "shop", TASKS, namespace)
+    with open_site(Auth.PROXY, proxy_secret_file=file, proxy_user_prefix="oidc:") as site:
+        fill(site, namespace)
+
+        def headers(user, groups="", secret=SECRET):
+            forwarded = {"X-Forwarded-User": user, "X-Forwarded-Groups": groups}
+            return forwarded | {"X-Ontick-Proxy-Secret": secret}
+
+        assert runs_seen(site, headers("ann")) == ["ours#1"]
+        assert runs_seen(site, headers("bob", "sales, shop")) == ["ours#1"]
+        assert runs_seen(site, headers("bob", "sales")) == []
+        assert runs_seen(site, headers("bob", "system:masters")) == []
+        for wrong in ({}, headers("ann", secret=""), headers("ann", secret="é"), headers("")):
+            assert [site.get(path, headers=wrong).status_code for path in ROUTES] == [401] * 3
+        assert site.get("/sign-in", method="POST").status_code == 404
+
+
+def test_without_auth_only_a_local_host_header_is_answered(site):
+    for host, status in {
+        "localhost:9000": 200,
+        "[::1]:8081": 200,
+        "127.0.0.1": 200,
+        "elsewhere.example": 403,
+        "localhost.elsewhere.example:8081": 403,
+        "127.0.0.1.elsewhere.example": 403,
+        "[": 403,
+    }.items():
+        for path in ROUTES:
+            assert site.get(path, headers={"Host": host}).status_code == status, host
+
+
+def test_settings_that_would_leave_the_console_open_stop_it(tmp_path):
+    (short := tmp_path / "short").write_text("secret")
+    for settings, cause in (
+        (Settings(listen=("0.0.0.0", 8081)), "--auth none would show"),
+        (Settings(listen=("", 8081)), "--auth none would show"),
+        (Settings(auth=Auth.PROXY), "needs --proxy-secret-file"),
+        (Settings(auth=Auth.PROXY, proxy_secret_file=short), "16 or more"),
+        (Settings(auth=Auth.PROXY, proxy_secret_file=tmp_path / "none"), "No such file"),
+        (Settings(proxy_secret_file=short), "goes with --auth proxy"),
+    ):
+        with pytest.raises(ConsoleError, match=cause):
+            identity_for(settings, reviews=None)
