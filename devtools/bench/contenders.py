@@ -1,4 +1,4 @@
-"""The same daily job, as a ScheduledTask and as a CronJob, next due at any chosen second."""
+"""The same recurring job, as a ScheduledTask and as a CronJob, next due at any chosen second."""
 
 import time
 from abc import ABC, abstractmethod
@@ -13,7 +13,7 @@ from ontick.api.names import API_VERSION, KIND, REQUEST_PREFIX
 NAME_LABEL = "bench.ontick.dev/name"
 """On each Job and pod: the task or CronJob that it came from."""
 
-_DAY = 24 * 3600
+DAY = 24 * 3600
 
 
 def job_template(name: str) -> Object:
@@ -31,10 +31,12 @@ def _instant(timestamp: int) -> str:
 class Contender(ABC):
     cluster: Cluster
     namespace: str
+    period: int = DAY
+    """In seconds."""
 
     @abstractmethod
     def create(self, name: str, due: int | None = None, *, urgent: bool = False) -> None:
-        """Without `due`, its first slot is a day away."""
+        """Without `due`, its first slot is one period away."""
 
     @abstractmethod
     def set_due(self, name: str, due: int) -> None: ...
@@ -50,8 +52,8 @@ class Ontick(Contender):
     trigger: Mapping[str, object] = field(default_factory=dict)
 
     def create(self, name: str, due: int | None = None, *, urgent: bool = False) -> None:
-        first = _instant(due or int(time.time()) + _DAY)
-        trigger = {"every": "24h", "notBefore": first, **self.trigger}
+        first = _instant(due or int(time.time()) + self.period)
+        trigger = {"every": f"{self.period}s", "notBefore": first, **self.trigger}
         spec = {"trigger": trigger, "jobTemplate": job_template(name), **self.spec}
         self.cluster.create(
             {
@@ -77,7 +79,7 @@ class Ontick(Contender):
 
 
 class CronJob(Contender):
-    """`@every 24h` counts from `lastScheduleTime`, so setting that chooses the next slot.
+    """`@every` counts from `lastScheduleTime`, so setting that chooses the next slot.
 
     The controller then waits for it as it does for any slot. It has no notion of urgency.
     """
@@ -88,14 +90,14 @@ class CronJob(Contender):
                 "apiVersion": "batch/v1",
                 "kind": "CronJob",
                 "metadata": {"name": name, "namespace": self.namespace},
-                "spec": {"schedule": "@every 24h", "jobTemplate": job_template(name)},
+                "spec": {"schedule": f"@every {self.period}s", "jobTemplate": job_template(name)},
             }
         )
         if due:
             self.set_due(name, due)
 
     def set_due(self, name: str, due: int) -> None:
-        patch = {"status": {"lastScheduleTime": _instant(due - _DAY)}}
+        patch = {"status": {"lastScheduleTime": _instant(due - self.period)}}
         self.cluster.patch("CronJob", name, self.namespace, patch, "status")
 
     def run_now(self, name: str, number: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from devtools.bench.contenders import Contender, CronJob, Ontick, job_template
+from devtools.bench.contenders import DAY, Contender, CronJob, Ontick, job_template
 from devtools.bench.quiet import wait_until_quiet
 from devtools.bench.trial import Trial
 from devtools.cluster.control_plane import LIFTED_RATE_LIMITS, ControlPlane
@@ -13,6 +13,7 @@ from devtools.cluster.stand_in.registration import Registration
 from devtools.cluster.waiting import wait_for
 
 _NODES = 10
+_START_SECONDS = 600
 _CONTROLLER_MANAGER_FLAGS = (
     "--node-monitor-grace-period=24h",  # Nodes without a kubelet stay untainted.
     "--terminated-pod-gc-threshold=0",  # Finished pods stay, however many.
@@ -22,6 +23,7 @@ _CONTROLLER_MANAGER_FLAGS = (
 class Testbed:
     def __init__(self, trial: Trial, plane: ControlPlane) -> None:
         self.trial, self.plane, self.cluster = trial, plane, plane.cluster
+        self.running_operator: Operator | None = None
         self._operator_kubeconfig = install(self.cluster)
         plane.restart_controller_manager()
 
@@ -52,12 +54,17 @@ class Testbed:
         stem = options.directory / self.trial.scenario
         pid_file = stem.with_suffix(".pid")
         flags += options.operator_flags
-        with Operator(self.cluster, *flags, kubeconfig=self._operator_kubeconfig) as operator:
+        kubeconfig = self._operator_kubeconfig
+        with Operator(
+            self.cluster, *flags, kubeconfig=kubeconfig, timeout=_START_SECONDS
+        ) as operator:
             pid_file.write_text(f"{operator.pid}\n")
             self.trial.say(f"the operator is ready; its pid, {operator.pid}, is in {pid_file}")
+            self.running_operator = operator
             try:
                 yield operator
             finally:
+                self.running_operator = None
                 pid_file.unlink(missing_ok=True)
                 with stem.with_suffix(".log").open("a") as log:
                     log.write(operator.log)
@@ -69,8 +76,11 @@ class Testbed:
         *,
         spec: Mapping[str, object] | None = None,
         trigger: Mapping[str, object] | None = None,
+        period: int = DAY,
     ) -> Iterator[Contender]:
         """CronJob for the name "cronjob", and ontick with these settings for any other.
+
+        The turn "direct" has the direct launcher.
 
         Each turn starts on an idle cluster, in a namespace of that name. What it leaves behind is
         inert, since an operator serves only its own turn.
@@ -79,10 +89,11 @@ class Testbed:
         self.add_namespace(name)
         wait_until_quiet(self.cluster)
         if name == "cronjob":
-            yield CronJob(self.cluster, name)
+            yield CronJob(self.cluster, name, period)
         else:
-            with self.operator("--namespace", name):
-                yield Ontick(self.cluster, name, spec or {}, trigger or {})
+            launcher = "direct" if name == "direct" else "job-controller"
+            with self.operator("--namespace", name, "--launcher", launcher):
+                yield Ontick(self.cluster, name, period, spec or {}, trigger or {})
 
 
 @contextmanager

@@ -12,5 +12,13 @@ def cpu_seconds(pid: int) -> float:
 
 def peak_megabytes(pid: int) -> float:
     """The most that it has ever had resident, in millions of bytes."""
-    kibibytes = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    return _megabytes(pid, "VmHWM:")
+
+
+def resident_megabytes(pid: int) -> float:
+    return _megabytes(pid, "VmRSS:")
+
+
+def _megabytes(pid: int, field: str) -> float:
+    kibibytes = Path(f"/proc/{pid}/status").read_text().partition(field)[2].split()[0]
     return int(kibibytes) * 1024 / 1e6

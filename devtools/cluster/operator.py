@@ -33,7 +33,10 @@ class Operator:
         *flags: str,
         env: Mapping[str, str] | None = None,
         kubeconfig: Path | None = None,
+        timeout: float = 60,
     ) -> None:
+        """`timeout` is for becoming ready, and for each request to it."""
+        self._timeout = timeout
         self.address = f"127.0.0.1:{free_port()}"
         self._command = [str(ONTICK), self.subcommand, "--listen", self.address, *flags]
         self._cleanup = ExitStack()
@@ -79,7 +82,7 @@ class Operator:
         self._process = Process(self._command, log=self._log, env=self._env)
         self._cleanup.callback(self._process.kill)
         if wait:
-            self._process.wait_until_ready(self.is_ready, timeout=60)
+            self._process.wait_until_ready(self.is_ready, self._timeout)
 
     def stop(self, timeout: float = 30) -> int:
         """Send SIGTERM, and return the exit code."""
@@ -107,7 +110,7 @@ class Operator:
     def http(self, path: str) -> requests.Response:
         with requests.Session() as session:
             session.trust_env = False
-            return session.get(f"http://{self.address}{path}", timeout=10)
+            return session.get(f"http://{self.address}{path}", timeout=self._timeout)
 
     def is_ready(self) -> bool:
         try:

@@ -25,9 +25,11 @@ def result(measured, scale=1.0):
 
 def crowd(*, cronjob, staged, pods_ahead=1, settled=True):
     def turn(seconds):
-        return {"settled": settled, "pods_ahead": pods_ahead, "urgent": 1, "pod": [seconds]}
+        others = {"urgent": 1, "unrelated": 1}
+        return {"settled": settled, "pods_ahead": pods_ahead, "pod": [seconds]} | others
 
-    return {"cronjob": turn(cronjob), "unstaged": turn(cronjob), "staged": turn(staged)}
+    slow, quick = turn(cronjob), turn(staged)
+    return {"cronjob": slow, "unstaged": slow, "staged": quick, "direct": quick}
 
 
 def cells(report, words):
@@ -76,6 +78,10 @@ def test_a_target_is_met_only_if_every_repeat_meets_it(values, expected):
         ("high-priority", Reading(2, 3), Reading(2.1, 50)),
         ("high-priority", Reading(4, 100), Reading(4.1, 100)),
         ("lifted, staged", Reading(4, 4), Reading(4.01, 4)),
+        ("lifted, direct", Reading(5, 4), Reading(5.01, 4)),
+        ("direct: runs a minute", Reading(1000, 200), Reading(999, 200)),
+        ("within their minute", Reading(0), Reading(1)),
+        ("successful run, direct", Reading(14, 21), Reading(15, 21)),
         ("jitter", Reading(0.99), Reading(1)),
         ("the controller itself", Reading(7, 8), Reading(8, 8)),
         ("by everyone", Reading(19, 20), Reading(20, 20)),
@@ -126,11 +132,12 @@ def test_writes_are_counted_for_each_run_by_the_controller_and_by_everyone():
         return {"runs": 2, "account": account, "writes": writes, "lease_writes": 5, "seconds": 10}
 
     measured = {"ontick": turn("ontick", 10), "cronjob": turn("cronjob-controller", 16)}
+    measured["direct"] = turn("ontick", 6)
     report = render({"writes": [result(measured)]})
     assert cells(report, "the controller itself")[:2] == ["5", "8"]
     assert cells(report, "by everyone")[:2] == ["8", "11"]
     assert cells(report, "Renewals")[0] == "30"
-    assert cells(report, "patch pods") == ["patch pods", "3", "3"]
+    assert cells(report, "patch pods") == ["patch pods", "3", "3", "3"]
 
 
 def test_stored_results_are_read_back_as_they_were(tmp_path):

@@ -56,7 +56,7 @@ def _caveats(stored: Stored) -> Iterator[str]:
 
 
 def _writes(results: Sequence[Result]) -> str:
-    sides = ("ontick", "cronjob")
+    sides = ("ontick", "direct", "cronjob")
     per_run: dict[tuple[str, str], dict[str, float]] = defaultdict(lambda: dict.fromkeys(sides, 0))
     for result in results:
         for side in sides:
@@ -65,7 +65,7 @@ def _writes(results: Sequence[Result]) -> str:
                 for request, count in requests.items():
                     per_run[writer, request][side] += count / turn["runs"] / len(results)
     return _table(
-        ["Writer", "Writes for one run, mean", "ontick", "CronJob"],
+        ["Writer", "Writes for one run, mean", "ontick", "ontick, direct", "CronJob"],
         (
             [*what, *(f"{counts[side]:.3g}" if counts[side] else "" for side in sides)]
             for what, counts in sorted(per_run.items())

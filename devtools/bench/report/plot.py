@@ -17,6 +17,7 @@ _LINES = {
     "cronjob": ("CronJob", "#d55e00", "--"),
     "ontick": ("ontick", "#0072b2", "-"),
     "unstaged": ("ontick", "#0072b2", "-"),
+    "direct": ("ontick, direct", "#cc79a7", "-"),
     "staged": ("ontick, staged", "#009e73", "-"),
 }
 

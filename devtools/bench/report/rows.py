@@ -57,12 +57,23 @@ def _fleet_lateness(fleet: Object) -> float:
     return float(median(fleet["lone"]["pod"]))
 
 
+def _late_slots(turn: Object) -> float:
+    return float(turn["slots"] - sum(seconds < 60 for seconds in turn["pod"]))
+
+
+def _last_minutes_growth(turn: Object) -> float:
+    *_, before, last = turn["levels"]
+    return float(max(last[what] / before[what] for what in ("Job", "Pod", "megabytes")))
+
+
 def _worst_growth_of_a_request(measured: Object) -> Reading:
     small, large = measured["small"]["seconds"], measured["large"]["seconds"]
     return Reading(max(median(large[kind]) / median(small[kind]) for kind in large))
 
 
+_A_SIXTH = Target("a sixth of CronJob or less", lambda r: r.ratio <= 1 / 6)
 _FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
+_NO_GROWTH = Target("none, within 20% for noise", lambda r: r.ontick <= 1.2)
 _LINEAR = Target("10 times or less", lambda r: r.ontick <= 10)
 
 ROWS = (
@@ -82,10 +93,31 @@ ROWS = (
     ),
     Row(
         "crowd",
+        "500 due at once, default limits, direct, p99",
+        Unit.SECONDS,
+        _versus("direct", _p99),
+        _A_SIXTH,
+    ),
+    Row(
+        "crowd",
+        "An urgent task due 5 s into that crowd",
+        Unit.SECONDS,
+        _versus("direct", lambda turn: turn["urgent"]),
+        Target("2 s or less", lambda r: r.ontick <= 2),
+    ),
+    Row(
+        "crowd",
+        "An unrelated pod, created 5 s into that crowd",
+        Unit.SECONDS,
+        _versus("direct", lambda turn: turn["unrelated"]),
+        Target("2 s or less", lambda r: r.ontick <= 2),
+    ),
+    Row(
+        "crowd",
         "500 due at once, default limits, staged, p99",
         Unit.SECONDS,
         _versus("staged", _p99),
-        Target("a sixth of CronJob or less", lambda r: r.ratio <= 1 / 6),
+        _A_SIXTH,
     ),
     Row(
         "crowd",
@@ -106,6 +138,34 @@ ROWS = (
         "The same, with the task and the crowd staged",
         Unit.SECONDS,
         _versus("staged", lambda turn: turn["urgent"]),
+    ),
+    Row(
+        "steady",
+        "1,200 due every minute, direct: runs a minute",
+        Unit.NUMBER,
+        _versus("direct", lambda turn: turn["runs_a_minute"]),
+        Target("5 times CronJob or more", lambda r: r.ratio >= 5),
+    ),
+    Row(
+        "steady",
+        "The same: slots that did not start within their minute",
+        Unit.NUMBER,
+        _alone("direct", _late_slots),
+        Target("none", lambda r: r.ontick == 0),
+    ),
+    Row(
+        "steady",
+        "The same: the most that Jobs, pods or memory grew in the fifth minute",
+        Unit.NUMBER,
+        _alone("direct", _last_minutes_growth),
+        Target("level, within 5%", lambda r: r.ontick <= 1.05),
+    ),
+    Row(
+        "lifted",
+        "500 due at once, limits lifted, direct, p99",
+        Unit.SECONDS,
+        _versus("direct", _p99),
+        Target("1.25 times CronJob or less", lambda r: r.ratio <= 1.25),
     ),
     Row(
         "lifted",
@@ -143,9 +203,46 @@ ROWS = (
     ),
     Row(
         "writes",
+        "All API writes for one successful run, direct",
+        Unit.NUMBER,
+        _versus("direct", _all_writes),
+        Target("two thirds of CronJob or fewer", lambda r: r.ratio <= 2 / 3),
+    ),
+    Row(
+        "writes",
         "Renewals of the operator's Lease in a minute, whatever runs",
         Unit.NUMBER,
         _alone("ontick", lambda turn: 60 * turn["lease_writes"] / turn["seconds"]),
+    ),
+    Row(
+        "claim",
+        "The API server's CPU time for one status write",
+        Unit.MILLISECONDS,
+        _alone("whole", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without the CRD's CEL rules",
+        Unit.MILLISECONDS,
+        _alone("no-rules", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without any schema",
+        Unit.MILLISECONDS,
+        _alone("no-schema", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without managedFields",
+        Unit.MILLISECONDS,
+        _alone("no-managed-fields", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without the three runs in the history",
+        Unit.MILLISECONDS,
+        _alone("no-history", lambda claim: claim["cpu_seconds"]),
     ),
     Row(
         "fleet",
@@ -213,7 +310,47 @@ ROWS = (
         "1,000 to 10,000 tasks: growth of one more task's lateness",
         Unit.NUMBER,
         _growth(_fleet_lateness),
-        Target("none, within 20% for noise", lambda r: r.ontick <= 1.2),
+        _NO_GROWTH,
+    ),
+    Row(
+        "huge",
+        "100,000 idle tasks: time to become ready",
+        Unit.SECONDS,
+        _alone("large", _worse_start("ready")),
+    ),
+    Row(
+        "huge",
+        "100,000 idle tasks: peak memory",
+        Unit.MEGABYTES,
+        _alone("large", _worse_start("peak_megabytes")),
+    ),
+    Row(
+        "huge",
+        "100,000 idle tasks: times that the Lease was lost",
+        Unit.NUMBER,
+        _alone("large", _worse_start("leases_lost")),
+        Target("none", lambda r: r.ontick == 0),
+    ),
+    Row(
+        "huge",
+        "10,000 to 100,000 idle tasks: how the time to become ready grows",
+        Unit.NUMBER,
+        _growth(_worse_start("ready")),
+        _LINEAR,
+    ),
+    Row(
+        "huge",
+        "10,000 to 100,000 idle tasks: how peak memory grows",
+        Unit.NUMBER,
+        _growth(_worse_start("peak_megabytes")),
+        _LINEAR,
+    ),
+    Row(
+        "huge",
+        "10,000 to 100,000 idle tasks: how a lone task's lateness grows",
+        Unit.NUMBER,
+        _growth(_fleet_lateness),
+        _NO_GROWTH,
     ),
     Row(
         "heap",

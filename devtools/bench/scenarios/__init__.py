@@ -2,7 +2,18 @@
 
 from collections.abc import Callable
 
-from devtools.bench.scenarios import crowd, fleet, heap, jitter, lone, pages, recorder, writes
+from devtools.bench.scenarios import (
+    claim,
+    crowd,
+    fleet,
+    heap,
+    jitter,
+    lone,
+    pages,
+    recorder,
+    steady,
+    writes,
+)
 from devtools.bench.trial import Trial
 from devtools.cluster.client import Object
 
@@ -11,8 +22,11 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "writes": writes.measure,
     "crowd": crowd.measure_at_default_limits,
     "lifted": crowd.measure_at_lifted_limits,
+    "steady": steady.measure,
+    "claim": claim.measure,
     "lone": lone.measure,
     "fleet": fleet.measure,
+    "huge": fleet.measure_huge,
     "heap": heap.measure,
     "recorder": recorder.measure,
     "pages": pages.measure,

@@ -1,9 +1,9 @@
-"""A crowd that is due at one instant: as CronJobs, as tasks, and as staged tasks."""
+"""A crowd that is due at one instant: as CronJobs, as tasks under each launcher, and staged."""
 
 import time
 
 from devtools.bench.arrivals import bound_pods
-from devtools.bench.contenders import Contender
+from devtools.bench.contenders import Contender, job_template
 from devtools.bench.lateness import await_lateness, create_all
 from devtools.bench.quiet import becomes_quiet
 from devtools.bench.testbed import start_testbed
@@ -11,7 +11,7 @@ from devtools.bench.trial import Trial
 from devtools.cluster.client import Object
 
 _SIZE = 500
-_URGENT, _URGENT_DELAY_SECONDS = "urgent", 5
+_URGENT, _UNRELATED, _URGENT_DELAY_SECONDS = "urgent", "unrelated", 5
 
 # The due time has to be chosen first: changing it would discard what has been staged.
 _LEAD_SECONDS = 6
@@ -33,7 +33,7 @@ def _compare(trial: Trial, *, lifted: bool) -> Object:
     measured = {}
     with start_testbed(trial, lifted=lifted) as bed:
         bed.add_silent_nodes()
-        for name in trial.in_turn(["cronjob", "unstaged", "staged"]):
+        for name in trial.in_turn(["cronjob", "unstaged", "staged", "direct"]):
             staged = name == "staged"
             lead = _LEAD_SECONDS + size * (to_stage_one if staged else _SECONDS_TO_CREATE_ONE)
             with bed.turn(name, spec={"prepareAhead": "1h"} if staged else {}) as side:
@@ -55,11 +55,18 @@ def _rush(trial: Trial, side: Contender, size: int, slot: int, *, urgent: bool) 
         pods_ahead = len(cluster.list("Pod", namespace))
         state = "idle" if settled else "still busy"
         trial.say(f"{namespace}: {pods_ahead} pods are staged, and the cluster is {state}")
+        if urgent:
+            due[_UNRELATED] = due[_URGENT]
+            time.sleep(max(due[_UNRELATED] - time.time(), 0))
+            pod = job_template(_UNRELATED)["spec"]["template"]
+            pod["metadata"] |= {"name": _UNRELATED, "namespace": namespace}
+            cluster.create({"apiVersion": "v1", "kind": "Pod", **pod})
         lateness = await_lateness(trial, pods, due)
     trial.say(f"{namespace}: the last pod was bound {max(lateness.values()):.1f} s late")
     return {
         "settled": settled,
         "pods_ahead": pods_ahead,
         "urgent": lateness.pop(_URGENT, None),
+        "unrelated": lateness.pop(_UNRELATED, None),
         "pod": list(lateness.values()),
     }

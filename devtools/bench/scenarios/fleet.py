@@ -1,7 +1,8 @@
-"""The operator with 1,000 and then 10,000 tasks, each with a finished Job and pod."""
+"""The operator with 1,000 and then 10,000 tasks, and with 10,000 and then 100,000."""
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from devtools.bench.audit import OPERATOR, AuditLog
 from devtools.bench.cloning import Original
@@ -18,18 +19,26 @@ from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
 from ontick.api.names import KIND
 
-_SIZES = {"small": 1000, "large": 10_000}
 _IDLE_SECONDS = {"small": 5, "large": 30}  # The operator renews its watches every 30 s.
 _LONE_SAMPLES = 7
 _RUNS_HERE, _COPIES_HERE = "bench-actual", "bench-copies"
 # It would take many minutes to look up the owner of each copy, and nothing is deleted here.
 _NO_GARBAGE_COLLECTOR = "--controllers=*,-garbage-collector-controller"
 
-_LOOK_TIMEOUT_SECONDS = 180
+_LOOK_TIMEOUT_SECONDS = 900
 _REST_SECONDS, _RESTING_CPU_SECONDS = 0.25, 0.025
 
 
 def measure(trial: Trial) -> Object:
+    """Each task has a finished Job and pod, and the operator starts twice at each size."""
+    return _measure(trial, {"small": 1000, "large": 10_000}, (KIND, "Job", "Pod"), restart=True)
+
+
+def measure_huge(trial: Trial) -> Object:
+    return _measure(trial, {"small": 10_000, "large": 100_000}, (KIND,), restart=False)
+
+
+def _measure(trial: Trial, sizes: dict[str, int], kinds: Sequence[str], *, restart: bool) -> Object:
     with scratch_directory("audit") as directory:
         audit = AuditLog(directory)
         with start_testbed(
@@ -40,40 +49,38 @@ def measure(trial: Trial) -> Object:
             bed.add_namespace(_RUNS_HERE)
             bed.add_namespace(_COPIES_HERE)
             with StandInNode(bed.cluster, _RUNS_HERE, bind=False, instant=True):
-                return _grow(bed, audit)
+                original = _run_original(bed, Ontick(bed.cluster, _RUNS_HERE), kinds)
+                return _grow(bed, audit, original, sizes, restart=restart)
 
 
-def _grow(bed: Testbed, audit: AuditLog) -> Object:
+def _grow(
+    bed: Testbed, audit: AuditLog, original: Original, sizes: dict[str, int], *, restart: bool
+) -> Object:
     trial, side = bed.trial, Ontick(bed.cluster, _RUNS_HERE)
-    original = _run_original(bed, side)
     measured, present = {}, 1
-    for label, full_size in _SIZES.items():
+    for label, full_size in sizes.items():
         size = trial.scaled(full_size, at_least=present + 1)
-        trial.say(f"copying the task, its Job and its pod, up to {size} of each")
+        trial.say(f"copying the task, up to {size}")
         original.clone(_COPIES_HERE, [_name(number) for number in range(present, size)])
         present = size
         wait_until_quiet(bed.cluster)
 
         idle_seconds = trial.scaled(_IDLE_SECONDS[label], at_least=3)
-        started = time.time()
-        with bed.operator() as operator:
-            first = _start_up(trial, operator, started, size)
-            trial.say(f"leaving it idle for {idle_seconds} s")
-            idle_cpu = _cpu_share(operator, idle_seconds)
-            first |= _cost(operator, audit, started)
-        started = time.time()
-        with bed.operator() as operator:
-            restart = _start_up(trial, operator, started, size)
-            wait_until_quiet(bed.cluster)
-            restart |= _cost(operator, audit, started)
-            lone = lone_lateness(trial, side, trial.scaled(_LONE_SAMPLES, at_least=3), prefix=label)
-            _await_success(side)
-        measured[label] = {
-            "size": size,
-            "starts": [first, restart],
-            "idle_cpu": idle_cpu,
-            "lone": lone,
-        }
+        result: Object = {"size": size, "starts": []}
+        for is_last in (False, True) if restart else (True,):
+            started = time.time()
+            with bed.operator() as operator:
+                start = _start_up(trial, operator, started, size)
+                if not result["starts"]:
+                    trial.say(f"leaving it idle for {idle_seconds} s")
+                    result["idle_cpu"] = _cpu_share(operator, idle_seconds)
+                wait_until_quiet(bed.cluster)
+                result["starts"].append(start | _cost(operator, audit, started))
+                if is_last:
+                    samples = trial.scaled(_LONE_SAMPLES, at_least=3)
+                    result["lone"] = lone_lateness(trial, side, samples, prefix=label)
+                    _await_success(side)
+        measured[label] = result
     return measured
 
 
@@ -81,11 +88,11 @@ def _name(number: int) -> str:
     return f"task-{number:07}"
 
 
-def _run_original(bed: Testbed, side: Ontick) -> Original:
+def _run_original(bed: Testbed, side: Ontick, kinds: Sequence[str]) -> Original:
     with bed.operator():
         side.create(_name(0), bed.trial.due_in(2))
         _await_success(side)
-    return Original(bed.plane, side.namespace, _name(0))
+    return Original(bed.plane, side.namespace, _name(0), kinds)
 
 
 def _await_success(side: Ontick) -> None:
@@ -131,5 +138,6 @@ def _cost(operator: Operator, audit: AuditLog, since: float) -> Object:
         raise BenchError("the audit log does not show the operator taking its Lease")
     return {
         "peak_megabytes": peak_megabytes(operator.pid),
+        "leases_lost": operator.log.count("No longer leading"),
         "writes": Counter(write.request for write in own if not write.is_lease),
     }

@@ -18,7 +18,7 @@ from devtools.cluster.waiting import wait_for
 _RUNS = 3
 _HISTORY = 3  # The default on both sides.
 _LEAD_SECONDS = 3
-_OWN_ACCOUNT = {"ontick": OPERATOR, "cronjob": "cronjob-controller"}
+_OWN_ACCOUNT = {"ontick": OPERATOR, "direct": OPERATOR, "cronjob": "cronjob-controller"}
 
 
 def measure(trial: Trial) -> Object:
@@ -33,7 +33,7 @@ def measure(trial: Trial) -> Object:
             ) as bed,
             StandInNode(bed.cluster, bind=False),
         ):
-            for name in trial.in_turn(["cronjob", "ontick"]):
+            for name in trial.in_turn(["cronjob", "ontick", "direct"]):
                 with bed.turn(name) as side:
                     measured[name] = _count(trial, side, audit, _OWN_ACCOUNT[name])
     return measured

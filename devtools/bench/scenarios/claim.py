@@ -1,0 +1,105 @@
+"""What a claim costs the API server, and what each part of the CRD and of the task adds to that."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from devtools.bench.contenders import Ontick
+from devtools.bench.testbed import Testbed, start_testbed
+from devtools.bench.trial import Trial
+from devtools.bench.usage import cpu_seconds
+from devtools.cluster.client import Object
+from devtools.cluster.conditions import condition
+from devtools.cluster.stand_in import StandInNode
+from devtools.cluster.waiting import wait_for
+from ontick.api.crd import crd
+from ontick.api.names import KIND, PLURAL
+
+_WRITES, _ROUNDS, _HISTORY = 150, 3, 3
+_NAMESPACE = "claims"
+_Change = Callable[[Object, Object], object]
+"""Takes one part away from the CRD's version or from the task."""
+
+
+def _without_rules(node: Any) -> None:
+    if isinstance(node, dict):
+        node.pop("x-kubernetes-validations", None)
+        for child in node.values():
+            _without_rules(child)
+
+
+def _without_schema(version: Object, _: Object) -> None:
+    version.pop("selectableFields", None)
+    anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    fields = {"spec": anything, "status": anything | {"x-kubernetes-map-type": "atomic"}}
+    version["schema"] = {"openAPIV3Schema": {"type": "object", "properties": fields}}
+
+
+_VARIANTS: dict[str, _Change] = {
+    "whole": lambda version, task: None,
+    "no-rules": lambda version, task: _without_rules(version),
+    "no-schema": _without_schema,
+    "no-managed-fields": lambda version, task: task["metadata"].update(managedFields=[{}]),
+    "no-history": lambda version, task: task["status"].update(history=[]),
+}
+
+
+def measure(trial: Trial) -> Object:
+    with start_testbed(trial) as bed:
+        task = _task_with_a_history(bed)
+        paths = {name: _copy(bed, name, task, change) for name, change in _VARIANTS.items()}
+        seconds: dict[str, list[float]] = {name: [] for name in paths}
+        for _ in range(_ROUNDS):
+            for name, path in paths.items():
+                seconds[name].append(_cpu_for_a_write(bed, path))
+    return {name: {"cpu_seconds": min(samples)} for name, samples in seconds.items()}
+
+
+def _task_with_a_history(bed: Testbed) -> Object:
+    def task() -> Object:
+        return bed.cluster.get(KIND, "task", _NAMESPACE) or {}
+
+    bed.add_namespace(_NAMESPACE)
+    side = Ontick(bed.cluster, _NAMESPACE)
+    with StandInNode(bed.cluster, _NAMESPACE, bind=False, instant=True), bed.operator():
+        side.create("task")
+        for number in range(1, _HISTORY + 1):
+            side.run_now("task", number)
+        wait_for(lambda: len(task()["status"]["history"]) == _HISTORY, "the runs to succeed")
+    return task()
+
+
+def _copy(bed: Testbed, name: str, original: Object, change: _Change) -> str:
+    """Store the task under a changed copy of the CRD, in a group of its own. Returns its path."""
+    cluster, group, definition = bed.cluster, f"{name}.example.com", crd()
+    (version,) = definition["spec"]["versions"]
+    task = copy.deepcopy(original) | {"apiVersion": f"{group}/v1", "metadata": {"name": "task"}}
+    change(version, task)
+    definition["metadata"] = {"name": f"{PLURAL}.{group}"}
+    definition["spec"]["group"] = group
+    kind = cluster.create(definition)["kind"]
+    wait_for(
+        lambda: condition(cluster.get(kind, f"{PLURAL}.{group}") or {}, "Established"),
+        f"the CRD in {group}",
+    )
+    path = f"/apis/{group}/v1/namespaces/{_NAMESPACE}/{PLURAL}"
+    cluster.transport.request("POST", path, body=task | {"metadata": {"name": "task"}})
+    for suffix in ("/task/status", "/task"):
+        merge = "application/merge-patch+json"
+        cluster.transport.request("PATCH", path + suffix, body=task, content_type=merge)
+    return f"{path}/task/status"
+
+
+def _cpu_for_a_write(bed: Testbed, path: str) -> float:
+    """Write the status as the operator does, with one field changed each time."""
+    transport, pid = bed.cluster.transport, bed.plane.processes["kube-apiserver"].pid
+    task, writes, before = transport.fetch(path), bed.trial.scaled(_WRITES), cpu_seconds(pid)
+    for _ in range(writes):
+        version, status = task["metadata"]["resourceVersion"], task["status"]
+        patch: Any = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "add", "path": "/status", "value": status | {"lastRunID": int(version)}},
+        ]
+        kind = "application/json-patch+json"
+        task = transport.request("PATCH", path, body=patch, content_type=kind).json()
+    return (cpu_seconds(pid) - before) / writes
