@@ -101,9 +101,7 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
     assert link in receiver.body(f"Failed: {namespace}/retried")
 
     page = console.metrics()
-    assert (
-        page.value("ontick_console_tasks") == page.value("ontick_console_runs_recorded_total") == 5
-    )
+    assert page.value("ontick_console_runs_recorded_total") == 5
     assert namespace not in page.text
     exported = set(re.findall(r"^(ontick_console_\w+?)(?<!_created)[ {]", page.text, re.M))
     assert exported == set(re.findall(r"`(ontick_console_\w+)`", (DOCS / "console.md").read_text()))

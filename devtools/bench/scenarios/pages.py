@@ -27,7 +27,7 @@ from devtools.cluster.waiting import wait_for
 from ontick.api.names import GROUP, KIND, PLURAL
 
 _TASKS, _RUNS = 10_000, 1_000_000
-_ROUNDS = 60
+_ROUNDS = 40
 _TEAM_NAMESPACES = 3
 _NO_GARBAGE_COLLECTOR = "--controllers=*,-garbage-collector-controller"
 
@@ -88,8 +88,9 @@ def measure(trial: Trial) -> Object:
             sides[label] = _start(stack, bed, file, label, its_tasks)
         for side in sides.values():
             wait_for(_has_loaded(side, tokens["admin"]), "the console to load", timeout=600)
-        trial.say(f"timing {len(_REQUESTS)} kinds of request, {_ROUNDS} times each")
-        return _time(bed, sides, tokens)
+        rounds = trial.scaled(_ROUNDS, at_least=5)
+        trial.say(f"timing {len(_REQUESTS)} kinds of request, {rounds} times each")
+        return _time(bed, sides, tokens, rounds)
 
 
 def _stored_tasks(count: int, now: int) -> Iterator[tuple[bytes, bytes]]:
@@ -144,13 +145,13 @@ def _has_loaded(side: _Side, token: str) -> Callable[[], bool]:
     return check
 
 
-def _time(bed: Testbed, sides: dict[str, _Side], tokens: dict[str, str]) -> Object:
+def _time(bed: Testbed, sides: dict[str, _Side], tokens: dict[str, str], rounds: int) -> Object:
     if not json.loads(sides["large"].get("/api/v1/runs?until=7d", tokens["team"]))["items"]:
         raise BenchError("the team sees none of its runs")
     chance = random.Random(bed.trial.repeat)
     seconds: Object = {label: {kind: [] for kind in _REQUESTS} for label in sides}
     cpu: Object = {label: dict.fromkeys(_REQUESTS, 0.0) for label in sides}
-    for number in range(_ROUNDS):
+    for number in range(rounds):
         # A change makes both consoles write to their databases, and sort their fleets again.
         change = {"metadata": {"labels": {"round": str(number)}}}
         bed.cluster.patch(KIND, name_of(1), namespace_of(1), change)
@@ -160,7 +161,7 @@ def _time(bed: Testbed, sides: dict[str, _Side], tokens: dict[str, str]) -> Obje
                 used, started = cpu_seconds(side.console.pid), time.perf_counter()
                 side.get(path, tokens[viewer])
                 seconds[label][kind].append(time.perf_counter() - started)
-                cpu[label][kind] += (cpu_seconds(side.console.pid) - used) / _ROUNDS
+                cpu[label][kind] += (cpu_seconds(side.console.pid) - used) / rounds
     return {label: {"seconds": seconds[label], "mean_cpu_seconds": cpu[label]} for label in sides}
 
 

@@ -20,7 +20,6 @@ from ontick.kube.resources import TASKS
 from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
 
 OVERDUE_AFTER = timedelta(minutes=2)
-MEETS_EXPECTATIONS = "MeetsExpectations"
 UNREADABLE = "(unreadable)"
 """The image in the spec that stands in for one that cannot be read."""
 
@@ -40,6 +39,7 @@ class CurrentTask:
     created: datetime
     labels: Mapping[str, str]
     body: bytes
+    after_task: str | None
     phase: str | None
     """None until an operator has seen the task."""
     waiting_reason: str | None
@@ -70,13 +70,14 @@ class CurrentTask:
             created=datetime.fromisoformat(source["creationTimestamp"]),
             labels=source.get("labels") or {},
             body=json.dumps(body, separators=(",", ":")).encode(),
+            after_task=(raw["spec"].get("trigger") or {}).get("afterTask"),
             phase=status.get("phase"),
             waiting_reason=status.get("waitingReason"),
             next_run_time=datetime.fromisoformat(next_run) if next_run else None,
             last_result=status.get("lastResult"),
             dead_letters=len(status.get("deadLetters", ())),
             stalled=reasons.get((ConditionType.STALLED, "True")),
-            unmet_expectation=reasons.get((MEETS_EXPECTATIONS, "False")),
+            unmet_expectation=reasons.get((ConditionType.MEETS_EXPECTATIONS, "False")),
         )
 
     def json(self) -> Json:

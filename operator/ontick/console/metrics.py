@@ -9,7 +9,6 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self.tasks = self._gauge("tasks", "Tasks in the console's scope.")
         self.watch_silence = self._gauge(
             "watch_silence_seconds", "Time since the watch of tasks heard from the API server."
         )

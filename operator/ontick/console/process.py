@@ -75,7 +75,6 @@ class Process:
         )
 
         metrics = background.metrics
-        metrics.tasks.set_function(lambda: len(self._current.entries))
         metrics.watch_silence.set_function(lambda: self._current.silence.total_seconds())
         metrics.recording_lag.set_function(lambda: self._recorder.lag.total_seconds())
 

@@ -29,7 +29,7 @@ def test_what_needs_attention_comes_first_with_its_cause(fleet):
     page = fleet.get("/")
     problems = ["shop-price-feed", "billing-invoices", "shop-stock-sync", "data-warehouse-export"]
     assert ids(page, "problem") == problems
-    for cause in ("not from an allowed registry", sample.REFUSED, "2 in a row"):
+    for cause in ("not from an allowed registry", sample.REFUSED, "2 in a row", "within 45m"):
         assert cause in words(page)
     assert "<title>(4) Overview" in page.text
 
@@ -101,6 +101,26 @@ def test_a_tasks_figures_cover_all_its_runs(either_site):
     assert "Success rate 99.5% 199 succeeded, 1 failed" in page
     assert "Mean duration 12s lately 50s Mean lateness 3s at worst 3m22s" in page
     assert "This task no longer exists" in page
+
+
+def test_a_task_shows_what_it_follows_and_why_it_is_suspended(site):
+    paused = {"phase": "Suspended", "waitingReason": "Suspended", "message": "It is suspended"}
+    paused |= {"suspendedUntil": stamp(ago(hours=-4)), "suspension": {"requestedBy": "ann"}}
+    follower = task("shop", "billing", cronJobRef={"name": "legacy"}, image=None, mutex="db")
+    follower["status"]["observedTrigger"] = '{"cron": "0 3 * * *"}'
+    hourly = task("shop", "backup", status=paused, trigger={"cron": "0 * * * *"})
+    after = {"trigger": {"afterTask": "backup"}}
+    site.put(follower, hourly, task("shop", "verify", **after), task("data", "other", **after))
+
+    def page(path):
+        return words(site.get(path))
+
+    assert "daily at 03:00" in page("/")
+    assert re.search("Follows CronJob legacy .* mutex db", page("/tasks/shop/billing"))
+    assert "Follows backup, which is Suspended" in page("/tasks/shop/verify")
+    backup = page("/tasks/shop/backup")
+    assert re.search(r"Suspended until Tue 9 Mar 12:42:17 \(in 4h\), .*ann", backup)
+    assert "Followed by verify Coming slots Tue 9 Mar 13:00" in backup
 
 
 def test_history_outlives_a_task_that_is_made_again(site):

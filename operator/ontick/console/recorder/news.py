@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ontick.api.model import Json
 from ontick.api.reasons import ConditionType, RunState
 from ontick.api.scalars import format_instant
-from ontick.console.current import MEETS_EXPECTATIONS, CurrentTask
+from ontick.console.current import CurrentTask
 from ontick.console.notify.events import Detail, Event, News
 from ontick.console.recorder.changes import RESULTS, Changes, Seen
 
@@ -37,7 +37,12 @@ def news_of(task: CurrentTask, status: Json, changes: Changes) -> tuple[list[New
     if task.stalled and task.stalled != seen.stalled:
         news.append(News(Event.STALLED, _describe_condition(status, ConditionType.STALLED)))
     if task.unmet_expectation and task.unmet_expectation != seen.unmet_expectation:
-        news.append(News(Event.EXPECTATION_MISSED, _describe_condition(status, MEETS_EXPECTATIONS)))
+        news.append(
+            News(
+                Event.EXPECTATION_MISSED,
+                _describe_condition(status, ConditionType.MEETS_EXPECTATIONS),
+            )
+        )
 
     told = {
         "failing": failing,

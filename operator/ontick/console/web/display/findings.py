@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ontick.api.reasons import ConditionType, Phase
 from ontick.api.task import ScheduledTask
-from ontick.console.current import MEETS_EXPECTATIONS, CurrentTask
+from ontick.console.current import CurrentTask
 from ontick.console.web.reading.fleet import Problem, model_of
 from ontick.views.run_words import last_line, outcome
 from ontick.views.task_words import doubt
@@ -28,7 +28,10 @@ def explain(problem: Problem, current: CurrentTask, now: datetime) -> Finding:
         return Finding(problem, text[0].upper() + text[1:], current.overdue_since(now))
     if problem == Problem.FAILING:
         return _failure(task)
-    kind = {Problem.STALLED: ConditionType.STALLED, Problem.UNMET: MEETS_EXPECTATIONS}.get(problem)
+    kind = {
+        Problem.STALLED: ConditionType.STALLED,
+        Problem.UNMET: ConditionType.MEETS_EXPECTATIONS,
+    }.get(problem)
     for condition in task.status.conditions:
         if condition.type == kind:
             return Finding(problem, condition.message, condition.last_transition_time)

@@ -15,6 +15,7 @@ from ontick.console.web.display.clock import Clock, duration, zone_of
 from ontick.console.web.display.links import Links
 from ontick.console.web.display.states import look_of, strip
 from ontick.views.escaping import printable
+from ontick.views.request_words import assignments
 from ontick.views.run_words import last_line, outcome, took
 from ontick.views.words import counted
 
@@ -42,6 +43,7 @@ _templates = Environment(
 )
 _templates.globals |= {"look_of": look_of, "strip": strip, "assets_version": _ASSETS_VERSION}
 _templates.filters |= {
+    "assignments": assignments,
     "counted": counted,
     "duration": duration,
     "grouped": "{:,}".format,

@@ -27,7 +27,7 @@ class Forecast:
     def __init__(self, tasks: CurrentTasks, now: Callable[[], datetime]) -> None:
         self._tasks, self._now = tasks, now
         self._minutes: dict[str, Minutes] = {}
-        self._inputs: dict[str, Hashable] = {}
+        self._versions: dict[str, int] = {}
         # Tasks that start in the same minutes share one set, which keeps counting them quick.
         self._by_timing: dict[Hashable, Minutes] = {}
         self._shared: dict[Minutes, Minutes] = {}
@@ -50,7 +50,7 @@ class Forecast:
         while True:
             this_hour = self._now().replace(minute=0, second=0, microsecond=0)
             if hour != this_hour:
-                self._inputs, self._by_timing, self._shared = {}, {}, {}
+                self._versions, self._by_timing, self._shared = {}, {}, {}
             if (revision, hour) != (self._tasks.revision, this_hour):
                 revision, hour, loaded = self._tasks.revision, this_hour, self._tasks.loaded
                 await self._refresh(hour)
@@ -60,9 +60,8 @@ class Forecast:
     async def _refresh(self, hour: datetime) -> None:
         tasks, turn = list(self._tasks.entries.values()), time.monotonic()
         for task in tasks:
-            inputs = (task.generation, task.phase, task.next_run_time)
-            if self._inputs.get(task.uid) != inputs:
-                self._inputs[task.uid] = inputs
+            if self._versions.get(task.uid) != task.version:
+                self._versions[task.uid] = task.version
                 try:
                     self._minutes[task.uid] = self._minutes_of(task, hour)
                 except Exception:  # One odd task must not end the console.
@@ -73,7 +72,7 @@ class Forecast:
                     turn = time.monotonic()
         for uid in self._minutes.keys() - {task.uid for task in tasks}:
             del self._minutes[uid]
-            self._inputs.pop(uid, None)
+            self._versions.pop(uid, None)
 
     def _minutes_of(self, task: CurrentTask, hour: datetime) -> Minutes:
         if not (timing := timing_of(Entry.of(model_of(task)))):

@@ -43,6 +43,10 @@ class TaskHistory(NamedTuple):
     name: str
     since: datetime
 
+    @property
+    def visible(self) -> Visible:
+        return Visible({self.namespace: self.since})
+
 
 class RunKey(NamedTuple):
     namespace: str

@@ -22,6 +22,7 @@ from ontick.console.web.reading.fleet import UNSEEN, Member, Problem, has_spec, 
 from ontick.console.web.reading.forecast import SPAN, Forecast
 from ontick.console.web.reading.history import TaskHistory
 from ontick.console.web.visit import Visit
+from ontick.views.following import trigger_in_force
 from ontick.views.schedule_words import in_words
 
 ATTENTION = "Attention"
@@ -96,7 +97,7 @@ async def overview(visit: Visit) -> web.Response:
 
 def _schedule(member: Member) -> str:
     task = model_of(member.task)
-    return in_words(task.spec.trigger) if has_spec(task) else task.status.schedule or "unknown"
+    return in_words(trigger_in_force(task)) if has_spec(task) else task.status.schedule or "unknown"
 
 
 def _search(members: list[Member], given: Parameters) -> list[Member]:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row
 from ontick.api.reasons import RunState
 from ontick.api.scalars import format_duration
 from ontick.api.task import ScheduledTask
-from ontick.console.web.access.rights import Visible
+from ontick.console.web.backend import Backend
 from ontick.console.web.display.axes import TimeAxis, ValueAxis
 from ontick.console.web.display.clock import Clock
 from ontick.console.web.display.findings import explain
@@ -27,7 +27,8 @@ from ontick.console.web.reading.fleet import UNSEEN, has_spec, model_of, problem
 from ontick.console.web.reading.history import RunFilter, StoredRun, Stretch, TaskHistory
 from ontick.console.web.visit import Visit
 from ontick.views.advice import helpful_commands
-from ontick.views.facts import declared, progress
+from ontick.views.facts import Fact, declared, progress
+from ontick.views.order import order_facts
 from ontick.views.task_words import doubt
 from ontick.views.timeline import Entry, timing_of
 
@@ -91,7 +92,7 @@ async def task_page(visit: Visit) -> web.Response:
             "labels": current.labels,
             "findings": [explain(each, current, known_at) for each in problems(current, known_at)],
             "doubt": doubt(task, known_at),
-            "facts": [*(declared(task) if has_spec(task) else ()), *progress(task, clock.now)],
+            "facts": list(_facts(backend, named, task, clock)),
             "coming": list(islice(_coming_starts(task, clock.now), _SLOTS_SHOWN)),
             "commands": list(helpful_commands(task, clock.now)) or _everyday_commands(task),
         }
@@ -110,10 +111,9 @@ async def task_page(visit: Visit) -> web.Response:
 
 
 def _read(connection: Connection, task: TaskHistory, now: datetime) -> Past:
-    visible = Visible({task.namespace: task.since})
     wanted = RunFilter(namespace=task.namespace, task=task.name)
     return Past(
-        history.find_runs(connection, visible, wanted, _RUNS_SHOWN)[0],
+        history.find_runs(connection, task.visible, wanted, _RUNS_SHOWN)[0],
         history.recent_results(connection, task),
         history.stretches(connection, task, now),
         history.gaps_of(connection, task, _GAPS_SHOWN),
@@ -126,13 +126,28 @@ def _coming_starts(task: ScheduledTask, now: datetime) -> Iterator[datetime]:
         yield from (slot + jitter for slot in schedule.slots_after(now - jitter))
 
 
+def _facts(
+    backend: Backend, named: TaskHistory, task: ScheduledTask, clock: Clock
+) -> Iterator[Fact]:
+    if has_spec(task):
+        yield from declared(task)
+    neighbours = [member.task for member in backend.fleet.members(named.visible, named.namespace)]
+    follows = task.spec.trigger.after_task if task.spec.trigger else None
+    upstream = next((model_of(each) for each in neighbours if each.name == follows), None)
+    followers = [each.name for each in neighbours if each.after_task == named.name]
+    for label, text in (*progress(task, clock.now), *order_facts(task, upstream, followers)):
+        yield label, clock.localise(text)
+
+
 def _everyday_commands(task: ScheduledTask) -> list[tuple[str, str]]:
     name = task.metadata.name
-    return [
-        (f"ontick run {name}", "run it now"),
-        (f"ontick skip {name}", "skip its next slot"),
-        (f"ontick suspend {name} --for 2h", "start no scheduled run for two hours"),
-    ]
+    commands = [(f"ontick run {name}", "run it now")]
+    if task.status.next_run_time:
+        commands += [
+            (f"ontick skip {name}", "skip its next slot"),
+            (f"ontick suspend {name} --for 2h", "start no scheduled run for two hours"),
+        ]
+    return commands
 
 
 def _axes(past: Past, clock: Clock) -> dict[str, object]:
