@@ -67,7 +67,7 @@ class Attempt:
     claimed_after: float
     """The claim was written later than this version."""
     despite: str | None
-    """The field of the spec that forbade the claim, as of the very write that made it."""
+    """The field that forbade the claim, as of the very write that made it."""
     span: Span = field(default_factory=Span)
     reason: str | None = None
     job_uid: str | None = None
@@ -120,6 +120,9 @@ class Task:
     tallies: list[Tally] = field(default_factory=list)
     requests: dict[str, str | None] = field(default_factory=dict)
     """The answer to each token, if it has one."""
+    values: dict[str, str] = field(default_factory=dict)
+    """What each token asks for."""
+    skipped_on_request: set[str] = field(default_factory=set)
     asked: dict[str, float] = field(default_factory=dict)
     """When each token appeared."""
     refused: bool = False
@@ -160,6 +163,8 @@ class Pod:
     attempt: AttemptKey
     job_uid: str
     key: str
+    part: str
+    """The value of its one parameter."""
     slot: float
     span: Span = field(default_factory=Span)
     """From when it was free to be scheduled until it ended."""
@@ -213,10 +218,13 @@ class History:
             tally = Tally(int(_seconds(cursor)), counts["skipped"], counts["missed"])
             if [tally] != task.tallies[-1:]:
                 task.tallies.append(tally)
+        if status.get("lastSkipped", {}).get("reason") == "Requested":
+            task.skipped_on_request.add(status["lastSkipped"]["scheduledTime"])
         for annotation in metadata.get("annotations", ()):
             if annotation.startswith(REQUEST_PREFIX):
                 token = annotation.removeprefix(REQUEST_PREFIX)
                 task.requests.setdefault(token)
+                task.values.setdefault(token, metadata["annotations"][annotation])
                 task.asked.setdefault(token, sighting.time)
         task.requests |= {answer["token"]: answer["state"] for answer in status.get("requests", ())}
 
@@ -232,7 +240,9 @@ class History:
             if key not in self.attempts:
                 claims_slot = key.number == 1 and not run.request
                 forbidding = ["cancel", "suspend"] if claims_slot else ["cancel"]
-                despite = next((flag for flag in forbidding if spec.get(flag)), None)
+                despite = next((f"spec.{flag}" for flag in forbidding if spec.get(flag)), None)
+                if claims_slot and "suspendedUntil" in sighting.obj["status"]:
+                    despite = "status.suspendedUntil"
                 self.attempts[key] = Attempt(
                     decided=_seconds(attempt["startTime"]),
                     claimed_after=task.version if sighting.after_gap else sighting.version - 1,
@@ -264,6 +274,7 @@ class History:
                 attempt=_attempt_of(metadata),
                 job_uid=metadata["labels"]["batch.kubernetes.io/controller-uid"],
                 key=env["ONTICK_IDEMPOTENCY_KEY"],
+                part=env.get("PART", ""),
                 slot=_seconds(env["ONTICK_SCHEDULED_TIME"]),
             )
         pod, phase = self.pods[metadata["uid"]], sighting.obj["status"]["phase"]

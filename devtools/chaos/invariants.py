@@ -66,6 +66,7 @@ def judge(history: History, circumstances: Circumstances) -> list[Finding]:
         *_limits_hold(history, pods, circumstances.pools, late_claims),
         *_no_pod_is_early(history, pods),
         *_every_pod_ends(history),
+        *_pods_get_their_values(history),
     ]
     for name, task in history.tasks.items():
         if task.follows:
@@ -186,15 +187,28 @@ def _no_overlap(history: History, pods: Collection[Pod]) -> Iterator[Finding]:
 def _no_forbidden_claim(history: History) -> Iterator[Finding]:
     for key, attempt in history.attempts.items():
         if attempt.despite:
-            yield Finding(Kind.FORBIDDEN_CLAIM, f"{key} was claimed despite spec.{attempt.despite}")
+            yield Finding(Kind.FORBIDDEN_CLAIM, f"{key} was claimed despite {attempt.despite}")
 
 
 def _requests_are_carried_out_once(name: str, task: Task) -> Iterator[Finding]:
     runs = Counter(run.request for run in task.runs.values())
     for token, answer in task.requests.items():
-        if answer is None or runs[token] != int(answer == "Accepted"):
+        starts_a_run = answer == "Accepted" and task.values[token].startswith("run")
+        if answer is None or runs[token] != int(starts_a_run):
             what = f"request {token} of {name} is {answer or 'unanswered'}, with {runs[token]} runs"
             yield Finding(Kind.REQUEST, what)
+    accepted = (task.values[token] for token, said in task.requests.items() if said == "Accepted")
+    if len(task.skipped_on_request) > Counter(accepted)["skip"]:
+        yield Finding(Kind.REQUEST, f"{name} skipped more slots than it was asked to")
+
+
+def _pods_get_their_values(history: History) -> Iterator[Finding]:
+    for pod in history.pods.values():
+        task = history.tasks[pod.attempt.task]
+        run = task.runs.get(pod.attempt.run)
+        asked = task.values.get(run.request or "", "") if run else ""
+        if pod.part != asked.partition("PART=")[2]:
+            yield Finding(Kind.REQUEST, f"the pod of {pod.attempt} had PART={pod.part}")
 
 
 def _limits_hold(

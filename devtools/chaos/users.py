@@ -1,4 +1,4 @@
-"""People who suspend, cancel, resume and run tasks while the faults go on."""
+"""People who suspend, cancel, resume, skip and run tasks while the faults go on."""
 
 import itertools
 import random
@@ -14,11 +14,12 @@ from devtools.cluster.client import Cluster, Object
 _PAUSE_SECONDS = 0.5
 _PAUSED_AT_ONCE = 3
 _MOST_REQUESTS = 32  # A task answers no more until some are removed.
+_REQUESTS = ("run", "run PART={token}", "suspend 6s", "resume", "skip")
 
 
 @contextmanager
 def users(cluster: Cluster, tasks: Sequence[Object], chance: random.Random) -> Iterator[None]:
-    """Make edits in the background. On leaving, no task is suspended or cancelled."""
+    """Make edits in the background. On leaving, no task's spec suspends or cancels it."""
     edits = _edits(tasks, chance)
     with repeating(lambda: edit(cluster, *next(edits)), pause=_PAUSE_SECONDS):
         yield
@@ -52,14 +53,16 @@ def touch(cluster: Cluster, task: Object) -> None:
 def _edits(tasks: Sequence[Object], chance: random.Random) -> Iterator[tuple[Object, Object]]:
     paused, requests = deque[Object](), Counter[str]()
     for number in itertools.count():
-        task, action = chance.choice(tasks), chance.choice(["suspend", "cancel", "run"])
+        task, action = chance.choice(tasks), chance.choice(["suspend", "cancel", "ask", "ask"])
         name = task["metadata"]["name"]
-        if action != "run":
+        if action != "ask":
             paused.append(task)
             yield task, {"spec": {action: True}}
         elif requests[name] < _MOST_REQUESTS:
             requests[name] += 1
-            yield task, {"metadata": {"annotations": {f"{REQUEST_PREFIX}r{number}": "run"}}}
+            token = f"r{number}"
+            value = chance.choice(_REQUESTS).format(token=token)
+            yield task, {"metadata": {"annotations": {REQUEST_PREFIX + token: value}}}
         if len(paused) == _PAUSED_AT_ONCE:
             yield paused.popleft(), _resumption()
 

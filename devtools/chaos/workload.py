@@ -39,6 +39,7 @@ def tasks(plan: Plan) -> list[Object]:
     long = shell(f"sleep {plan.period + 0.5}")
     fails_at_first = shell('[ "$ONTICK_ATTEMPT" != 1 ] || [ $((ONTICK_RUN_ID % 3)) != 0 ]')
     crowded = {"trigger": every(_CROWDED_PERIOD)}
+    common = {"trigger": every(plan.period), "parameters": [{"name": "PART", "pattern": "r[0-9]+"}]}
     kinds: list[tuple[str, str, Object]] = [
         (_QUICK, "plain", {}),
         (_QUICK, "all", {"catchUp": "All"}),
@@ -54,7 +55,7 @@ def tasks(plan: Plan) -> list[Object]:
         (_SLOW, "staged-mutex", shell("sleep 0.5") | ahead | {"mutex": "lock"}),
     ]
     return [
-        manifest(namespace, f"{kind}-{number}", {"trigger": every(plan.period)} | spec)
+        manifest(namespace, f"{kind}-{number}", common | spec)
         for number, (namespace, kind, spec) in zip(range(plan.tasks), itertools.cycle(kinds))
     ]
 

@@ -40,6 +40,7 @@ class Specs:
         sidecar = self._rng.random() < 0.15
         spec = {field: self._rng.choice(values) for field, values in _CHOICES.items()}
         spec |= {"mainContainer": "task" if sidecar else None}
+        spec |= {"parameters": [{"name": "PART", "default": "all", "pattern": "[a-z]+"}]}
         spec |= {"keepFailedJobs": self._rng.choice([None, None, "Last"])}
         spec |= {"trigger": {"afterTask": follows} if follows else None}
         return spec | self.sound(spec)

@@ -19,6 +19,7 @@ class Turmoil:
         usual_weights = {
             self._edit: 4,
             self._pause: 2,
+            self._ask_for_pause: 2,
             self._stall: 0.5,
             self._ask: 5,
             self._flood: 0.05,
@@ -99,6 +100,14 @@ class Turmoil:
         if self._rng.random() < 0.95:
             self._timeline.after(self._seconds(), lambda: self._user.edit(task, **{field: None}))
 
+    def _ask_for_pause(self, task):
+        suspend = f"suspend {instant(self._timeline.now + self._seconds())}"
+        value = self._rng.choice([suspend, suspend, "skip", "skip", "resume"])
+        self._user.ask(task, value)
+        if value != "resume" and self._rng.random() < 0.3:
+            undo = "cancel skip" if value == "skip" else "resume"
+            self._timeline.after(self._seconds() / 4, self._user.ask, task, undo)
+
     def _stall(self, task):
         broken = self._specs.breakage(task["spec"])
         sound = self._specs.sound(task["spec"])
@@ -109,7 +118,8 @@ class Turmoil:
     def _ask(self, task):
         status, now = task["status"], self._timeline.now
         backfill = f"backfill {instant(now - 70)} {instant(now - 10)}"
-        asks = {"run": 5, backfill: 2, "cancel backfill": 1, "replay 1": 1}
+        asks = {"run": 3, backfill: 1, "cancel backfill": 1, "replay 1": 1}
+        asks |= {"run PART=one": 2, f"{backfill} PART=one": 1, "run PART=1": 0.3}
         if active := self._any(status.get("active")):
             asks[f"cancel {active['id']}"] = 6
         if dead := self._any(status.get("deadLetters")):

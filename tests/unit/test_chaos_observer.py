@@ -59,8 +59,8 @@ class Task:
         self.spec |= spec
         self.write()
 
-    def ask(self, token, answer):
-        self.annotations[f"request.ontick.dev/{token}"] = "run"
+    def ask(self, token, answer, value="run"):
+        self.annotations[f"request.ontick.dev/{token}"] = value
         self.status["requests"] = [{"token": token, "state": answer}] if answer else []
         self.write()
 
@@ -268,6 +268,26 @@ def test_a_request_gets_an_answer_and_as_many_runs_as_that_says(story, task, ans
     for _ in range(runs):
         task.claim(7, request="now").record("Cancelled", "Cancelled")
     assert story.verdict() == {Kind.REQUEST: 1}
+
+
+def test_a_pod_must_get_the_value_that_was_asked_for(story, task):
+    task.ask("now", "Accepted", "run PART=a")
+    task.claim(7, request="now").start()
+    assert story.verdict()[Kind.REQUEST] == 1
+
+
+@pytest.mark.parametrize(("answer", "findings"), [("Accepted", 0), ("Refused", 1)])
+def test_a_slot_is_skipped_on_request_only_after_an_accepted_one(story, task, answer, findings):
+    task.ask("once", answer, "skip")
+    task.status["lastSkipped"] = {"reason": "Requested", "scheduledTime": instant(10)}
+    task.pass_over(10, skipped=1)
+    assert story.verdict().total() == findings
+
+
+def test_no_slot_may_be_claimed_in_a_timed_suspension(story, task):
+    task.status["suspendedUntil"] = instant(60)
+    task.run(10)
+    assert story.verdict() == {Kind.FORBIDDEN_CLAIM: 1}
 
 
 def test_a_run_and_its_pod_must_end(story, task):

@@ -135,6 +135,8 @@ def _states_reached(write):
         yield "staged run claimed" if run["id"] in staged else f"claim for a {run['origin']}"
     if "upstream" in write.after and write.first_claims("Schedule"):
         yield "claim after another task"
+        if "parameters" in run:
+            yield "partial run claimed"
     for answer in write.answers:
         yield f"{answer['value'].split()[0]} {answer['state']}"
     if write.counted("skipped", "missed"):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from tests.simulation.cluster.objects import TASKS, key, uid
-from tests.simulation.oracle.slots import is_excluded, is_paused
+from tests.simulation.oracle.slots import is_excluded
 from tests.simulation.timeline import instant, seconds_of
 
 
@@ -80,7 +80,7 @@ class FollowerLedger:
         write.require(len(list(least)) <= taken_in, "lost an advance")
         write.require(taken_in <= len(possible), "accounted for an advance twice")
         for slot in claimed:
-            write.require(not is_paused(write.spec), "claimed a slot while suspended")
+            write.require(not write.paused, "claimed a slot while suspended")
             write.require(not is_excluded(write.spec["trigger"], slot), "claimed an excepted slot")
             write.require(slot in (each.slot for each in possible), "claimed what was no advance")
             write.require(slot > self._last_claim, f"repeated or went back to {instant(slot)}")

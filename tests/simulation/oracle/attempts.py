@@ -18,6 +18,7 @@ from tests.simulation.cluster.objects import (
     owner,
     uid,
 )
+from tests.simulation.oracle.values import check_job_values, part_of
 from tests.simulation.oracle.violation import Window, require
 from tests.simulation.oracle.write import attempts_of
 from tests.simulation.timeline import seconds_of
@@ -28,6 +29,7 @@ class Attempt:
     task: dict
     run: int
     slot: float
+    part: str
     claimed: float | None = None
     open: bool = True
     recorded_uid: str | None = None
@@ -56,7 +58,9 @@ class Attempts:
         listed = attempts_of(write.after)
         for job, (run, entry) in listed.items():
             slot = seconds_of(run["scheduledTime"])
-            attempt = self.by_job_name.setdefault(job, Attempt(write.task, run["id"], slot))
+            attempt = self.by_job_name.setdefault(
+                job, Attempt(write.task, run["id"], slot, part_of(run))
+            )
             write.require(attempt.open or "endTime" in entry, f"reopened the attempt of {job}")
             write.require(attempt.recorded_uid in (None, entry.get("jobUID")), f"{job} changed UID")
             attempt.recorded_uid = entry.get("jobUID")
@@ -72,6 +76,7 @@ class Attempts:
     def check_new_job(self, job, request):
         attempt = self.by_job_name.get(name(job))
         require(attempt, f"Job {name(job)} was created before its attempt was recorded")
+        check_job_values(job, attempt.part)
         if request.outlived_term:
             self._late_jobs.add(uid(job))
             self._world.seen[Window.LATE_JOB] += bool(attempt.jobs or not attempt.open)

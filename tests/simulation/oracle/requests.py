@@ -2,7 +2,9 @@
 
 from collections import Counter
 
+from tests.simulation.oracle.pauses import PauseLedger
 from tests.simulation.oracle.slots import slots_between
+from tests.simulation.oracle.values import DEFAULT, asked_part, part_of
 from tests.simulation.oracle.write import runs_of
 from tests.simulation.timeline import seconds_of
 from tests.simulation.user import REQUEST
@@ -17,6 +19,8 @@ class RequestLedger:
         self._inherited = tokens_of(task)
         self._answered = set()
         self._run_of_token = {}
+        self._part_of_run = {}
+        self._pauses = PauseLedger()
         self._cancelled = set()
         self._last_run_id = 0
         self.owed_backfill = Counter()
@@ -25,6 +29,8 @@ class RequestLedger:
         self._check_answers(write)
         self._check_runs(write)
         self._check_backfills(write)
+        self._check_values(write)
+        self._pauses.check(write)
 
     def _check_answers(self, write):
         for answer in write.answers:
@@ -63,13 +69,27 @@ class RequestLedger:
     def _check_backfills(self, write):
         for answer in write.answers:  # In order: one write may call off some and accept others.
             if answer in write.accepted("backfill"):
-                first, last = map(seconds_of, answer["value"].split()[1:])
-                self.owed_backfill.update(slots_between(write.spec["trigger"], first - 1, last))
-            elif answer in write.accepted("cancel") and "run" not in answer:
+                first, last = map(seconds_of, answer["value"].split()[1:3])
+                slots = slots_between(write.spec["trigger"], first - 1, last)
+                self.owed_backfill.update((slot, asked_part(answer["value"])) for slot in slots)
+            elif answer in write.accepted("cancel") and answer["value"] == "cancel backfill":
                 self.owed_backfill.clear()
         if write.spec.get("cancel"):
             self.owed_backfill.clear()
         for run in write.first_claims("Backfill"):
-            slot = seconds_of(run["scheduledTime"])
-            write.require(self.owed_backfill[slot], f"backfilled {run['scheduledTime']} unasked")
-            self.owed_backfill -= Counter([slot])
+            work = seconds_of(run["scheduledTime"]), part_of(run)
+            write.require(self.owed_backfill[work], f"backfilled {run['scheduledTime']} unasked")
+            self.owed_backfill -= Counter([work])
+            self._part_of_run[run["id"]] = part_of(run)
+
+    def _check_values(self, write):
+        self._part_of_run |= {e["run"]: asked_part(e["value"]) for e in write.accepted("run")}
+        for run in runs_of(write.after):
+            asked = self._part_of_run.get(run["id"], DEFAULT)
+            write.require(part_of(run) == asked, f"run {run['id']} does not have PART={asked}")
+        if (slot := write.after.get("lastSuccessfulSlot")) != write.before.get(
+            "lastSuccessfulSlot"
+        ):
+            full = (run for run in write.before.get("active", ()) if part_of(run) == DEFAULT)
+            moved_by_full_run = slot in (run["scheduledTime"] for run in full)
+            write.require(moved_by_full_run, "no full run moved lastSuccessfulSlot")

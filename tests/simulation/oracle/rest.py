@@ -25,6 +25,7 @@ def check_task_at_rest(task, slots, requests):
         require(holds, f"{name(task)}: {complaint}, at rest with: {status.get('message')}")
 
     expect(status["observedGeneration"] == task["metadata"]["generation"], "an edit is unseen")
+    expect("suspendedUntil" not in status, "a timed suspension has not ended")
     expect(not status["active"], "a run has not ended")
     expect(len(status["requests"]) == min(len(tokens_of(task)), _MOST_ANSWERS), "a request waits")
     expect(not status["backfills"] and not requests.owed_backfill, "a backfill is unfinished")

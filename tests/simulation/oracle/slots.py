@@ -2,6 +2,7 @@
 
 import math
 
+from tests.simulation.oracle.write import is_paused
 from tests.simulation.timeline import instant, seconds_of
 
 _CRON_PERIODS = {"* * * * *": 60, "*/2 * * * *": 120}
@@ -63,8 +64,8 @@ class SlotLedger:
     def check(self, write):
         trigger, passed_over = write.spec.get("trigger", {}), write.counted("skipped", "missed")
         claimed = [seconds_of(run["scheduledTime"]) for run in write.first_claims("Schedule")]
-        write.require(not (claimed and is_paused(write.spec)), "claimed a slot while suspended")
-        self._was_paused |= is_paused(write.spec)
+        write.require(not (claimed and write.paused), "claimed a slot while suspended")
+        self._was_paused |= write.paused or bool(write.accepted("suspend"))
         if not is_valid(trigger):
             write.require(not claimed and not passed_over, "used a slot of an invalid trigger")
             self._trigger = self._trigger or {}
@@ -72,7 +73,7 @@ class SlotLedger:
 
         first_sight = self._trigger is None
         edited = not first_sight and trigger != self._trigger
-        resumed = self._was_paused and not is_paused(write.spec)
+        resumed = self._was_paused and not write.paused
         since = seconds_of(write.after.get("scheduledSince", instant(0)))
         if first_sight:
             self._trigger = trigger
@@ -85,9 +86,9 @@ class SlotLedger:
         if edited:
             self._start_over(write, since, self._edited, claimed)
         elif resumed and write.spec.get("catchUp") != "All" and self.open_slots:
-            self._start_over(write, since, self._resumed, claimed)
+            self._resume(write, since, claimed)
         self._trigger = trigger
-        self._was_paused = is_paused(write.spec)
+        self._was_paused = write.paused
 
     def _keep_shared(self, trigger, now):
         """If the new trigger names some of the due slots too, keep those and count the others."""
@@ -126,6 +127,16 @@ class SlotLedger:
         if count:
             self._owed, self._dealt_with = self._owed[count:], max(self._dealt_with, due[count - 1])
 
+    def _resume(self, write, since, claimed):
+        """A timed suspension ends at its time, however much later an operator looks."""
+        until = write.before.get("suspendedUntil")
+        if not until or seconds_of(until) > write.request.sent or "specSuspension" in write.before:
+            self._start_over(write, since, self._resumed, claimed)
+            return
+        end = seconds_of(until)
+        write.require(all(slot >= end for slot in claimed), "claimed a slot of a suspension")
+        write.require(not self._due(end - 1), "left the slots of a suspension uncounted")
+
     def _start_over(self, write, since, changed, claimed):
         """No slot from before an edit or a resumption runs, and none goes uncounted."""
         write.require(not claimed, "claimed a slot from before an edit or a resumption")
@@ -135,7 +146,3 @@ class SlotLedger:
         uncounted = self._due(since)
         write.require(not uncounted, f"lost the slots {[*map(instant, uncounted)]}")
         self._dealt_with, self._last_claim = max(self._dealt_with, since), -math.inf
-
-
-def is_paused(spec):
-    return bool(spec.get("suspend") or spec.get("cancel"))

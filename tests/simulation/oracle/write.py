@@ -22,6 +22,10 @@ def running_attempts(status):
     return [each for each in attempts if "startTime" in each and "endTime" not in each]
 
 
+def is_paused(spec):
+    return bool(spec.get("suspend") or spec.get("cancel"))
+
+
 class Write:
     def __init__(self, old, new, request, now):
         self.task, self.spec, self.request, self.now = new, new["spec"], request, now
@@ -29,6 +33,11 @@ class Write:
 
     def require(self, holds, complaint):
         require(holds, f"{name(self.task)}: {complaint}")
+
+    @property
+    def paused(self):
+        """`PauseLedger` checks that suspendedUntil can be trusted."""
+        return is_paused(self.spec) or "suspendedUntil" in self.after
 
     def counted(self, *what):
         """By how much these counts have gone up, together."""
