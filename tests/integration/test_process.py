@@ -75,7 +75,10 @@ def test_tasks_that_are_not_due_cause_no_request_even_after_a_restart(
     for task in tasks:
         task.count("succeeded", 1)
     first.stop()
-    operator = start_operator("--watch-timeout=1h", "--leader-elect-duration=5s")
+    operator = start_operator(
+        "--watch-timeout=1h", "--leader-elect-duration=5s", "--log-level=debug"
+    )
+    wait_for(lambda: "kopf now watches" in operator.log, "the end of the start-up")
 
     def requests(method):
         return operator.metrics().value("ontick_api_requests_total", method=method) or 0
