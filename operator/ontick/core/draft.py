@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 from ontick.api.advances import Advance
 from ontick.api.reasons import RunOrigin, RunState, StallReason, WaitingReason
@@ -130,9 +131,15 @@ class Draft:
 
     def pods_of(self, attempt: Attempt) -> list[Pod]:
         """The attempt's pods, oldest first."""
-        pods = (pod for pod in self.snapshot.pods if pod.job == attempt.job)
-        own = (pod for pod in pods if attempt.job_uid in (None, pod.job_uid))
-        return sorted(own, key=lambda pod: pod.created)
+        pods = self._pods_by_job.get(attempt.job, ())
+        return [pod for pod in pods if attempt.job_uid in (None, pod.job_uid)]
+
+    @cached_property
+    def _pods_by_job(self) -> dict[str, list[Pod]]:
+        found: dict[str, list[Pod]] = {}
+        for pod in sorted(self.snapshot.pods, key=lambda pod: pod.created):
+            found.setdefault(pod.job, []).append(pod)
+        return found
 
     def runs_in(self, *states: RunState) -> list[Run]:
         return [run for run in self.status.active if run.state in states]

@@ -76,10 +76,11 @@ class FilteredBatch(Batch):
         return self._within(minute := self._last_minute(), minute + 59)[-1]
 
     def ranges(self) -> Iterator[range]:
+        ticks, step = self._ticks, self._ticks.step
         for day, minutes in compress(enumerate(self._days), self._days):
-            midnight = self._midnight + day * DAY
+            lead = ticks.start - self._midnight - day * DAY
             for start, end in rows(minutes):
-                yield self._within(midnight + start, midnight + end)
+                yield ticks[max(-((lead - start) // step), 0) : (end - lead) // step + 1]
 
     def _within(self, start: int, end: int) -> range:
         return self._grid.between(max(start, self._ticks[0]), min(end, self._ticks[-1]))

@@ -4,8 +4,8 @@ In this package an instant is in Unix seconds. A wall time is an instant plus it
 and a day is a wall time divided by `DAY`.
 """
 
-from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 
 DAY = 86400
 
@@ -48,9 +48,12 @@ def keep(days: list[Minutes], start: int, end: int) -> None:
     clear(days, end, DAY * len(days))
 
 
-def rows(minutes: Minutes) -> Iterator[tuple[int, int]]:
+@lru_cache(maxsize=64)
+def rows(minutes: Minutes) -> tuple[tuple[int, int], ...]:
     """The first and last second of each unbroken row of minutes."""
+    found = []
     while minutes:
         minutes += (first := minutes & -minutes)  # The carry clears the row, and sets the next bit.
         minutes ^= (after := minutes & -minutes)
-        yield 60 * first.bit_length() - 60, 60 * after.bit_length() - 61
+        found.append((60 * first.bit_length() - 60, 60 * after.bit_length() - 61))
+    return tuple(found)

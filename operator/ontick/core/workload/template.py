@@ -11,6 +11,8 @@ INTERIM_TTLS = (365 * 86400, 30 * 86400, 7 * 86400, 86400, 3600, 600)
 
 _CONTAINER_FIELDS = {"image", "command", "args", "env", "env_from", "resources", "security_context"}
 _DEFAULT_GRACE_SECONDS = 30
+# Every decision checks the template, so its size is bounded.
+_MOST_CONTAINERS, _MOST_ENTRIES = 200, 10_000
 _KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _POD_FIELDS = {"service_account_name", "image_pull_secrets"}
 
@@ -81,16 +83,24 @@ def check_template(spec: TaskSpec) -> None:
         )
 
 
-def _check_shape(value: Any, shape: Any, path: str) -> None:
+def _check_shape(value: Any, shape: Any, path: str, entries: int = 0) -> int:
+    """Returns `entries` plus the entries of the lists in `value`."""
     if not isinstance(value, type(shape)):
         raise TemplateError(path, f"must be a {'list' if isinstance(shape, list) else 'mapping'}")
     if isinstance(shape, list):
+        entries += len(value)
+        if shape is _CONTAINERS and len(value) > _MOST_CONTAINERS:
+            raise TemplateError(path, f"has more than {_MOST_CONTAINERS} containers; use fewer")
+        if entries > _MOST_ENTRIES:
+            cause = f"brings the template to more than {_MOST_ENTRIES:,} containers and variables"
+            raise TemplateError(path, f"{cause}; take variables from a ConfigMap with envFrom")
         for index, item in enumerate(value):
-            _check_shape(item, shape[0], f"{path}[{index}]")
-        return
+            entries = _check_shape(item, shape[0], f"{path}[{index}]", entries)
+        return entries
     for name, inner in shape.items():
         if value.get(name) is not None:
-            _check_shape(value[name], inner, f"{path}.{name}")
+            entries = _check_shape(value[name], inner, f"{path}.{name}", entries)
+    return entries
 
 
 def is_single_pod(job_spec: Json) -> bool:
