@@ -25,7 +25,7 @@ class SharedWatch:
         """Follow the tasks that the session selects, until this is cancelled."""
         target = session.target
         scope = Scope(TASKS, None if target.all_namespaces else session.namespace, target.selector)
-        async with aclosing(changes(session, scope, "")) as events:
+        async with aclosing(changes(session, scope, None)) as events:
             async for _, task in events:
                 self._newest[task["metadata"]["uid"]] = task
                 self._changed[task["metadata"]["uid"]].set()

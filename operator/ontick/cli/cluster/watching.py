@@ -26,8 +26,8 @@ def _give_up_if_lasting(error: KubeError, failures: int) -> None:
         raise error
 
 
-async def changes(session: Session, scope: Scope, since: str) -> AsyncGenerator[Event]:
-    """Each event after the resourceVersion `since`. After a gap, each object comes as MODIFIED."""
+async def changes(session: Session, scope: Scope, since: str | None) -> AsyncGenerator[Event]:
+    """Each event after the version `since`. Without one, or after a gap, all come as MODIFIED."""
     stream = watch.changes(
         session.client,
         scope,
