@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from ontick.api.spec import Trigger
 from ontick.core.schedule import TriggerError
 from ontick.core.schedule.zones import load_zone
+from tests.unit.following_world import FollowingWorld
 from tests.unit.test_slots import CLOCK_CHANGES, MINUTE, at, coming, schedule
 from tests.unit.world import World
 
@@ -163,6 +164,15 @@ def test_catch_up_and_backfill_run_a_moved_slot():
         "2027-05-28T18:00:00Z",
         "2026-12-30T18:00:00Z",
     ]
+
+
+def test_a_calendar_applies_to_the_schedule_of_a_followed_cron_job():
+    trigger = {"weekInterval": 2, "notBefore": "2027-01-11", "except": ["2027-01-11"]} | NEXT
+    world = FollowingWorld(schedule="0 9 * * MON", last=None, trigger=trigger)
+    world.run_for("1m")
+    assert world.status.next_run_time == at("2027-01-12T09:00Z")
+    world.edit_cron_job(schedule="@every 1h")
+    assert world.status.condition("Stalled").reason == "InvalidTrigger"
 
 
 # Two zones whose clocks change on a weekday, where slots land; and the end of a year of 53 weeks.
