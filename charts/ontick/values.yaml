@@ -14,6 +14,7 @@ api:
   # The CRD and the two below. Set this to false in every release but one.
   install: true
   # Let only those who may create Jobs in a namespace create a task there, or change its spec.
+  # Let nobody make a request in another user's name.
   admissionPolicy: true
   # Add ScheduledTasks to the built-in view, edit and admin roles.
   userRoles: true
