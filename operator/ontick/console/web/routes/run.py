@@ -34,7 +34,7 @@ async def run_page(visit: Visit) -> web.Response:
                 commands = list(commands_for_run(task, run))
         if task.status.waiting_run == stored.run_id:
             waiting = task.status.message
-    is_open = not stored.run.end_time and stored.state != UNKNOWN
+    is_open = stored.state not in (*history.RESULTS, UNKNOWN)  # An end may have no known time.
     return render(
         visit.request,
         visit.user,
