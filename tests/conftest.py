@@ -33,6 +33,12 @@ def pytest_addoption(parser):
         default="stand-in",
         help="what runs the pods; `make e2e` gives the real node the sandbox that it needs",
     )
+    parser.addoption(
+        "--launcher",
+        choices=["job-controller", "direct"],
+        default="job-controller",
+        help="the --launcher of every operator whose test names none",
+    )
 
 
 def pytest_configure(config):
@@ -132,7 +138,13 @@ def node(cluster, namespace, real_node):
 
 
 @pytest.fixture
-def start_operator(request, access, cluster, namespace):
+def launcher(pytestconfig):
+    """A test or a module overrides this to run under a launcher of its own choice."""
+    return pytestconfig.getoption("--launcher")
+
+
+@pytest.fixture
+def start_operator(request, access, cluster, namespace, launcher):
     """Start an operator, by default for the test's namespace and with its Lease there."""
     operators = request.node.stash[OPERATORS] = []
 
@@ -140,6 +152,8 @@ def start_operator(request, access, cluster, namespace):
         given = {flag.partition("=")[0] for flag in flags}
         scope = ("--namespace", "--leader-elect-namespace")
         defaults = [word for flag in scope if flag not in given for word in (flag, namespace)]
+        if launcher == "direct" and "--launcher" not in given:
+            defaults.append("--launcher=direct")
         operator = Operator(
             cluster, *defaults, *flags, env=env, kubeconfig=kubeconfig or access.operator
         )

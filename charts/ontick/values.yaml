@@ -40,8 +40,11 @@ operator:
   maxRunning: null
   # The prepareAhead of tasks that set none, such as 2m.
   prepareAhead: ""
-  # How many Jobs may be waiting for the Job controller at once.
+  # How many Jobs may be waiting for the Job controller, or pods for the scheduler, at once.
   launchWindow: 8
+  # Who creates pods: job-controller, or direct for the operator itself. That is faster on a
+  # control plane with default rate limits, and gives the operator the right to create pods.
+  launcher: job-controller
   # How often watches are renewed, and so how soon a dead one is noticed.
   watchTimeout: 30s
   # Where /healthz, /readyz and /metrics are served. On an IPv6 cluster, use "[::]:8080".

@@ -16,9 +16,13 @@ _FOR_PODS = ("Deployment", "PodDisruptionBudget", "Service")
 
 
 def install(cluster: Cluster) -> Path:
-    """Apply the chart without its pods, and return a kubeconfig for its service account."""
+    """Apply the chart without its pods, and return a kubeconfig for its service account.
+
+    The account has the rights for either launcher.
+    """
+    values = {"serviceAccount": {"name": SERVICE_ACCOUNT}, "operator": {"launcher": "direct"}}
     objects = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}]
-    for obj in render({"serviceAccount": {"name": SERVICE_ACCOUNT}}, namespace=NAMESPACE):
+    for obj in render(values, namespace=NAMESPACE):
         if obj["kind"] in ("Role", "RoleBinding"):
             objects.append(_for_any_lease(obj))
         elif obj["kind"] not in _FOR_PODS:

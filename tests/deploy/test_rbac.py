@@ -17,11 +17,13 @@ OPERATOR = {
     f"{TASKS}/status": {"patch"},
     f"{TASKS}/finalizers": {"update"},
     "jobs.batch": {"get", "list", "watch", "create", "patch", "delete"},
+    "jobs.batch/status": {"patch"},
     "cronjobs.batch": {"list", "watch"},
     "cronjobs.batch/status": {"patch"},
     "pods": {"list", "watch", "patch", "delete"},
     "events": {"list", "create"},
 }
+DIRECT = OPERATOR | {"pods": OPERATOR["pods"] | {"create"}, "jobs.batch/finalizers": {"update"}}
 
 
 def verbs(account, resource, namespace, name=None):
@@ -81,7 +83,7 @@ def test_the_operator_can_take_no_lease_but_its_own(operator_account, namespace)
 
 def test_local_operators_run_with_the_charts_rights(access):
     account = Cluster(access.operator)
-    assert rights(account, "default") == OPERATOR | {LEASES: ON_ITS_LEASE}
+    assert rights(account, "default") == DIRECT | {LEASES: ON_ITS_LEASE}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Public names: the resource, its labels and annotations, and the names derived from a task."""
 
 import hashlib
+from enum import StrEnum
 
 GROUP = "ontick.dev"
 VERSION = "v1"
@@ -32,10 +33,19 @@ TOKEN_PREFIXES = (REQUEST_PREFIX, REQUESTED_BY_PREFIX, REASON_PREFIX)
 
 SCHEDULING_GATE = "ontick.dev/due"
 DEFAULT_CONTAINER = "task"
+MANAGED_BY = "ontick.dev/operator"
+"""In the spec of a Job whose pod the operator creates itself."""
 
 _LABEL_LENGTH = 63
 # Leaves room in 63 characters for the digest, the run, the attempt and an Indexed Job's index.
 _JOB_STEM_LENGTH = 30
+
+
+class Launcher(StrEnum):
+    """Who creates the pods of new Jobs."""
+
+    JOB_CONTROLLER = "job-controller"
+    DIRECT = "direct"
 
 
 def digest(text: str, length: int = 8) -> str:

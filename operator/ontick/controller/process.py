@@ -165,6 +165,7 @@ class Process:
             selector=self._settings.selector,
             lease_namespace=self._lease_namespace,
             lease_name=self._lease_name,
+            launcher=self._settings.launcher,
         )
 
     def _background(self) -> list[Coroutine[Any, Any, None]]:
@@ -220,6 +221,7 @@ class Process:
             since=self._clock.now(),
             pools=settings.limits.pools.keys(),
             prepare_ahead=settings.prepare_ahead,
+            launcher=settings.launcher,
         )
         self._controller.lead(leader, Reporter(self._events, self._metrics, self._clock).report)
         log.info("Leading, with %d tasks", len(self._controller.store.tasks.entries))

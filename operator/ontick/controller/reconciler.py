@@ -16,8 +16,19 @@ from ontick.api.task import Metadata
 from ontick.controller.cache.store import Store
 from ontick.controller.cron_job_calls import CronJobCalls
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.pod_starter import start_pod
 from ontick.controller.queue.capacity import Capacity
-from ontick.core.actions import Action, Change, CreateJob, DeleteJob, UpdateCronJob, fallback_for
+from ontick.core.actions import (
+    Action,
+    Change,
+    CreateJob,
+    DeleteJob,
+    FinishJob,
+    StartPod,
+    UpdateCronJob,
+    after_creating,
+    fallback_for,
+)
 from ontick.core.decide import decide
 from ontick.core.decision import (
     Decision,
@@ -29,7 +40,7 @@ from ontick.core.decision import (
     TryJob,
 )
 from ontick.core.reports import Notice, Report
-from ontick.core.snapshot import JobMemory, Leader, Reply, Snapshot
+from ontick.core.snapshot import JobMemory, Leader, PodCreation, Reply, Snapshot
 from ontick.core.stored_task import stalled_by
 from ontick.core.text import head
 from ontick.core.workload.job import Job
@@ -221,6 +232,8 @@ class Reconciler:
             try:
                 if isinstance(action, CreateJob):
                     await self._create(key, memory, action)
+                elif isinstance(action, StartPod):
+                    await self._start_pod(key, memory, action)
                 elif isinstance(action, UpdateCronJob):
                     await self._update_cron_job(key, memory, action)
                 else:
@@ -243,15 +256,25 @@ class Reconciler:
             await self._apply(key, fallback)
         if isinstance(change, DeleteJob):
             self._store.jobs.mark_deleting(change.job.uid)
+        elif isinstance(change, FinishJob):
+            self._store.jobs.mark_finished(change.job, change.ending)
 
     async def _create(self, key: TaskKey, memory: JobMemory, action: CreateJob) -> None:
         try:
-            memory.seen[action.name] = await self._gateway.create_job(
-                key.namespace, action.manifest
-            )
+            job = await self._gateway.create_job(key.namespace, action.manifest)
         except KubeError as error:
             # It may exist all the same. The next pass reads it before it tries again.
             memory.refusals[action.name] = self._reply_of(error)
+            self._agenda.again(key)
+            return
+        memory.seen[action.name] = job.uid
+        if start := after_creating(job, self._now()):
+            await self._start_pod(key, memory, start)
+
+    async def _start_pod(self, key: TaskKey, memory: JobMemory, action: StartPod) -> None:
+        tried = await start_pod(self._gateway, key.namespace, action, memory, self._now)
+        memory.pod_tries[action.job.name] = tried
+        if tried.result != PodCreation.DONE:
             self._agenda.again(key)
 
     async def _update_cron_job(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from ontick.api.names import digest
+from ontick.api.names import Launcher, digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,7 @@ class Settings:
     watch_timeout: timedelta
     listen: tuple[str, int]
     task_metrics: bool
+    launcher: Launcher = Launcher.JOB_CONTROLLER
     metric_labels: Mapping[str, str] = field(default_factory=dict)
     """For each label of `ontick_task_info`, the task's label that it copies."""
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ontick.api.model import Json
 from ontick.core.cronjob.facts import CronJob, Mark
-from ontick.core.workload.job import Job
+from ontick.core.workload.job import Ending, Job
 from ontick.core.workload.pod import Pod
 
 
@@ -16,6 +16,23 @@ class CreateJob:
     @property
     def name(self) -> str:
         return str(self.manifest["metadata"]["name"])
+
+
+@dataclass(frozen=True)
+class StartPod:
+    """Mark a direct Job as active, if it is still exactly as it was read. Then create its pod."""
+
+    job: Job
+    time: datetime
+
+
+@dataclass(frozen=True)
+class FinishJob:
+    """Write the last status of a direct Job."""
+
+    job: Job
+    ending: Ending
+    had_pod: bool
 
 
 @dataclass(frozen=True)
@@ -102,6 +119,7 @@ Change = (
     | RenewLease
     | StopPod
     | HaltJob
+    | FinishJob
     | ReplaceTerminatingPods
     | ReleaseTtl
     | DeleteJob
@@ -109,7 +127,12 @@ Change = (
     | LabelJob
     | DropController
 )
-Action = CreateJob | UpdateCronJob | Change
+Action = CreateJob | StartPod | UpdateCronJob | Change
+
+
+def after_creating(job: Job, now: datetime) -> StartPod | None:
+    """What follows in the same pass. The stored Job decides: a cluster may drop `managedBy`."""
+    return StartPod(job, now) if job.wants_pod else None
 
 
 def fallback_for(action: Action, code: int) -> Change | None:

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 
 from ontick.api.advances import Advances
+from ontick.api.names import Launcher
 from ontick.api.task import ScheduledTask
 from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.workload.job import Job
@@ -19,6 +21,7 @@ class Leader:
     since: datetime
     pools: Collection[str] = ()
     prepare_ahead: timedelta = timedelta(0)
+    launcher: Launcher = Launcher.JOB_CONTROLLER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +64,19 @@ class Reply:
     """The HTTP status of a write; None if no answer came."""
 
 
+class PodCreation(Enum):
+    DONE = auto()
+    REFUSED = auto()
+    """It is certain that no pod was created."""
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class PodTry:
+    result: PodCreation
+    reply: Reply
+
+
 @dataclass(kw_only=True)
 class JobMemory:
     """What this process has learnt about open attempts, by Job name. Losing it is harmless."""
@@ -71,6 +87,8 @@ class JobMemory:
     """Why the last try to create a Job failed."""
     warnings: dict[str, Reply] = field(default_factory=dict)
     """The newest warning Event about a Job or its pod; empty if there was none."""
+    pod_tries: dict[str, PodTry] = field(default_factory=dict)
+    """The last try to create the pod of a direct Job."""
     last_deletion: datetime | None = None
     """When it last asked for one of the task's Jobs to be deleted."""
 
@@ -79,6 +97,7 @@ class JobMemory:
             seen={job: uid for job, uid in self.seen.items() if job in jobs},
             refusals={job: reply for job, reply in self.refusals.items() if job in jobs},
             warnings={job: reply for job, reply in self.warnings.items() if job in jobs},
+            pod_tries={job: last for job, last in self.pod_tries.items() if job in jobs},
             last_deletion=self.last_deletion,
         )
 

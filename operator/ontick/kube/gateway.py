@@ -12,6 +12,7 @@ from ontick.core.actions import (
     DeleteJob,
     DeletePod,
     DropController,
+    FinishJob,
     HaltJob,
     LabelJob,
     LiftGate,
@@ -21,6 +22,7 @@ from ontick.core.actions import (
     StopPod,
 )
 from ontick.core.text import head
+from ontick.core.workload.direct import final_status
 from ontick.core.workload.fields import owner_reference
 from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
@@ -84,10 +86,17 @@ class Gateway:
         query = {"dryRun": "All", "fieldValidation": "Strict"}
         return read_job(await self._workloads.create(JOBS.path(namespace), manifest, query))
 
-    async def create_job(self, namespace: str, manifest: Json) -> str:
-        """Returns the Job's UID. Raises ConflictError if it exists."""
-        job = await self._workloads.create(JOBS.path(namespace), manifest)
-        return str(job["metadata"]["uid"])
+    async def create_job(self, namespace: str, manifest: Json) -> Job:
+        """Raises ConflictError if it exists."""
+        return read_job(await self._workloads.create(JOBS.path(namespace), manifest))
+
+    async def write_job_status(self, namespace: str, job: Job, status: Json) -> Json:
+        """Raises ConflictError if the Job has changed in any way since it was read."""
+        patch = {"metadata": {"resourceVersion": job.resource_version}, "status": status}
+        return await self._workloads.patch(JOBS.path(namespace, job.name, "status"), patch)
+
+    async def create_pod(self, namespace: str, manifest: Json) -> None:
+        await self._workloads.create(PODS.path(namespace), manifest)
 
     async def apply(self, namespace: str, change: Change) -> None:
         """Each change names the UID that it is meant for, so a namesake is safe from it."""
@@ -107,6 +116,9 @@ class Gateway:
                 await patch(pod, {"activeDeadlineSeconds": 1}, {"annotations": stopped})
             case HaltJob(job):
                 await patch(job, {"activeDeadlineSeconds": 0})
+            case FinishJob(job, ending, had_pod):
+                status = final_status(job, ending, had_pod=had_pod)
+                await self.write_job_status(namespace, job, status)
             case ReplaceTerminatingPods(job):
                 await patch(job, {"podReplacementPolicy": "TerminatingOrFailed"})
             case ReleaseTtl(job):

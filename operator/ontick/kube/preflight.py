@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from ontick.api.model import Json
-from ontick.api.names import API_VERSION
+from ontick.api.names import API_VERSION, Launcher
 from ontick.kube.backoff import backoff
 from ontick.kube.client import Client, Query
 from ontick.kube.errors import ApiError, KubeError, NotFoundError
@@ -23,6 +23,11 @@ _RIGHTS = (
     (JOBS, "", "get list watch create patch delete"),
     (PODS, "", "list watch patch delete"),
     (EVENTS, "", "list create"),
+)
+_TO_LAUNCH_DIRECTLY = (
+    (PODS, "", "create"),
+    (JOBS, "status", "patch"),
+    (JOBS, "finalizers", "update"),  # To own pods with blockOwnerDeletion.
 )
 
 
@@ -45,11 +50,13 @@ async def preflight(
     selector: str | None,
     lease_namespace: str,
     lease_name: str,
+    launcher: Launcher = Launcher.JOB_CONTROLLER,
 ) -> None:
+    needed = _RIGHTS + (_TO_LAUNCH_DIRECTLY if launcher == Launcher.DIRECT else ())
     rights = [
         Right(verb, resource, subresource, namespace)
         for namespace in namespaces
-        for resource, subresource, verbs in _RIGHTS
+        for resource, subresource, verbs in needed
         for verb in verbs.split()
     ]
     rights += [Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("get", "update")]

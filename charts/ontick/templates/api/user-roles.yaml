@@ -40,6 +40,9 @@ rules:
     resources: [scheduledtasks/finalizers]
     verbs: [update]
   - apiGroups: [batch]
-    resources: [cronjobs/status]
+    resources: [cronjobs/status, jobs/status]
     verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs/finalizers]
+    verbs: [update]
 {{- end }}

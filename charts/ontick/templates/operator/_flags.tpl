@@ -20,6 +20,9 @@
 {{- with $operator.prepareAhead }}
 - --prepare-ahead={{ . }}
 {{- end }}
+{{- with $operator.launcher }}
+- --launcher={{ . }}
+{{- end }}
 - --launch-window={{ int $operator.launchWindow }}
 - --watch-timeout={{ $operator.watchTimeout }}
 {{- range $operator.metricLabels }}

@@ -26,6 +26,19 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
+  # With either launcher, so that direct Jobs still finish after a switch back.
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
+  {{- if eq ($.Values.operator.launcher | default "") "direct" }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  # For blockOwnerDeletion on a pod's owner reference.
+  - apiGroups: [batch]
+    resources: [jobs/finalizers]
+    verbs: [update]
+  {{- end }}
   # For cronJobRef, and to notice a CronJob that has a task's name. No spec is ever written.
   - apiGroups: [batch]
     resources: [cronjobs]

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ontick.api.names import Launcher
 from ontick.cli.server_flags import Options, Parsed, address, dns_label, duration
 from ontick.controller.settings import Limits, Settings
 
@@ -73,10 +74,17 @@ def _pool(text: str) -> tuple[str, int]:
     help="The prepareAhead of tasks that set none.",
 )
 @_option(
+    "--launcher",
+    default=Launcher.JOB_CONTROLLER.value,
+    type=click.Choice([launcher.value for launcher in Launcher]),
+    callback=lambda _context, _option, value: Launcher(value),
+    help="Who creates pods: the Job controller, or the operator itself, which is faster.",
+)
+@_option(
     "--launch-window",
     default=Limits().launch_window,
     type=click.IntRange(min=1),
-    help="How many Jobs may wait for the Job controller at once.",
+    help="How many Jobs may wait for the Job controller, or pods for the scheduler, at once.",
 )
 @_option(
     "--watch-timeout",

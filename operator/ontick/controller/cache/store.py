@@ -11,7 +11,7 @@ from ontick.controller.cache.cron_jobs import CronJobCache
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import JobMemory, Leader, Snapshot
-from ontick.core.workload.job import Job, read_job
+from ontick.core.workload.job import Ending, Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 
 T = TypeVar("T", Job, Pod)
@@ -57,6 +57,11 @@ class LabelledCache(Generic[T]):
         """Spare a pass that comes before the watch's word from deleting the Job again."""
         if group := self._group_of.get(uid):
             self._groups[group][uid] = replace(self._groups[group][uid], deleting=True)
+
+    def mark_finished(self: "LabelledCache[Job]", job: Job, ending: Ending) -> None:
+        """The same for finishing it. If the cache has moved on, it knows better."""
+        if (group := self._group_of.get(job.uid)) and self._groups[group][job.uid] == job:
+            self._groups[group][job.uid] = replace(job, ending=ending, active=0)
 
     def remove(self, raw: Json) -> None:
         if raw["metadata"]["uid"] in self:

@@ -13,7 +13,7 @@ from ontick.core.draft import Draft
 from ontick.core.rules.handover import has_namesake
 from ontick.core.workload import parameters
 from ontick.core.workload.fields import owner_reference
-from ontick.core.workload.template import is_single_pod, template_of
+from ontick.core.workload.template import can_launch_directly, is_single_pod, template_of
 
 
 def idempotency_key(metadata: Metadata, run: Run) -> str:
@@ -60,6 +60,8 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int |
         job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)
         if interim_ttl is not None:
             job["spec"]["ttlSecondsAfterFinished"] = interim_ttl
+    if draft.snapshot.leader.launcher == names.Launcher.DIRECT and can_launch_directly(job):
+        job["spec"]["managedBy"] = names.MANAGED_BY
     if run.state == RunState.STAGED:
         pod = job["spec"]["template"]["spec"]
         gates = pod.get("schedulingGates") or []

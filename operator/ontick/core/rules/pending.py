@@ -17,6 +17,8 @@ CONTAINER_DELAY = timedelta(seconds=5)
 _NODE_DELAY = timedelta(seconds=15)  # Longer than a crowd waits for the scheduler.
 _LONGEST_PAUSE = timedelta(seconds=30)
 
+JOB_CONTROLLER_CURE = "if that is common, see the operator's --launcher direct"
+
 
 def next_try(reply: Reply | None, since: datetime) -> datetime:
     """When to repeat a request that began at `since`: ever more rarely, but never very."""
@@ -31,7 +33,8 @@ def pending_cause(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) 
         if not draft.reached_or_wake_at(since + (_POD_DELAY if job.touched else _LONGEST_PAUSE)):
             return None
         if not job.touched:
-            return Wait(WaitingReason.JOB_CONTROLLER, "the Job controller has not reached its Job")
+            text = f"the Job controller has not reached its Job; {JOB_CONTROLLER_CURE}"
+            return Wait(WaitingReason.JOB_CONTROLLER, text)
         warning = _require_warning(draft, job, job.uid, since)
         return Wait(WaitingReason.NO_POD, warning or "its Job has no pod")
     pod = live[-1]

@@ -7,7 +7,13 @@ from ontick.api.reasons import AttemptReason, WaitingReason
 from ontick.api.scalars import format_duration
 from ontick.api.status import Attempt, Run
 from ontick.core.draft import SECOND, Draft, Wait
-from ontick.core.rules.pending import CONTAINER_DELAY, explain_running, pending_cause
+from ontick.core.rules.pending import (
+    CONTAINER_DELAY,
+    JOB_CONTROLLER_CURE,
+    explain_running,
+    pending_cause,
+)
+from ontick.core.snapshot import PodCreation
 from ontick.core.text import head
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
@@ -16,6 +22,8 @@ from ontick.core.workload.pod import Pod
 
 # The Job controller's own wait before it replaces a failed pod, which doubles with each.
 _JOB_BACK_OFF, _LONGEST_JOB_BACK_OFF = timedelta(seconds=10), timedelta(minutes=10)
+# It is behind if it takes longer than this to see that a pod has ended.
+_JOB_CONTROLLER_DELAY = timedelta(seconds=15)
 
 
 def check_timeouts(
@@ -36,7 +44,14 @@ def check_timeouts(
 
     since = max(claimed, job.created, job.resumed_at or claimed)
     live = [pod for pod in pods if pod.live]
+    if job.direct and not pods:
+        last = draft.snapshot.memory.pod_tries.get(job.name)
+        if last is None or last.result != PodCreation.REFUSED:
+            return None  # It is about to get its pod, or to end for want of it.
+        wait = Wait(WaitingReason.NO_POD, f"its pod cannot be created: {last.reply.text}")
+        return _pending(draft, run, since, wait)
     if job.single_pod and any(pod.succeeded for pod in pods):
+        _explain_unnoticed_end(draft, run, pods)
         return None  # The Job controller is about to say so.
     main, limit = draft.spec.main_container, draft.spec.attempt_timeout
     elsewhere = job.delegated and not pods and bool(job.started_at or job.active)
@@ -56,6 +71,7 @@ def check_timeouts(
         return None
     ended = [pod for pod in pods if not pod.live]
     if ended and not live and job.active:
+        _explain_unnoticed_end(draft, run, pods)
         return None  # The Job controller has yet to notice.
     since = max(since, outcome.finished_at(ended) or since)
     if not live and (failed := [pod for pod in ended if outcome.failed_container(pod)]):
@@ -67,6 +83,13 @@ def check_timeouts(
             draft.attempt_waits[run.id] = Wait(WaitingReason.NO_POD, text)
         since += back_off
     return _pending(draft, run, since, pending_cause(draft, job, live, since))
+
+
+def _explain_unnoticed_end(draft: Draft, run: Run, pods: Sequence[Pod]) -> None:
+    ended = None if any(pod.live for pod in pods) else outcome.finished_at(pods)
+    if ended and draft.reached_or_wake_at(ended + _JOB_CONTROLLER_DELAY):
+        text = f"waits for the Job controller to see that its pod has ended; {JOB_CONTROLLER_CURE}"
+        draft.attempt_waits[run.id] = Wait(WaitingReason.JOB_CONTROLLER, text)
 
 
 def _keep_first_start(

@@ -3,6 +3,7 @@
 from ontick.api.status import Run
 from ontick.core.draft import Draft
 from ontick.core.rules.concurrency import holding_run
+from ontick.core.rules.direct_jobs import awaits_watches, may_have_pod
 from ontick.core.rules.staging import staging_fingerprint
 
 
@@ -23,7 +24,12 @@ def _still_good(draft: Draft, run: Run) -> bool:
         draft, run.scheduled_time
     ):
         return False
+    if awaits_watches(draft, attempt):
+        return True
     if job := draft.job_of(attempt):
+        if job.direct and may_have_pod(draft, job) and not draft.pods_of(attempt):
+            draft.require_live_read(attempt)
+            return False  # No other pod will come.
         pods_intact = all(pod.live and not pod.deleted_at for pod in draft.pods_of(attempt))
         taken_over = job.suspended or job.delegated  # By a webhook, such as Kueue's.
         return pods_intact and not (job.deleting or job.ending or job.concluding or taken_over)

@@ -6,6 +6,7 @@ One claim is made at a time, since each takes room that other tasks compete for.
 from dataclasses import dataclass
 from datetime import datetime
 
+from ontick.api.names import Launcher
 from ontick.api.reasons import EventReason, RunOrigin, RunState, WaitingReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
@@ -17,6 +18,7 @@ from ontick.core.rules.backfills import advance_backfills
 from ontick.core.rules.concurrency import concurrency_wait, holding_run
 from ontick.core.rules.handover import begin_claim
 from ontick.core.rules.mutex import mutex_request, mutex_wait
+from ontick.core.rules.pending import JOB_CONTROLLER_CURE
 from ontick.core.rules.requesters import copy_requester
 from ontick.core.rules.runs import add_attempt, add_run
 
@@ -79,7 +81,10 @@ def _wait_for(draft: Draft, candidate: _Candidate | None) -> Wait | None:
     if room.limit_reached:
         return Wait(WaitingReason.LIMIT_REACHED, f"room: {room.limit_reached}")
     if room.window_full and not candidate.staged:
-        return Wait(WaitingReason.LAUNCH_WINDOW, "its turn in the launch window")
+        direct = draft.snapshot.leader.launcher == Launcher.DIRECT
+        pace = "the scheduler" if direct else f"the Job controller; {JOB_CONTROLLER_CURE}"
+        text = f"its turn in the launch window, which moves at the pace of {pace}"
+        return Wait(WaitingReason.LAUNCH_WINDOW, text)
     return None
 
 

@@ -15,7 +15,7 @@ from ontick.api.status import Attempt, Run
 from ontick.core.decision import Question
 from ontick.core.draft import Draft, NeedsAnswersError, Wait
 from ontick.core.reports import AttemptEnded, Notice
-from ontick.core.rules import attempt_lease
+from ontick.core.rules import attempt_lease, direct_jobs
 from ontick.core.rules.runs import record_verdict, stop_attempt
 from ontick.core.rules.timeouts import check_timeouts
 from ontick.core.rules.unlabelled import poll_if_unlabelled
@@ -43,6 +43,9 @@ def observe_attempts(draft: Draft) -> None:
 
 
 def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
+    if direct_jobs.awaits_watches(draft, attempt):
+        attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
+        return
     job = draft.job_of(attempt)
     if job:
         poll_if_unlabelled(draft, attempt, job)
@@ -50,6 +53,8 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         draft.require_live_read(attempt)
     attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
     job, pods = _without_lost_pods(draft, attempt, job)
+    if job and job.direct:
+        job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
     live = any(pod.live for pod in pods)
     if job and job.ending and (live or not pods):
         draft.require_live_read(attempt)  # The cache of pods may lag that of Jobs.
@@ -61,6 +66,8 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         return
     if not attempt.stop_time and (verdict := _reason_to_stop(draft, run, attempt, job, pods)):
         stop_attempt(draft, run, attempt, verdict)
+        if job and job.direct:  # Without a pod, it has nothing to wait for.
+            job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
 
     if live:
         _follow_lease(draft, run, attempt, job, pods)
@@ -120,6 +127,9 @@ def _reason_to_stop(
     lingers = any(pod.live and not pod.exited for pod in pods)
     if lingers and (verdict := outcome.judge_main_container(pods, draft.spec.main_container)):
         return verdict
+    if job and job.direct and (verdict := direct_jobs.reason_to_stop(draft, job, pods)):
+        draft.require_live_read(attempt)
+        return verdict
     verdict = check_timeouts(draft, run, attempt, job, pods)
     if verdict is None or attempt_lease.awaits_reports(draft, attempt, pods):
         return None
@@ -133,7 +143,7 @@ def _makes_no_more_pods(draft: Draft, attempt: Attempt, job: Job | None, stopped
     if job is None or job.deleting or job.ending:
         return True
     # A halted Job that no controller acts on never fails, and would fail before it made a pod.
-    idle = job.halted and not job.active
+    idle = job.halted and not (job.active or job.direct)
     return idle and (job.suspended or draft.reached_or_wake_at(stopped + _HALT_TIMEOUT))
 
 

@@ -21,7 +21,7 @@ from ontick.core.actions import (
 )
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice
-from ontick.core.rules import attempt_lease
+from ontick.core.rules import attempt_lease, direct_jobs
 from ontick.core.rules.handover import unconfirmed_run
 from ontick.core.rules.job_manifest import job_manifest
 from ontick.core.rules.pending import next_try
@@ -40,19 +40,24 @@ def sync_jobs(draft: Draft) -> None:
             job = draft.job_of(attempt)
             if not attempt.end_time:
                 _sync_open(draft, run, attempt, job)
-                draft.in_window += _awaits_job_controller(draft, attempt, job)
+                draft.in_window += _is_in_window(draft, attempt, job)
             elif job and attempt.job_uid:
                 _sync_ended(draft, attempt, job)
             else:
                 continue  # A Job of this name came after the attempt had ended without one.
             listed.update([job.uid] if job else [])
     _remove_unlisted(draft, listed)
+    for job in draft.snapshot.jobs.values():
+        if job.direct and job.owner_uid != draft.metadata.uid and job.uid not in listed:
+            direct_jobs.finish_orphan(draft, job)
 
 
 def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> None:
     if job is None:
         _sync_missing(draft, run, attempt)
         return
+    if not attempt.stop_time:
+        direct_jobs.start_pod(draft, attempt, job)
     if run.state == RunState.STAGED:
         return
     pods = draft.pods_of(attempt)
@@ -80,6 +85,8 @@ def _replace_lost_pods(draft: Draft, run: Run, attempt: Attempt, job: Job) -> No
 
 
 def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
+    if direct_jobs.awaits_watches(draft, attempt):
+        return
     if not (attempt.job_uid or attempt.stop_time):
         refusal = draft.snapshot.memory.refusals.get(attempt.job)
         too_soon = refusal and not draft.reached_or_wake_at(
@@ -92,17 +99,26 @@ def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
     draft.wake_in(_WATCH_DELAY)
 
 
-def _awaits_job_controller(draft: Draft, attempt: Attempt, job: Job | None) -> bool:
+def _is_in_window(draft: Draft, attempt: Attempt, job: Job | None) -> bool:
+    """Whether the Job controller has yet to reach the Job, or the scheduler a direct Job's pod."""
+    if direct_jobs.awaits_watches(draft, attempt):
+        return True
     if job is None:
         refused = attempt.job in draft.snapshot.memory.refusals
         return not (attempt.job_uid or attempt.stop_time or draft.stall or refused)
-    if job.touched or draft.pods_of(attempt):
+    pods = draft.pods_of(attempt)
+    if job.direct:
+        if job.gated or all(pod.node or pod.unschedulable or not pod.live for pod in pods):
+            return False
+    elif job.touched or pods:
         return False
     return not draft.reached_or_wake_at(job.created + _LONGEST_IN_WINDOW)
 
 
 def _sync_ended(draft: Draft, attempt: Attempt, job: Job) -> None:
-    if not job.ending:  # Its lease expired. If its node comes back, the pod must not carry on.
+    if job.direct:
+        direct_jobs.finish_job(draft, attempt, job)
+    elif not job.ending:  # Its lease expired. If its node comes back, the pod must not carry on.
         _stop(draft, attempt, job)
     if job.held_ttl is not None and not job.deleting:
         draft.actions.append(ReleaseTtl(job))
@@ -113,6 +129,9 @@ def _stop(draft: Draft, attempt: Attempt, job: Job) -> None:
     if job.deleting:
         return
     live = [pod for pod in draft.pods_of(attempt) if pod.live]
+    if job.direct:
+        direct_jobs.stop_pod(draft, live)
+        return
     if job.delegated and not live and not job.ending:  # Its controller may ignore a deadline.
         draft.actions.append(DeleteJob(job))
         return
@@ -127,6 +146,9 @@ def _remove_unlisted(draft: Draft, listed: set[str]) -> None:
     task, before = draft.metadata, draft.snapshot.task.status
     for job in draft.snapshot.jobs.values():
         if job.owner_uid == task.uid and job.uid not in listed and not job.deleting:
+            if job.direct:  # The garbage collector cannot keep up with this launcher.
+                pods = (pod for pod in draft.snapshot.pods if pod.job_uid == job.uid)
+                draft.actions += [DeletePod(pod) for pod in pods if not pod.deleted_at]
             draft.actions.append(DeleteJob(job))
             was_listed = any(a.job_uid == job.uid for run in before.runs() for a in run.attempts)
             if not (job.ending or job.gated or was_listed):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -12,9 +12,10 @@ from ontick.api.model import Json
 from ontick.api.status import Values
 from ontick.core.text import head
 from ontick.core.workload.fields import controller_of, is_gated, owner_of, time_of
-from ontick.core.workload.template import INTERIM_TTLS, is_delegated, is_single_pod
+from ontick.core.workload.template import INTERIM_TTLS, is_delegated, is_simple, is_single_pod
 
 _VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Values)
+_LONGEST_DEADLINE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date can hold.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,7 +53,13 @@ class Job:
     """Whether it ended before anybody deleted it."""
     delegated: bool = False
     """Whether another controller manages it, so that its pods may be in another cluster."""
+    direct: bool = False
+    """Whether the operator creates its pod and writes its status."""
+    simple: bool = True
+    """Whether it is one ordinary pod that is tried once."""
     started_at: datetime | None = None
+    deadline: datetime | None = None
+    """When its activeDeadlineSeconds pass."""
     has_failure_policy: bool = False
     replaces_terminating: bool = False
     """Whether it replaces a deleted pod without waiting for that pod to end."""
@@ -78,6 +85,12 @@ class Job:
     def concluding(self) -> bool:
         return self.conclusion is not None
 
+    @property
+    def wants_pod(self) -> bool:
+        """Whether it is the operator's to give it a pod, if it never had one."""
+        held_back = self.suspended or self.halted or self.deleting or self.ending
+        return self.direct and self.simple and not held_back
+
     def after(self, earlier: "Job") -> "Job":
         """Times are in whole seconds, so only an earlier version can tell the order within one."""
         return replace(self, ended_first=True) if earlier.ended_first else self
@@ -90,6 +103,10 @@ def read_job(raw: Json) -> Job:
     true = {kind: found for kind, found in conditions.items() if found["status"] == "True"}
     ending = _read_ending(true.get("Complete") or true.get("Failed"))
     deleted_at = time_of(metadata, "deletionTimestamp")
+    started_at, seconds = time_of(status, "startTime"), spec.get("activeDeadlineSeconds")
+    direct = spec.get("managedBy") == names.MANAGED_BY
+    limit = timedelta(seconds=min(seconds or 0, _LONGEST_DEADLINE))
+    resumed_at = time_of(conditions.get("Suspended", {}), "lastTransitionTime")
     return Job(
         name=metadata["name"],
         uid=metadata["uid"],
@@ -102,7 +119,10 @@ def read_job(raw: Json) -> Job:
         labelled=names.TASK_LABEL in (metadata.get("labels") or {}),
         ended_first=bool(ending and (not deleted_at or (ending.time or deleted_at) < deleted_at)),
         delegated=is_delegated(spec),
-        started_at=time_of(status, "startTime"),
+        direct=direct,
+        simple=is_simple(spec),
+        started_at=started_at,
+        deadline=started_at + limit if started_at and limit else None,
         has_failure_policy="podFailurePolicy" in spec,
         replaces_terminating=spec.get("podReplacementPolicy") == "TerminatingOrFailed",
         single_pod=is_single_pod(spec),
@@ -110,8 +130,8 @@ def read_job(raw: Json) -> Job:
         touched=bool(conditions or status.get("startTime")),
         active=status.get("active", 0),
         suspended=spec.get("suspend", False) or "Suspended" in true,
-        resumed_at=time_of(conditions.get("Suspended", {}), "lastTransitionTime"),
-        halted=spec.get("activeDeadlineSeconds") == 0,
+        resumed_at=started_at if direct else resumed_at,
+        halted=seconds == 0,
         conclusion=_read_ending(true.get("SuccessCriteriaMet") or true.get("FailureTarget")),
         ending=ending,
         lease_holder=annotations.get(names.LEASE_HOLDER_ANNOTATION),

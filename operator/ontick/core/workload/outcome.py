@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ontick.api.reasons import AttemptReason
@@ -24,6 +24,9 @@ class Verdict:
     exit_code: int | None = None
 
 
+PAST_JOB_DEADLINE = Verdict(AttemptReason.TIMED_OUT, "the template's activeDeadlineSeconds passed")
+
+
 def judge_main_container(pods: Sequence[Pod], name: str | None) -> Verdict | None:
     """The verdict that `mainContainer` gives, once it has exited."""
     for pod in pods[-1:]:
@@ -40,6 +43,8 @@ def judge_job(
 ) -> Verdict:
     if job.delegated and not pods and ending.reason == "BackoffLimitExceeded":
         return Verdict(AttemptReason.ERROR, f"{ending.reason}: {ending.message}")
+    if job.direct and not pods and not ending.succeeded:
+        return Verdict(AttemptReason.DISRUPTED, "its pod was deleted, or never created")
     return judge_finished_job(ending, pods, main, fatal_codes)
 
 
@@ -73,7 +78,7 @@ def judge_finished_job(
     failed = [(pod, failed_container(pod)) for pod in pods]
     if ending.reason == "DeadlineExceeded":
         code = next((c.exit_code for _, c in failed if c and c.started_at), None)
-        return Verdict(AttemptReason.TIMED_OUT, "the template's activeDeadlineSeconds passed", code)
+        return replace(PAST_JOB_DEADLINE, exit_code=code)
     if by_main:
         return by_main
 

@@ -30,6 +30,8 @@ class Pod:
     accepted: bool = False
     """Whether a kubelet has taken it on."""
     live: bool = True
+    completed: bool = False
+    """Whether its phase is Succeeded."""
     reason: str = ""
     message: str = ""
     unschedulable: str | None = None
@@ -109,6 +111,7 @@ def read_pod(raw: Json) -> Pod:
         node=spec.get("nodeName"),
         accepted="startTime" in status,
         live=live,
+        completed=status.get("phase") == "Succeeded",
         reason=status.get("reason", ""),
         message=head(status.get("message", "")),
         unschedulable=_explain(scheduled) if unscheduled else None,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ontick.api.model import Json
-from ontick.api.names import DEFAULT_CONTAINER
+from ontick.api.names import DEFAULT_CONTAINER, MANAGED_BY
 from ontick.api.spec import ConcurrencyPolicy, TaskSpec
 
 INTERIM_TTLS = (365 * 86400, 30 * 86400, 7 * 86400, 86400, 3600, 600)
@@ -112,7 +112,25 @@ def is_single_pod(job_spec: Json) -> bool:
 
 
 def is_delegated(job_spec: Json) -> bool:
-    return job_spec.get("managedBy") not in (None, "kubernetes.io/job-controller")
+    return job_spec.get("managedBy") not in (None, "kubernetes.io/job-controller", MANAGED_BY)
+
+
+def is_simple(job_spec: Json) -> bool:
+    """Whether the Job is one ordinary pod that is tried once."""
+    return (
+        is_single_pod(job_spec)
+        and not job_spec.get("backoffLimit")
+        and not job_spec.get("podFailurePolicy")
+        and not job_spec.get("manualSelector")
+        and job_spec.get("completionMode") in (None, "NonIndexed")
+    )
+
+
+def can_launch_directly(job: Json) -> bool:
+    """Whether the Job needs nothing of the Job controller, and asks for no other."""
+    spec = job["spec"]
+    queued = _is_queued(job) or _is_queued(spec["template"])
+    return is_simple(spec) and not (spec.get("managedBy") or spec.get("suspend") or queued)
 
 
 def overrides(spec: TaskSpec) -> list[str]:
