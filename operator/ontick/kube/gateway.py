@@ -62,6 +62,16 @@ class Gateway:
 
     async def read_job(self, task: Metadata, name: str) -> tuple[Job | None, list[Pod]]:
         """The Job, then its pods, which are thus no older than it."""
+        job, pods = await self._read_job_then_pods(task, name)
+        if pods and not job:
+            # Pods without a Job mean that it was deleted, unless it came between the two reads.
+            # An earlier request to create it may still have been waiting for a webhook.
+            job, later_pods = await self._read_job_then_pods(task, name)
+            if job:
+                return job, later_pods
+        return job, pods
+
+    async def _read_job_then_pods(self, task: Metadata, name: str) -> tuple[Job | None, list[Pod]]:
         job, labels = None, {names.TASK_LABEL: names.task_label(task.name)}
         with suppress(NotFoundError):
             raw = await self._client.get(JOBS.path(task.namespace, name))
