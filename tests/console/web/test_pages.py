@@ -98,6 +98,7 @@ def test_a_tasks_figures_cover_all_its_runs(either_site):
     site.record(sync, [*good, run(200, ago(hours=1), FAILS, late=202)])
     site.record(task("shop", "other"), [run(1, ago(hours=1), FAILS)])
     page = words(site.get("/tasks/shop/sync"))
+    assert "Tue 9 Mar 07:45:39: 1 run failed, 1m " in page  # The title of its mark in the plot.
     assert "Success rate 99.5% 199 succeeded, 1 failed" in page
     assert "Mean duration 12s lately 50s Mean lateness 3s at worst 3m22s" in page
     assert "This task no longer exists" in page

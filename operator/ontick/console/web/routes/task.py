@@ -19,6 +19,7 @@ from ontick.console.web.backend import Backend
 from ontick.console.web.display.axes import TimeAxis, ValueAxis
 from ontick.console.web.display.clock import Clock
 from ontick.console.web.display.findings import explain
+from ontick.console.web.display.marks import marks
 from ontick.console.web.display.rendering import clock_of, render
 from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters
@@ -103,7 +104,7 @@ async def task_page(visit: Visit) -> web.Response:
         named=named,
         past=past,
         recent=tuple(run.state for run in past.recent),
-        plot=_axes(past, clock) if past.stretches else None,
+        plot=_plot(past, clock) if past.stretches else None,
         retention=format_duration(backend.settings.retention),
         gaps_shown=_GAPS_SHOWN,
         **present,
@@ -150,13 +151,19 @@ def _everyday_commands(task: ScheduledTask) -> list[tuple[str, str]]:
     return commands
 
 
-def _axes(past: Past, clock: Clock) -> dict[str, object]:
+def _plot(past: Past, clock: Clock) -> dict[str, object]:
     first = min(past.stretches[0].time, clock.now - timedelta(minutes=1))
     longest = max(stretch.longest_duration or 0 for stretch in past.stretches)
+    x = TimeAxis(first - (clock.now - first) / 50, clock.now, clock.zone)
+    duration, lateness = ValueAxis.of_seconds(longest), ValueAxis.of_seconds(past.worst_lateness)
+    durations = ((each, each.mean_duration, each.longest_duration) for each in past.stretches)
+    delays = ((each, each.mean_lateness, each.worst_lateness) for each in past.stretches)
     return {
-        "x": TimeAxis(first - (clock.now - first) / 50, clock.now, clock.zone),
-        "duration": ValueAxis.of_seconds(longest),
-        "lateness": ValueAxis.of_seconds(past.worst_lateness),
+        "x": x,
+        "duration": duration,
+        "duration_marks": marks(durations, x, duration, clock),
+        "lateness": lateness,
+        "lateness_marks": marks(delays, x, lateness, clock),
     }
 
 
