@@ -7,11 +7,12 @@ from devtools.image.command import run_privately
 
 _SUITE = "bookworm"
 _ARCHIVE = "root.tar"
+_PACKAGES = ("python3-venv", "libstdc++6")  # The wheel of re2 needs the C++ library.
 
 
 def base_file_system() -> Path:
     """Return a tar file of its root file system."""
-    return cached(f"debian-{_SUITE}", ("python3-venv",), _bootstrap) / _ARCHIVE
+    return cached(f"debian-{_SUITE}", _PACKAGES, _bootstrap) / _ARCHIVE
 
 
 def _bootstrap(packages: tuple[str, ...], target: Path) -> None:
