@@ -96,6 +96,8 @@ async def test_a_file_that_is_refused_is_not_changed(tmp_path):
         ("postgresql://me:p@hunter2@127.0.0.1/db", "write @ in a password as %40"),
         ("mysql://me:hunter2@127.0.0.1/db", "mysql is not supported"),
         ("sqlite://console.db", "three slashes"),
+        ("sqlite:///{folder}/console.db?timeout=soon", "wrong parameter"),
+        ("postgresql://me:hunter2@/db?host=127.0.0.1&port=x", "wrong parameter"),
         ("sqlite:///:memory:", "names no file"),
         ("sqlite:///{folder}/missing/console.db", "unable to open database file"),
         ("postgres://me:hunter2@127.0.0.1:{port}/db", "Connection refused"),

@@ -99,12 +99,9 @@ async def test_missed_slots_and_conditions_are_announced(rig, receiver, routes):
     await rig.see(world)
     world.restart_at("10:07")
     await rig.see(world)
-    world.edit(pool="unknown")
-    unmet = {"type": "MeetsExpectations", "status": "False", "reason": "RunTooLong", "message": "M"}
+    world.edit(pool="unknown", expect={"successWithin": "1m"})
     for _ in range(2):
-        task = watched(world)
-        task["status"]["conditions"].append(unmet)
-        await rig.put(task)
+        await rig.see(world)
         await rig.send(after="1h")
 
     events = ("Missed", "Stalled", "ExpectationMissed")
@@ -113,7 +110,7 @@ async def test_missed_slots_and_conditions_are_announced(rig, receiver, routes):
     assert "Superseded" in missed
     assert "4 slots missed" in missed
     assert "UnknownPool" in stalled
-    assert "RunTooLong" in expectation
+    assert "NoRecentSuccess" in expectation
 
 
 async def test_a_slot_is_overdue_only_if_no_operator_has_looked_at_it(rig, receiver, routes):
@@ -122,10 +119,16 @@ async def test_a_slot_is_overdue_only_if_no_operator_has_looked_at_it(rig, recei
     waiting.run_until("10:01")
     tasks = [watched(w, name=n, uid=n) for n, w in (("idle", idle), ("busy", busy))]
     tasks.append(watched(waiting, name="waiting", uid="waiting"))
+    held = one_try(trigger=EVERY_MINUTE, concurrencyPolicy="Allow", onFailure="Hold")
+    held.run_until("10:01")
+    held.finish(1)
+    held.run_until("10:02")
+    assert (held.status.phase, held.status.next_run_time) == ("Running", held.time("10:02"))
+    tasks.append(watched(held, name="held", uid="held"))
 
     async def look_at(time):
         rig.now = idle.time(time)
-        await rig.restart(routes())
+        await rig.restart(routes({"events": ["Overdue"]}))
         await rig.list(*tasks)
         rig.recorder.look_for_overdue()
         await rig.recorder.flush()

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from ontick.api.model import Json
 from ontick.api.names import REQUEST_PREFIX
 from ontick.api.reasons import ConditionType, Phase
+from ontick.api.spec import OnFailure
 from ontick.api.task import ScheduledTask
 from ontick.kube.client import Client
 from ontick.kube.resources import TASKS
@@ -97,15 +98,14 @@ class CurrentTask:
 
         An operator that sees a due slot either starts it or says what it waits for.
         """
-        if self.phase is None:
-            due: datetime | None = self.created
-        elif self.phase == Phase.SCHEDULED or (
-            self.phase in (Phase.RUNNING, Phase.RETRYING) and not self.waiting_reason
-        ):
-            due = self.next_run_time
-        else:
-            due = None
-        return due if due and now - due > OVERDUE_AFTER else None
+        if self.waiting_reason or self.phase not in (None, Phase.SCHEDULED, Phase.RUNNING):
+            return None
+        due = self.next_run_time if self.phase else self.created
+        if not due or now - due <= OVERDUE_AFTER:
+            return None
+        # A task that a dead letter holds says so only once its other runs have ended.
+        held = self.dead_letters and self.json()["spec"].get("onFailure") == OnFailure.HOLD
+        return None if held else due
 
 
 class Listener(Protocol):

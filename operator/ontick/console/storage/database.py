@@ -75,7 +75,10 @@ class Database:
     @classmethod
     async def open(cls, url: str) -> Self:
         """Connect, and create or upgrade the tables. Raises ConsoleError."""
-        database = cls(parse_url(url))
+        try:
+            database = cls(parse_url(url))
+        except (ArgumentError, ValueError):  # Their texts may quote the URL.
+            raise DatabaseError("--database has a wrong parameter after its ?") from None
         try:
             await database.write(upgrade_schema)
             if database._sqlite:  # Only now, since this changes a file that might be refused.
