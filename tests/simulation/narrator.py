@@ -6,6 +6,7 @@ from tests.simulation.cluster.objects import (
     PODS,
     TASKS,
     is_deleting,
+    is_direct,
     is_gated,
     name,
     uid,
@@ -56,6 +57,7 @@ def _job(job):
     lease = job["metadata"]["annotations"].get("ontick.dev/lease-expires-at")
     return _words(
         *(each["type"] for each in job["status"].get("conditions") or [{"type": "unfinished"}]),
+        is_direct(job) and f"direct with {job['status'].get('active', 0)} active",
         "activeDeadlineSeconds" in job["spec"] and "halted",
         is_deleting(job) and "deleting",
         lease and f"leased until {lease[11:19]}",

@@ -2,6 +2,7 @@
 
 import random
 
+from ontick.api.names import Launcher
 from ontick.controller.keys import Lane
 from ontick.controller.queue.work_queue import WORKERS
 from ontick.controller.settings import Limits
@@ -24,8 +25,11 @@ def simulate(seed, trace=None):
     ahead = rng.choice([0, 20])
     # A world has few tasks, so it takes few workers to make them queue.
     workers = rng.choice([WORKERS, dict.fromkeys(Lane, 2), dict.fromkeys(Lane, 1)])
-    world = World(seed, limits=limits, workers=workers, prepare_ahead=ahead, trace=trace)
-    world.timeline.log("operators", f"{limits}, {workers}, prepare_ahead={world.prepare_ahead}")
+    launcher = rng.choice(list(Launcher))
+    world = World(
+        seed, limits=limits, workers=workers, prepare_ahead=ahead, trace=trace, launcher=launcher
+    )
+    world.timeline.log("operators", f"{limits}, {workers}, {launcher}, prepare_ahead={ahead}s")
     last_slot = START + _TURMOIL_SECONDS + _CALM_SECONDS
     Turmoil(world, until=START + _TURMOIL_SECONDS, last_slot=last_slot).begin()
     while world.timeline.now < last_slot + _CALM_SECONDS:

@@ -22,6 +22,8 @@ STATES_TO_REACH = {
     "Completed with a remote Job",
     "Completed with a restart in place",
     "Completed with a janitor",
+    *(f"{reason} with a direct Job" for reason in ("Completed", "Error", "Disrupted", "TimedOut")),
+    "launcher changed",
     "Error with a storage eviction",
     "Disrupted with a rejection",
     *(f"{verb} Accepted" for verb in ("cancel", "suspend", "resume", "skip")),

@@ -1,5 +1,6 @@
 """Everything that people and failures do to a world, drawn at random until a given time."""
 
+from ontick.api.names import Launcher
 from tests.simulation.cluster.nodes import NODES, Behaviour
 from tests.simulation.cluster.objects import JOBS, PODS, TASKS, is_finished, is_live, key
 from tests.simulation.replicas.client import Mishap
@@ -30,6 +31,7 @@ class Turmoil:
             self._strain_cluster: 1.5,
             self._silence_watch: 5,
             self._disturb_operator: 1.5,
+            self._change_launcher: 0.7,
         }
         self._acts = list(usual_weights)
         self._weights = [w * self._rng.choice([0.01, 1, 1, 3]) for w in usual_weights.values()]
@@ -69,7 +71,9 @@ class Turmoil:
         if request.writes and rng.random() < 0.03:  # A race is likelier if it is aimed for.
             task = self._world.storage.get(TASKS, request.namespace, request.name)
             self._timeline.after(rng.uniform(0, 0.1), self._act, task)
-        rate = self._mishap_rate * (2 if request.creates_job else 1 if request.writes else 0.3)
+        rate = self._mishap_rate * (
+            2 if request.creates_job or request.creates_pod else 1 if request.writes else 0.3
+        )
         return rng.choice(self._mishaps) if rng.random() < rate else None
 
     def _behaviour(self):
@@ -179,6 +183,7 @@ class Turmoil:
             self._timeline.after(seconds, setattr, world.api, "job_quota_full", False)
         elif strain == "pod quota":
             world.job_controller.pod_quota_full_until = self._timeline.now + seconds
+            world.api.pod_quota_full_until = self._timeline.now + seconds
         else:
             world.job_controller.busy_until = self._timeline.now + seconds
 
@@ -187,6 +192,14 @@ class Turmoil:
         if replica := self._any(self._world.fleet.replicas):
             self._timeline.log(replica.name, f"hears nothing of {kind} for {seconds}s")
             replica.watches[kind].silence(seconds, relist=self._rng.random() < 0.4)
+
+    def _change_launcher(self, task):
+        world = self._world
+        (world.launcher,) = set(Launcher) - {world.launcher}
+        world.seen["launcher changed"] += 1
+        self._timeline.log("user", f"sets --launcher {world.launcher}")
+        if world.fleet.leader:
+            world.fleet.terminate(world.fleet.leader)
 
     def _disturb_operator(self, task):
         fleet, how = self._world.fleet, self._rng.choice(["kill", "terminate", "freeze", "outage"])

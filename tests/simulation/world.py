@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from datetime import timedelta
 
+from ontick.api.names import Launcher
 from ontick.controller.queue.work_queue import WORKERS
 from ontick.controller.settings import Limits
 from tests.simulation.cluster.api_server import ApiServer
@@ -20,13 +21,23 @@ from tests.simulation.user import User
 
 class World:
     def __init__(
-        self, seed=0, *, limits=None, workers=WORKERS, prepare_ahead=0, trace=None, oracle=Oracle
+        self,
+        seed=0,
+        *,
+        limits=None,
+        workers=WORKERS,
+        prepare_ahead=0,
+        trace=None,
+        oracle=Oracle,
+        launcher=Launcher.JOB_CONTROLLER,
     ):
         random.seed(seed)  # The operator's back-off draws from the shared generator.
         self.rng = random.Random(seed)
         self.limits = limits or Limits()
         self.workers = workers
         self.prepare_ahead = timedelta(seconds=prepare_ahead)
+        self.launcher = launcher
+        """The flag of each replica that begins to lead from now on."""
         self.seen = Counter()
         """How often each state worth reaching was reached."""
 

@@ -4,7 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from ontick.kube.errors import ApiError, ConflictError, NotFoundError
-from tests.simulation.cluster.objects import JOBS, TASKS, key, merged, name, uid
+from tests.simulation.cluster.objects import (
+    JOB_NAME,
+    JOB_UID,
+    JOBS,
+    PODS,
+    TASKS,
+    key,
+    merged,
+    name,
+    uid,
+)
 from tests.simulation.timeline import instant
 
 REFUSED_IMAGE = "not a reference"
@@ -30,7 +40,11 @@ class Request:
 
     @property
     def creates_job(self):
-        return self.writes and self.method == "POST"
+        return self.writes and self.method == "POST" and self.kind == JOBS
+
+    @property
+    def creates_pod(self):
+        return self.method == "POST" and self.kind == PODS
 
     @property
     def writes_status(self):
@@ -45,6 +59,8 @@ class ApiServer:
     def __init__(self, storage):
         self._storage = storage
         self.job_quota_full = False
+        self.pod_quota_full_until = 0
+        self.drops_managed_by = False
         self.refused_for_quota = set()
         """The names of the tasks that have had a Job refused by the quota."""
         self.serving = None
@@ -72,7 +88,11 @@ class ApiServer:
         }
 
     def _post(self, request):
+        if request.creates_pod:
+            return self._create_pod(request)
         job = request.body
+        if self.drops_managed_by:
+            job = merged(job, {"spec": {"managedBy": None}})
         if job["spec"]["template"]["spec"]["containers"][0]["image"] == REFUSED_IMAGE:
             raise ApiError(422, f'Job.batch "{name(job)}" is invalid: image: Invalid value')
         if self.job_quota_full:
@@ -85,6 +105,18 @@ class ApiServer:
         return merged(
             job, {"metadata": {"uid": "dry-run", "creationTimestamp": instant(request.sent)}}
         )
+
+    def _create_pod(self, request):
+        pod = request.body
+        if request.sent < self.pod_quota_full_until:
+            raise ApiError(403, "exceeded quota: pods")
+        if self._storage.get(PODS, *key(pod)):
+            raise ConflictError(409, f'pods "{name(pod)}" already exists')
+        (job,) = pod["metadata"]["ownerReferences"]
+        # A real API server puts these into the Job's template.
+        labels = {JOB_NAME: job["name"], JOB_UID: job["uid"]}
+        defaults = {"metadata": {"labels": labels}, "spec": {"terminationGracePeriodSeconds": 30}}
+        return self._storage.create(PODS, merged(defaults, pod))
 
     def _patch(self, request):
         old = self._find(request)

@@ -9,6 +9,7 @@ from tests.simulation.cluster.objects import (
     PODS,
     conditions,
     is_deleting,
+    is_direct,
     is_finished,
     is_live,
     label,
@@ -55,6 +56,8 @@ class JobController:
             return
         if is_finished(job):
             self._expire(job)
+            return
+        if is_direct(job):
             return
         if "managedBy" in job["spec"]:
             self._run_elsewhere(job)

@@ -29,6 +29,14 @@ def is_deleting(raw):
     return "deletionTimestamp" in raw["metadata"]
 
 
+def is_direct(job):
+    return job["spec"].get("managedBy") == "ontick.dev/operator"
+
+
+def is_remote(job):
+    return "managedBy" in job["spec"] and not is_direct(job)
+
+
 def is_gated(pod):
     return bool(pod["spec"].get("schedulingGates"))
 

@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from ontick.api.status import TaskStatus
-from tests.simulation.cluster.objects import JOBS, TASKS, is_deleting, key, name, uid
+from tests.simulation.cluster.objects import JOBS, PODS, TASKS, is_deleting, key, name, uid
 from tests.simulation.oracle.advances import Advances, FollowerLedger
 from tests.simulation.oracle.attempts import Attempts
 from tests.simulation.oracle.concurrency import Concurrency
@@ -77,6 +77,8 @@ class Oracle:
             self.attempts.check_new_job(new, request)
         elif kind == JOBS and (not new or is_deleting(new)) and not is_deleting(old):
             self.attempts.check_deleted_job(old, request)
+        elif kind == PODS and not old and request:
+            self.attempts.check_new_pod(new, request)
         elif kind == TASKS and not old:
             follows = "afterTask" in new["spec"].get("trigger", {})
             slots = FollowerLedger(new, self._advances) if follows else SlotLedger(new)

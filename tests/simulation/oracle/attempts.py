@@ -11,8 +11,10 @@ from tests.simulation.cluster.objects import (
     TASKS,
     conditions,
     is_deleting,
+    is_direct,
     is_finished,
     is_gated,
+    is_remote,
     label,
     name,
     owner,
@@ -45,12 +47,16 @@ class Attempts:
         self.workloads = defaultdict(list)
         """The pods that have started, by the UID of their Job."""
         self._late_jobs = set()
+        self._late_pods = set()
+        self._given_a_pod = set()
 
     def of_pod(self, pod):
         return self.by_job_name[label(pod, JOB_NAME)]
 
     def is_stray(self, pod):
-        """Whether it comes from a deposed leader's Job that the status never took up."""
+        """Whether it comes from a deposed leader, and the status never took it up."""
+        if uid(pod) in self._late_pods:
+            return True
         job_uid = label(pod, JOB_UID)
         return job_uid in self._late_jobs and self.of_pod(pod).recorded_uid != job_uid
 
@@ -86,13 +92,26 @@ class Attempts:
                 self._check_second_job(attempt, job, request)
         attempt.jobs.append(job)
 
+    def check_new_pod(self, pod, request):
+        """The operator gives only its own Jobs a pod, and each of them only one, ever."""
+        attempt, job_uid = self.of_pod(pod), label(pod, JOB_UID)
+        (job,) = (each for each in attempt.jobs if uid(each) == job_uid)
+        require(is_direct(job), f"pod {name(pod)} is for another controller's Job")
+        require(job_uid not in self._given_a_pod, f"Job {name(job)} has a second pod")
+        self._given_a_pod.add(job_uid)
+        self._world.seen["direct pod"] += 1
+        if not attempt.open:
+            require(request.outlived_term, f"pod {name(pod)} was created after its attempt ended")
+            self._late_pods.add(uid(pod))
+            self._world.seen[Window.LATE_POD] += 1
+
     def check_deleted_job(self, job, request):
         """The operator keeps a Job for as long as the status lists it, and a TTL waits for that."""
         task = self._world.storage.current(TASKS, self.by_job_name[name(job)].task)
         if task and not is_deleting(task) and owner(job):
             _, entry = attempts_of(task["status"]).get(name(job), (None, {}))
             needed = entry.get("jobUID") == uid(job) and (request or "endTime" not in entry)
-            if "managedBy" in job["spec"] and "stopTime" in entry:
+            if is_remote(job) and "stopTime" in entry:
                 return  # Deletion is the only way to stop it.
             by_user = uid(job) in self._world.user.deleted_jobs
             failed = "Failed" in conditions(job) and task["spec"].get("keepFailedJobs") == "Last"
@@ -143,11 +162,12 @@ class Attempts:
 
         codes = [work.exit_code for work in pods if work.started is not None]
         ran_for = max((write.now - work.started for work in pods if work.started), default=0)
-        elsewhere = any("managedBy" in each["spec"] for each in attempt.jobs)
+        elsewhere = any(map(is_remote, attempt.jobs))
         over_storage = any(work.reason == "Evicted" for work in pods)
         states = {"a remote Job": elsewhere, "a storage eviction": over_storage}
         states["a rejection"] = any(work.reason == "OutOfcpu" for work in pods)
         states["a restart in place"] = any(work.restarted for work in pods)
+        states["a direct Job"] = any(map(is_direct, attempt.jobs))
         states["a janitor"] = self._world.user.janitor
         self._world.seen.update(f"{reason} with {state}" for state in states if states[state])
         true = {

@@ -69,6 +69,7 @@ class Replica:
                 since=datetime.fromtimestamp(world.timeline.now, UTC),
                 pools=world.limits.pools.keys(),
                 prepare_ahead=world.prepare_ahead,
+                launcher=world.launcher,
             )
             self.controller.lead(leader, report=lambda task, reports: None)
 
