@@ -22,16 +22,28 @@ _COUNT = click.IntRange(min=1)
 @click.option("--slots", type=_COUNT, help=f"Reach so many slots, not {FULL.slots:,}.")
 @click.option("--faults", type=_COUNT, help=f"Inject so many faults, not {FULL.faults}.")
 @click.option(
+    "--launcher",
+    type=click.Choice(FULL.launchers),
+    help="Use only this launcher. By default it changes with the leader.",
+)
+@click.option(
     "--logs",
     type=click.Path(file_okay=False, path_type=Path),
     help="Keep the operators' logs in this directory.",
 )
 def main(
-    *, short: bool, seed: int | None, slots: int | None, faults: int | None, logs: Path | None
+    *,
+    short: bool,
+    seed: int | None,
+    slots: int | None,
+    faults: int | None,
+    launcher: str | None,
+    logs: Path | None,
 ) -> None:
     """Run three operators under faults, and check that no run is lost or doubled."""
     plan = SHORT if short else FULL
     plan = replace(plan, slots=slots or plan.slots, faults=faults or plan.faults)
+    plan = replace(plan, launchers=(launcher,)) if launcher else plan
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     os.environ.setdefault("GOGC", "400")  # The control plane trades memory for scarce CPU.
     started = time.monotonic()

@@ -154,6 +154,7 @@ class Job:
     version: int
     has_ttl: bool
     seen: float
+    direct: bool = False
     finished: float | None = None
     deleted: float | None = None
 
@@ -166,6 +167,8 @@ class Pod:
     part: str
     """The value of its one parameter."""
     slot: float
+    version: int = 0
+    """The first that was seen."""
     span: Span = field(default_factory=Span)
     """From when it was free to be scheduled until it ended."""
     released: float = math.inf
@@ -259,6 +262,7 @@ class History:
                 version=sighting.version,
                 has_ttl="ttlSecondsAfterFinished" in spec,
                 seen=sighting.time,
+                direct=spec.get("managedBy") == "ontick.dev/operator",
             )
         job = self.jobs[metadata["uid"]]
         if any(each["type"] in ("Complete", "Failed") for each in status.get("conditions", ())):
@@ -276,6 +280,7 @@ class History:
                 key=env["ONTICK_IDEMPOTENCY_KEY"],
                 part=env.get("PART", ""),
                 slot=_seconds(env["ONTICK_SCHEDULED_TIME"]),
+                version=sighting.version,
             )
         pod, phase = self.pods[metadata["uid"]], sighting.obj["status"]["phase"]
         released = not spec.get("schedulingGates")

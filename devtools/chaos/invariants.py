@@ -53,13 +53,16 @@ def judge(history: History, circumstances: Circumstances) -> list[Finding]:
     late_jobs = _late_jobs(history, circumstances.frozen)
     late_claims = _late_claims(history, circumstances.frozen)
     unseen = _unseen_jobs(history, circumstances.outages)
-    excused = late_jobs | unseen
+    late_pods = _late_pods(history, circumstances.frozen)
+    excused = late_jobs | late_pods | unseen
     pods = [pod for pod in history.pods.values() if pod.job_uid not in excused]
     findings = [
         *(Finding(Kind.WINDOW, f"a Job for {history.jobs[uid].attempt}") for uid in late_jobs),
+        *(Finding(Kind.WINDOW, f"a pod for {history.jobs[uid].attempt}") for uid in late_pods),
         *(Finding(Kind.WINDOW, f"the claim of {attempt}") for attempt in late_claims),
         *(Finding(Kind.UNSEEN, f"the Job of {history.jobs[uid].attempt}") for uid in unseen),
         *_one_job_for_each_attempt(history, excused),
+        *_one_pod_for_each_direct_job(history),
         *_work_is_done_once(history, pods),
         *_no_overlap(history, pods),
         *_no_forbidden_claim(history),
@@ -86,6 +89,19 @@ def _late_jobs(history: History, frozen: Collection[str]) -> set[str]:
         for uid, job in history.jobs.items()
         if job.creator in frozen
         and history.terms[bisect_right(starts, job.version) - 1].holder != job.creator
+    }
+
+
+def _late_pods(history: History, frozen: Collection[str]) -> set[str]:
+    """The direct Jobs of a frozen leader whose pod arrived after their attempt had ended."""
+    return {
+        pod.job_uid
+        for pod in history.pods.values()
+        if (job := history.jobs.get(pod.job_uid))
+        and job.direct
+        and job.creator in frozen
+        and (attempt := history.attempts.get(pod.attempt))
+        and attempt.span.end < pod.version
     }
 
 
@@ -149,6 +165,13 @@ def _one_job_for_each_attempt(history: History, excused: Collection[str]) -> Ite
     for attempt, count in jobs.items():
         if count > 1:
             yield Finding(Kind.DOUBLED, f"{attempt} had {count} Jobs", count - 1)
+
+
+def _one_pod_for_each_direct_job(history: History) -> Iterator[Finding]:
+    pods = Counter(pod.job_uid for pod in history.pods.values())
+    for uid, job in history.jobs.items():
+        if job.direct and pods[uid] > 1:
+            yield Finding(Kind.DOUBLED, f"{job.attempt} had {pods[uid]} pods", pods[uid] - 1)
 
 
 def _work_is_done_once(history: History, pods: Collection[Pod]) -> Iterator[Finding]:

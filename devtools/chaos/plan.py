@@ -19,6 +19,8 @@ class Plan:
     """The pause after each round of faults, in which only the neighbours misbehave."""
     lease_seconds: int
     watch_seconds: int
+    launchers: tuple[str, ...] = ("direct", "job-controller")
+    """The replicas take these in turn. With both, the launcher changes with the leader."""
     timed: bool
     """Whether a missed target of time fails the run. That makes sense only on an idle machine."""
 

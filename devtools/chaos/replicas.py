@@ -1,5 +1,6 @@
 """The operator's replicas, each behind a proxy of its own."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -39,13 +40,15 @@ class Replica:
 
 @contextmanager
 def start_replicas(
-    cluster: Cluster, kubeconfig: Path, flags: Sequence[str]
+    cluster: Cluster, kubeconfig: Path, flags: Sequence[str], launchers: Sequence[str]
 ) -> Iterator[list[Replica]]:
     with ExitStack() as stack:
         replicas = []
-        for _ in range(_REPLICAS):
+        for launcher in itertools.islice(itertools.cycle(launchers), _REPLICAS):
             proxy = stack.enter_context(FaultProxy(kubeconfig))
-            operator = Operator(cluster, *flags, kubeconfig=proxy.kubeconfig)
+            operator = Operator(
+                cluster, *flags, f"--launcher={launcher}", kubeconfig=proxy.kubeconfig
+            )
             stack.callback(operator.close)
             operator.start(wait=False)
             replicas.append(Replica(operator, proxy))

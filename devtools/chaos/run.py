@@ -28,7 +28,9 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
         say("Starting a control plane and three operators")
         plane = stack.enter_context(ControlPlane(controller_manager_flags=LIFTED_RATE_LIMITS))
         cluster, kubeconfig = plane.cluster, install(plane.cluster)
-        replicas = stack.enter_context(start_replicas(cluster, kubeconfig, _flags(plan)))
+        replicas = stack.enter_context(
+            start_replicas(cluster, kubeconfig, _flags(plan), plan.launchers)
+        )
         if logs:
             stack.callback(_keep_logs, replicas, logs)
         plane.restart_controller_manager()
@@ -70,6 +72,8 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
         )
         unjudged = [(0, began), *outages, (ended, math.inf)]
         with observer.history() as history:
+            direct = sum(job.direct for job in history.jobs.values())
+            say(f"{direct:,} of {len(history.jobs):,} Jobs were launched directly")
             return Report(
                 plan=plan,
                 record=faults.record,
