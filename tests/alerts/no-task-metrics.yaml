@@ -17,6 +17,21 @@ tests:
               description: See kubectl get events --all-namespaces --field-selector reason=Missed
       - {eval_time: 21m, alertname: OntickSlotsMissed, exp_alerts: []}
 
+  - name: the Job controller is behind for one crowd, and from 30m on for good
+    interval: 1m
+    input_series:
+      - {series: 'ontick_tasks_waiting_for_job_controller{job="cron"}', values: 0 500 100 0x26 40x30}
+    alert_rule_test:
+      - {eval_time: 17m, alertname: OntickJobControllerBehind, exp_alerts: []}
+      - {eval_time: 44m, alertname: OntickJobControllerBehind, exp_alerts: []}
+      - eval_time: 46m
+        alertname: OntickJobControllerBehind
+        exp_alerts:
+          - exp_labels: *fleet
+            exp_annotations:
+              summary: The Job controller of Kubernetes keeps holding runs back.
+              description: Set operator.launcher to direct, or spread the slots with trigger.jitter.
+
   - name: some task has a dead letter
     interval: 1m
     input_series:

@@ -44,6 +44,15 @@ spec:
           annotations:
             summary: Slots were missed in the last 15m.
             description: See kubectl get events --all-namespaces --field-selector reason=Missed
+        # A crowd that is over in a few minutes does not keep the average up for long enough.
+        - alert: OntickJobControllerBehind
+          expr: max by (job) (avg_over_time(ontick_tasks_waiting_for_job_controller{ {{- $job -}} }[10m])) >= 1
+          for: 15m
+          keep_firing_for: 2m
+          labels: {{ $fleetWarning }}
+          annotations:
+            summary: The Job controller of Kubernetes keeps holding runs back.
+            description: Set operator.launcher to direct, or spread the slots with trigger.jitter.
         {{- if .Values.operator.taskMetrics }}
         # The age of the waiting slot would not do: under catchUp Latest each slot supersedes the
         # last. Nor would time(): a frequent task's next slot passes between two scrapes.

@@ -18,6 +18,7 @@ class Figures(NamedTuple):
     failing: bool
     """Whether a run has failed since one last succeeded."""
     expectation_missed: bool | None
+    waiting_reason: str | None
     last_success: float | None
     last_run_seconds: float | None
     running_since: float | None
@@ -37,6 +38,7 @@ def read_figures(status: Json) -> Figures:
         dead_letters=len(status.get("deadLetters", ())),
         failing="consecutiveFailures" in status or status.get("lastResult") == RunState.FAILED,
         expectation_missed=None if meets is None else meets == "False",
+        waiting_reason=status.get("waitingReason"),
         last_success=_timestamp(status, "lastSuccessfulTime"),
         last_run_seconds=status.get("lastRunSeconds"),
         running_since=min(filter(None, starts), default=None),

@@ -13,7 +13,8 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ontick.api.reasons import AttemptReason, Phase, RunState, SkipReason
+from ontick.api.names import Launcher
+from ontick.api.reasons import AttemptReason, Phase, RunState, SkipReason, WaitingReason
 from ontick.controller.cache.tasks import CachedTask
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane, TaskKey
@@ -114,7 +115,15 @@ class Gauges(Collector):
             phases = Tally(task.phase for task in tasks.values())
             yield _gauges("tasks", "Tasks in each phase.", "phase", {p: phases[p] for p in Phase})
             figures = [task.figures for task in tasks.values()]
+            behind = [WaitingReason.JOB_CONTROLLER]
+            if self._settings.launcher == Launcher.JOB_CONTROLLER:
+                behind.append(WaitingReason.LAUNCH_WINDOW)
             for name, text, values in (
+                (
+                    "tasks_waiting_for_job_controller",
+                    "Tasks that the Job controller holds back.",
+                    [f.waiting_reason in behind for f in figures],
+                ),
                 ("dead_letters", "Dead letters of all tasks.", [f.dead_letters for f in figures]),
                 ("tasks_failing", "Tasks whose last run failed.", [f.failing for f in figures]),
                 (
