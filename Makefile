@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Of the operators in `make test` and `make e2e`: job-controller or direct.
+LAUNCHER ?= job-controller
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -18,7 +20,7 @@ sandbox: $(INSTALLED) ## Leave that cluster up, to try things with kubectl
 	@$(BIN)/python -m devtools.demo --sandbox
 
 test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to pytest
-	$(BIN)/pytest -n 4 --dist worksteal tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/scenarios $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/scenarios $(ARGS)
 
 test-console: tools ## Test the console on SQLite, on PostgreSQL and in a browser
 	$(BIN)/pytest -n 3 --dist worksteal tests/console $(ARGS)
@@ -35,7 +37,7 @@ test-upgrade: tools ## Upgrade from the release, and check that nothing of it is
 # Workers take the tests singly and in order: long ones first, last those that need the node alone.
 e2e: e2e-image ## Run the scenarios and the chart in real containers; needs root on Linux
 	$(BIN)/python -m devtools.cluster.real_node \
-		$(BIN)/pytest --node=real -n 4 --dist load --maxschedchunk 1 tests/e2e tests/scenarios $(ARGS)
+		$(BIN)/pytest --node=real --launcher=$(LAUNCHER) -n 4 --dist load --maxschedchunk 1 tests/e2e tests/scenarios $(ARGS)
 
 e2e-image: $(INSTALLED)
 	$(BIN)/python -m devtools.image
