@@ -19,7 +19,7 @@ if __name__ == "__main__":
     ):
         sample.fill(site)
         page = playwright.chromium.launch(executable_path=chromium()).new_page(
-            viewport={"width": 1280, "height": 900},
+            viewport={"width": 1280, "height": 860},
             device_scale_factor=1.5,
             timezone_id="Europe/Berlin",
         )

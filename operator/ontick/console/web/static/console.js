@@ -128,7 +128,9 @@ async function readLog(attempt, signal) {
     append(log, repeated.slice(shown.length));
     shown = repeated = "";
   }
-  return true;
+  // The node may end a stream while the container runs on. The page's next update tells which.
+  if (live) await sleep(2 * RETRY_MS);
+  return !("live" in attempt.dataset);
 }
 
 // A browser has few connections to a host, so a log that nobody sees gives up its own.
