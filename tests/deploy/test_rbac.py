@@ -81,6 +81,18 @@ def test_the_operator_can_take_no_lease_but_its_own(operator_account, namespace)
     assert verbs(account, LEASES, namespace, "theirs") == {"create"}
 
 
+def test_the_direct_launcher_does_not_start_without_its_rights(
+    operator_account, start_operator, namespace
+):
+    account = operator_account(leaderElect={"name": "mine"})
+    flags = "--launcher=direct", "--leader-elect-name=mine"
+    operator = start_operator(*flags, kubeconfig=account.kubeconfig, wait=False)
+
+    assert operator.wait() == 1
+    where = f"in namespace {namespace}"
+    assert f"permissions: create pods {where}; update jobs/finalizers {where}\n" in operator.log
+
+
 def test_local_operators_run_with_the_charts_rights(access):
     account = Cluster(access.operator)
     assert rights(account, "default") == DIRECT | {LEASES: ON_ITS_LEASE}

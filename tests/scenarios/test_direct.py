@@ -118,9 +118,11 @@ def test_a_pod_that_a_policy_refuses_says_why_and_is_tried_again(
         cluster.patch("Namespace", namespace, None, {"metadata": {"labels": labels}})
 
     enforce("restricted")
-    task = new_task(retry=ONCE)
+    task = new_task(**shell("echo done"), retry=ONCE)
     task.waits("NoPod", "violates PodSecurity")
     enforce(None)
 
     assert reasons(task.phase("Completed")["history"][0]) == ["Completed"]
     assert managers(task) == [DIRECT]
+    job = f"job/{task.jobs()[0]['metadata']['name']}"
+    assert cluster.kubectl("logs", job, f"--namespace={namespace}").stdout == "done\n"

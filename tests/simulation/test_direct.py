@@ -153,6 +153,46 @@ def test_any_other_job_is_left_to_its_controller(world, fields):
     assert not any(map(is_direct, world.storage.all(JOBS)))
 
 
+def change_the_job_before_its_pod(world, **spec):
+    """As a webhook would."""
+    world.next_request(lambda request: request.creates_job, then=lambda: Mishap.CRASH_AFTER)
+    world.run(6)
+    (job,) = world.storage.all(JOBS)
+    return world.storage.patch(JOBS, job, {"spec": spec})
+
+
+def test_a_suspended_job_gets_its_pod_when_it_is_resumed_however_late(world):
+    task = world.user.create("report", once_at(5, pendingTimeout="30s"))
+    job = change_the_job_before_its_pod(world, suspend=True)
+    world.run(100)
+    assert (status_of(world, task)["waitingReason"], started_pods(world)) == ("JobSuspended", [])
+
+    world.storage.patch(JOBS, job, {"spec": {"suspend": False}})
+    world.oracle.check_end()
+
+    assert verdicts(world, task) == ["Completed"]
+
+
+def test_suspending_a_job_that_has_its_pod_disrupts_the_attempt(world):
+    let_pods(world, run_seconds=50)
+    task = world.user.create("report", once_at(5))
+    world.run(20)
+
+    world.storage.patch(JOBS, *world.storage.all(JOBS), {"spec": {"suspend": True}})
+    world.oracle.check_end()
+
+    assert verdicts(world, task) == ["Disrupted", "Completed"]
+
+
+def test_a_job_that_was_given_several_pods_is_not_passed_off_as_complete(world):
+    task = world.user.create("report", with_job())
+    change_the_job_before_its_pod(world, completions=3)
+
+    world.oracle.check_end()
+
+    assert (verdicts(world, task), started_pods(world)) == (["NeverStarted"], [])
+
+
 def test_a_cluster_that_drops_managed_by_gets_no_second_pod(world):
     world.api.drops_managed_by = True
     task = world.user.create("report", once_at(5))
