@@ -135,10 +135,10 @@ def _states_reached(write):
     yield f"phase {write.after['phase']}"
     for run, _ in write.claims:
         yield "staged run claimed" if run["id"] in staged else f"claim for a {run['origin']}"
-    if "upstream" in write.after and write.first_claims("Schedule"):
-        yield "claim after another task"
         if "parameters" in run:
             yield "partial run claimed"
+    if "upstream" in write.after and write.first_claims("Schedule"):
+        yield "claim after another task"
     for answer in write.answers:
         yield f"{answer['value'].split()[0]} {answer['state']}"
     if write.counted("skipped", "missed"):
