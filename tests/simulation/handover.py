@@ -1,5 +1,6 @@
 """One random world in which a CronJob and its task hand their slots back and forth."""
 
+from ontick.api.names import Launcher
 from tests.simulation.cluster.cron_job_controller import CronJobController
 from tests.simulation.cluster.nodes import Behaviour
 from tests.simulation.cluster.objects import CRON_JOBS, JOBS, TASKS
@@ -16,8 +17,10 @@ _CALM_SECONDS = 120
 class HandoverWorld(World):
     """The CronJob `billing`, created as the world begins, and a task of that name."""
 
-    def __init__(self, seed=0, *, suspend=True, trace=None, **policy):
-        super().__init__(seed, oracle=HandoverOracle, trace=trace)
+    def __init__(
+        self, seed=0, *, suspend=True, trace=None, launcher=Launcher.JOB_CONTROLLER, **policy
+    ):
+        super().__init__(seed, oracle=HandoverOracle, trace=trace, launcher=launcher)
         self.cron_job_controller = CronJobController(self.timeline, self.storage, self.rng)
         pod = {"containers": [{"name": "main", "image": "billing:1"}]}
         template = {"spec": {"backoffLimit": 0, "template": {"metadata": {}, "spec": pod}}}
@@ -46,7 +49,9 @@ def simulate_handover(seed, trace=None):
         {"concurrencyPolicy": "Forbid", "catchUp": "All", "trigger": {"jitter": "10s"}},
         {"concurrencyPolicy": "Skip"},
     ]
-    world = HandoverWorld(seed, suspend=seed % 3 > 0, trace=trace, **policies[seed % len(policies)])
+    launcher = Launcher.DIRECT if seed % 5 < 2 else Launcher.JOB_CONTROLLER
+    policy = policies[seed % len(policies)]
+    world = HandoverWorld(seed, suspend=seed % 3 > 0, trace=trace, launcher=launcher, **policy)
     _Turmoil(world, until=START + _TURMOIL_SECONDS).begin()
     world.run(_TURMOIL_SECONDS + _CALM_SECONDS)
     world.oracle.check_slots(until=START + _TURMOIL_SECONDS + PERIOD)

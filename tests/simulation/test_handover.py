@@ -28,7 +28,9 @@ STATES_TO_REACH = {
 
 def test_each_slot_is_run_once_in_random_worlds():
     seen = Counter()
-    for seed in range(8):
+    for seed in range(24):  # A rare state may come late.
+        if seed >= 8 and seen.keys() >= STATES_TO_REACH:
+            break
         try:
             seen += simulate_handover(seed)
         except ViolationError as violation:
