@@ -47,6 +47,7 @@ class Turmoil:
             self._user.create(name, self._specs.new(follows), namespace="team0")
         world.mishap, world.nodes.behaviour = self._mishap, self._behaviour
         self._user.janitor = rng.choice([None] * 6 + ["Background", "Foreground"])
+        world.nodes.on_start.append(self._cut_off_long_work)
         world.freeze_seconds = lambda: rng.choice([3, 12, 30, 90])
         world.seconds_to_give_up = lambda: rng.choice([0, 10, 34])  # A reset, or a timeout.
         self._carry_on()
@@ -173,6 +174,11 @@ class Turmoil:
             nodes.destroy(node)
         else:
             nodes.silence(node, self._rng.choice([20, 70, 110, 110, 200]))
+
+    def _cut_off_long_work(self, work):
+        """A lease runs out only if silence meets a long pod, which is rare by chance alone."""
+        if work.behaviour.run_seconds >= 200 and self._rng.random() < 0.3:
+            self._timeline.after(2, self._world.nodes.silence, work.node, 130)
 
     def _strain_cluster(self, task):
         world, seconds = self._world, self._seconds()
