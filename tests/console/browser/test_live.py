@@ -55,7 +55,9 @@ def test_a_viewer_signs_in_and_watches_a_run_fail_retry_and_succeed(
         done
     """
     report = new_task("report", retry={"delay": "0s"}, **shell(script))
-    report.says("Attempt 2 of run 1 is running")
+    report.wait(
+        lambda status: any(len(run["attempts"]) == 2 for run in status["active"]), "a retry"
+    )
     page.locator("#tasks").get_by_role("link", name="report").click()
     page.get_by_role("link", name="Run 1").click()
 
