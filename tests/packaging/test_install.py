@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 import urllib3
@@ -26,7 +27,7 @@ def run(*command, **options):
 def wheel(folder):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
     (built,) = folder.glob("*.whl")
-    return built.as_uri()
+    return built
 
 
 def git_url(folder):
@@ -37,7 +38,7 @@ def git_url(folder):
 def test_the_installed_package_runs_a_task(source, extra, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     programs, pins = tmp_path / "venv/bin", ROOT / "requirements/runtime.txt"
-    package = f"ontick{extra} @ {source(tmp_path)}"
+    package = f"{source(tmp_path)}{extra}"
     run(programs / "pip", "install", "--quiet", "--no-compile", "-c", pins, package)
     assert run(programs / "kubectl-ontick", "--version", cwd=tmp_path) == f"ontick {__version__}\n"
 
@@ -69,7 +70,7 @@ def check_console(ontick, cluster, folder):
         wait_for(lambda: get("/readyz").status == 200, "the console to be ready")
         assert [item["state"] for item in get("/api/v1/runs").json()["items"]] == ["Succeeded"]
         (style,) = re.findall(r'href="([^"]+\.css[^"]*)"', get("/").data.decode())
-        assert get(style).status == 200
+        assert get(urljoin("/", style)).status == 200
         assert len(list(folder.glob("ontick/console-*.db"))) == 1
     finally:
         console.kill()
