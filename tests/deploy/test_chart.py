@@ -25,7 +25,7 @@ def test_the_charts_crd_is_the_generated_one():
 
 def test_the_chart_has_the_version_of_the_package():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
-    assert chart["appVersion"] == __version__
+    assert chart["version"] == chart["appVersion"] == __version__, "run `make generate`"
 
 
 @pytest.mark.parametrize(
