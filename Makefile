@@ -1,10 +1,13 @@
 PYTHON ?= python3
 # Of the operators in `make test` and `make e2e`: job-controller or direct.
 LAUNCHER ?= job-controller
+# Of every local cluster: 1.30 to 1.34. By default the newest.
+KUBERNETES ?=
+export ONTICK_KUBERNETES := $(KUBERNETES)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo sandbox test test-console test-alerts test-package test-upgrade e2e
+.PHONY: help demo sandbox test test-oldest test-console test-alerts test-package test-upgrade e2e
 .PHONY: simulate fuzz chaos bench lint generate pins install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
@@ -21,6 +24,11 @@ sandbox: $(INSTALLED) ## Leave that cluster up, to try things with kubectl
 
 test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to pytest
 	$(BIN)/pytest -n 4 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/scenarios $(ARGS)
+
+test-oldest: export ONTICK_KUBERNETES := 1.30
+test-oldest: $(INSTALLED) ## Run a short subset of those on Kubernetes 1.30, the oldest supported
+	@$(BIN)/python -m devtools.cluster.tools
+	$(BIN)/pytest -n 3 --dist worksteal tests/integration/test_schema.py tests/integration/test_runs.py tests/scenarios/test_staging.py tests/deploy/test_admission_policy.py tests/deploy/test_requested_by.py $(ARGS)
 
 test-console: tools ## Test the console on SQLite, on PostgreSQL and in a browser
 	$(BIN)/pytest -n 3 --dist worksteal tests/console $(ARGS)
@@ -60,10 +68,11 @@ lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: $(INSTALLED) ## Write the CRD, the chart's copy of it, and the Kustomize component
+generate: $(INSTALLED) ## Write the CRD, the chart's copy of it, the Kustomize component and the chart's version
 	$(BIN)/ontick crd > crds/scheduledtasks.ontick.dev.yaml
 	cp crds/scheduledtasks.ontick.dev.yaml charts/ontick/files/
 	$(BIN)/ontick component contrib/kustomize
+	version=$$($(BIN)/ontick --version | cut -d ' ' -f 2) && perl -pi -e "s/^(version|appVersion): .*/\$$1: $$version/" charts/ontick/Chart.yaml contrib/helm/ontick-follow/plugin.yaml
 
 pins: $(INSTALLED) ## Resolve requirements/ from pyproject.toml
 	$(BIN)/pip install --quiet uv

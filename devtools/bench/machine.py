@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from devtools.cluster.tools import CONDA_PACKAGES
+from devtools.cluster.tools import pinned_packages
 from ontick import __version__
 
 
@@ -18,7 +18,7 @@ def hardware() -> str:
 
 
 def versions() -> str:
-    pinned = dict(package.split(" ==") for package in CONDA_PACKAGES)
+    pinned = dict(package.split(" ==") for package in pinned_packages())
     return (
         f"Kubernetes {pinned['kubernetes-server']}, etcd {pinned['etcd']}, "
         f"Python {platform.python_version()}, Linux {platform.release().partition('-')[0]}"

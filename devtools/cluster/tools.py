@@ -11,28 +11,46 @@ from pathlib import Path
 
 from devtools.cluster.errors import SetupError
 
-CONDA_PACKAGES = (
-    "etcd ==3.4.16",
-    "kubernetes-server ==1.34.3",
-    "kubernetes-client ==1.34.3",
-    "kubernetes-helm ==4.2.0",
-    "runc ==1.4.1",
-    "lua ==5.1.5",
-)
+# Oldest first. `make test KUBERNETES=1.30` chooses one.
+_KUBERNETES_RELEASES = ("1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3")
 _CONDA_INSTALLER = Path(__file__).with_name("conda.py")
+
+
+def kubernetes_version() -> str:
+    """Return the release of the local clusters: the one for ONTICK_KUBERNETES, or the newest."""
+    releases = {release.rpartition(".")[0]: release for release in _KUBERNETES_RELEASES}
+    wanted = os.environ.get("ONTICK_KUBERNETES")
+    if not wanted:
+        return _KUBERNETES_RELEASES[-1]
+    if wanted not in releases:
+        raise SetupError(f'KUBERNETES is "{wanted}"; use one of {", ".join(releases)}')
+    return releases[wanted]
+
+
+def pinned_packages() -> tuple[str, ...]:
+    """Return the conda-forge packages of the local clusters."""
+    return (
+        "etcd ==3.4.16",
+        f"kubernetes-server =={kubernetes_version()}",
+        # The newest with any server, because the Kustomize tests use the one that is built in.
+        "kubernetes-client ==1.34.3",
+        "kubernetes-helm ==4.2.0",
+        "runc ==1.4.1",
+        "lua ==5.1.5",
+    )
 
 
 def tool(name: str) -> Path:
     """Return the path of a pinned program, such as `kubectl`, `helm` or `etcd`."""
     path = tools_directory() / name
     if not path.exists():
-        raise SetupError(f"{name} is in none of the pinned packages: {', '.join(CONDA_PACKAGES)}")
+        raise SetupError(f"{name} is in none of these packages: {', '.join(pinned_packages())}")
     return path
 
 
 def tools_directory() -> Path:
     """Return the directory that holds every pinned program."""
-    return conda_packages(*CONDA_PACKAGES) / "bin"
+    return conda_packages(*pinned_packages()) / "bin"
 
 
 def conda_packages(*specs: str) -> Path:
