@@ -41,7 +41,7 @@ def test_run_knows_the_result_of_a_run_that_is_not_kept(
 @pytest.mark.usefixtures("node", "operator")
 def test_a_run_outlasts_the_wait_for_it_until_it_is_cancelled(ontick, inline, cluster, namespace):
     task = Task(cluster, namespace, trigger=None, **shell(UNTIL_STOPPED))
-    assert "it goes on" in inline("run", "task", "--timeout=1s", exits=3).stderr
+    assert "it continues" in inline("run", "task", "--timeout=1s", exits=3).stderr
     waiting = ontick.start("run", "task", "--wait")
     assert task.waits("RunActive")["waitingRun"] == 2
     assert "2 active runs; name one of 1, 2" in inline("cancel", "task", exits=1).stderr

@@ -182,8 +182,8 @@ def test_a_stuck_pod_is_explained_at_once_and_given_up_at_the_pending_timeout():
     ("pod", "cause"),
     [
         ({}, "no scheduler has placed its pod"),
-        ({"node": "dead"}, "node dead has not taken up its pod"),
-        ({"gated": True}, "the gate of its pod could not be lifted"),
+        ({"node": "dead"}, "node dead has not accepted its pod"),
+        ({"gated": True}, "its pod's scheduling gate could not be removed"),
     ],
 )
 def test_a_pod_that_no_kubelet_has_taken_is_not_said_to_run(pod, cause):
@@ -313,4 +313,4 @@ def test_a_stop_that_has_no_effect_is_reported():
     world.request("cancel 1")
     world.run_for("30s")
     assert world.status.waiting_reason == "PodStopping"
-    assert "its pod could not be told to end" in world.status.message
+    assert "its pod could not be stopped" in world.status.message

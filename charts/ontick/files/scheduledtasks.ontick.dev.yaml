@@ -75,8 +75,8 @@ spec:
                     maxLength: 2048
                     minLength: 1
                     type: string
-                    description: 'A cron expression as in a CronJob, or several, one a line. Also takes
-                      7 for Sunday, L, LW and #.'
+                    description: 'A cron expression as in a CronJob, such as 30 2 * * *. For several,
+                      write one on each line. It also accepts 7 for Sunday, L, LW and #.'
                     nullable: true
                   every:
                     maxLength: 40
@@ -87,8 +87,9 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
-                    description: A fixed rate that never drifts. It is anchored at notBefore, else at
-                      creation plus initialDelay if that is set, else at the Unix epoch.
+                    description: Run at a fixed rate, such as 15m. The slots count from notBefore. Without
+                      that, they count from creation plus initialDelay if that is set, or else from the
+                      Unix epoch.
                     nullable: true
                   afterEachRun:
                     maxLength: 40
@@ -99,7 +100,7 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
-                    description: A fixed pause from the end of the last scheduled run, whatever its result.
+                    description: Run this long after the last scheduled run ended, whatever its result.
                     nullable: true
                   at:
                     maxLength: 40
@@ -108,7 +109,7 @@ spec:
                     - message: write a time such as 2027-03-01T09:00:00Z; without an offset it is read
                         in timeZone
                       rule: self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?([Zz]|[+-][0-9]{2}:[0-9]{2})?)?$')
-                    description: Run once, at this time. A new value re-arms a finished task.
+                    description: Run once, at this time. Set a new time to run a finished task again.
                     nullable: true
                   onceAfter:
                     maxLength: 40
@@ -123,8 +124,8 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
-                    description: The name of a task in this namespace. Each time its lastSuccessfulSlot
-                      moves forward, this task runs for that same slot.
+                    description: Run after this other task in the same namespace succeeds. Each time its
+                      lastSuccessfulSlot moves forward, this task runs for that same slot.
                     nullable: true
                   initialDelay:
                     maxLength: 40
@@ -137,7 +138,8 @@ spec:
                     nullable: true
                   timeZone:
                     default: UTC
-                    description: The IANA zone in which cron, except and times without an offset are read.
+                    description: The IANA time zone, such as Europe/Berlin. It applies to cron, except
+                      and times without an offset.
                     maxLength: 64
                     type: string
                   notBefore:
@@ -164,15 +166,15 @@ spec:
                       type: string
                     maxItems: 366
                     type: array
-                    description: 'When there are no slots: days (2027-12-25), ranges of days (2027-12-30/2028-01-02),
-                      ranges of times without their end (2027-06-05T01:00/2027-06-05T03:00) and the minutes
-                      that a cron expression names.'
+                    description: Times when the task does not run. Each entry is a day (2027-12-25), a
+                      range of days (2027-12-30/2028-01-02), a range of times whose end is not included
+                      (2027-06-05T01:00/2027-06-05T03:00), or a cron expression.
                     nullable: true
                   onExcept:
                     type: string
-                    description: What becomes of a cron slot that except covers. It is dropped (Skip,
-                      the default), or moves to the same time on the nearest earlier or later day, Monday
-                      to Friday, that except does not cover.
+                    description: What happens to a cron slot that falls in except. Skip, the default,
+                      drops it. PreviousWeekday and NextWeekday move it to the same time on the nearest
+                      day, Monday to Friday, that is not in except.
                     nullable: true
                     maxLength: 63
                     x-kubernetes-validations:
@@ -182,13 +184,13 @@ spec:
                     maximum: 520
                     minimum: 1
                     type: integer
-                    description: Only every nth week has slots. Weeks run from Monday to Sunday, and count
-                      from the week of notBefore.
+                    description: 'Run only in every nth week: 2 means every second week. Weeks run from
+                      Monday to Sunday, and count from the week of notBefore.'
                     nullable: true
                   jitter:
                     default: 0s
-                    description: Start later by a stable offset below this, hashed from namespace and
-                      name.
+                    description: Delay each start by less than this, to spread the load. The delay comes
+                      from the task's namespace and name, so it is the same for every run.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -366,7 +368,8 @@ spec:
                 properties:
                   maxAttempts:
                     default: 3
-                    description: Attempts that a run may fail. 1 means no retry.
+                    description: How many attempts of a run may fail before the run fails. 1 means no
+                      retry.
                     maximum: 1000
                     minimum: 1
                     type: integer
@@ -376,8 +379,8 @@ spec:
                     - Fixed
                     type: string
                     default: Exponential
-                    description: Exponential waits between d/2 and d, where d is delay doubled for each
-                      further failure, up to maxDelay. Fixed waits exactly delay.
+                    description: Exponential doubles delay after each further failure, up to maxDelay,
+                      and waits between half and all of that. Fixed waits exactly delay.
                   delay:
                     default: 10s
                     description: The wait after the first failure.
@@ -405,7 +408,7 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
-                    description: No new attempt this long after the run's first.
+                    description: Start no new attempt once this much time has passed since the run's first.
                     nullable: true
                   fatalExitCodes:
                     items:
@@ -414,17 +417,18 @@ spec:
                       type: integer
                     maxItems: 255
                     type: array
-                    description: Exit codes that send a run straight to the dead letters.
+                    description: Exit codes that are not retried. The run fails at once and is a dead
+                      letter.
                     nullable: true
                   maxRequeues:
                     maximum: 1000
                     minimum: 0
                     type: integer
-                    description: Further attempts after Disrupted and Lost ones, which do not spend maxAttempts.
-                      By default 5, or 0 when maxAttempts is 1.
+                    description: How many times an attempt that was Disrupted or Lost is started again.
+                      These do not count against maxAttempts. By default 5, or 0 when maxAttempts is 1.
                     nullable: true
                 type: object
-                description: What follows a failed attempt.
+                description: How a failed attempt is retried.
                 default: {}
               onFailure:
                 enum:
@@ -432,7 +436,8 @@ spec:
                 - Hold
                 type: string
                 default: Continue
-                description: Hold starts no scheduled run while there is a dead letter.
+                description: What happens after a run has failed. Continue keeps to the schedule. Hold
+                  starts no scheduled run until each dead letter is replayed or dismissed.
               attemptTimeout:
                 maxLength: 40
                 type: string
@@ -442,12 +447,13 @@ spec:
                   rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                 - message: must be 1s or more
                   rule: self.matches('[1-9]')
-                description: The running time of one attempt, from its container's start.
+                description: Stop an attempt that runs longer than this, counted from its container's
+                  start.
                 nullable: true
               pendingTimeout:
                 default: 10m
-                description: The time from an attempt's launch until its container starts, init containers
-                  included.
+                description: Fail an attempt whose container has not started this long after its launch.
+                  The time of init containers counts.
                 maxLength: 40
                 type: string
                 x-kubernetes-validations:
@@ -483,13 +489,15 @@ spec:
                       longer is reported, and not stopped.
                     nullable: true
                 type: object
-                description: What a healthy task does. The condition MeetsExpectations says if it does.
+                description: How often the task must succeed, and how fast. The condition MeetsExpectations
+                  shows whether it does.
                 nullable: true
               lease:
                 properties:
                   duration:
                     default: 5m
-                    description: How long a lease lasts. It is renewed at half-life while the node reports.
+                    description: How long an attempt's lease lasts. While the node reports, the lease
+                      is renewed each time half of it has passed.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -504,10 +512,10 @@ spec:
                     - Wait
                     type: string
                     default: Requeue
-                    description: Requeue starts another attempt although the old container may still run
-                      on its cut-off node. Wait holds until the pod is known to have ended.
+                    description: Requeue starts another attempt, although the old container may still
+                      run on the unreachable node. Wait starts none until the pod is known to have ended.
                 type: object
-                description: What to do when a node goes silent.
+                description: What to do when an attempt's node stops reporting.
                 default: {}
               concurrencyPolicy:
                 enum:
@@ -517,8 +525,8 @@ spec:
                 - Allow
                 type: string
                 default: Forbid
-                description: What a slot does while a run is active. Forbid waits for it, Skip is recorded
-                  as skipped, Replace stops it, and Allow runs beside it.
+                description: What happens when a slot is due while a run is active. Forbid waits for that
+                  run. Skip skips the slot. Replace stops that run. Allow starts another beside it.
               maxConcurrent:
                 default: 10
                 description: 'With Allow: the most runs at once. Further slots wait as under Forbid.'
@@ -531,8 +539,8 @@ spec:
                 - All
                 type: string
                 default: Latest
-                description: When several slots are due, Latest runs the newest and counts the others
-                  as missed. All runs them oldest first, those of a suspension too.
+                description: What happens when several slots are due. Latest runs the newest and counts
+                  the others as missed. All runs each one, oldest first, including those of a suspension.
               maxLateness:
                 maxLength: 40
                 type: string
@@ -546,7 +554,7 @@ spec:
                 nullable: true
               priority:
                 default: 0
-                description: Higher goes first whenever runs wait.
+                description: When runs wait for room, those with a higher priority start first.
                 maximum: 100
                 minimum: -100
                 type: integer
@@ -560,8 +568,8 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
-                description: Of the tasks in this namespace that name the same mutex, one attempt runs
-                  at a time. The task that has waited longest gets it next.
+                description: Tasks in one namespace that have the same mutex never run at the same time.
+                  The task that has waited longest goes next.
                 nullable: true
               prepareAhead:
                 maxLength: 40
@@ -575,7 +583,7 @@ spec:
                 nullable: true
               suspend:
                 default: false
-                description: Start no scheduled run. Those that have started carry on.
+                description: Start no scheduled run. Runs that have started continue.
                 type: boolean
               cancel:
                 default: false
@@ -583,13 +591,13 @@ spec:
                 type: boolean
               historyLimit:
                 default: 3
-                description: Succeeded and cancelled runs to keep, with their Jobs.
+                description: How many succeeded and cancelled runs to keep, with their Jobs.
                 maximum: 100
                 minimum: 0
                 type: integer
               deadLetterLimit:
                 default: 5
-                description: Failed runs to keep, with their Jobs.
+                description: How many failed runs (dead letters) to keep, with their Jobs.
                 maximum: 100
                 minimum: 0
                 type: integer

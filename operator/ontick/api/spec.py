@@ -80,20 +80,22 @@ class Trigger(RuledModel):
         default=None,
         min_length=1,
         max_length=2048,
-        description="A cron expression as in a CronJob, or several, one a line. "
-        "Also takes 7 for Sunday, L, LW and #.",
+        description="A cron expression as in a CronJob, such as 30 2 * * *. For several, write one "
+        "on each line. It also accepts 7 for Sunday, L, LW and #.",
     )
     every: PositiveDuration | None = Field(
         default=None,
-        description="A fixed rate that never drifts. It is anchored at notBefore, else at "
-        "creation plus initialDelay if that is set, else at the Unix epoch.",
+        description="Run at a fixed rate, such as 15m. The slots count from notBefore. Without "
+        "that, they count from creation plus initialDelay if that is set, or else from the Unix "
+        "epoch.",
     )
     after_each_run: PositiveDuration | None = Field(
         default=None,
-        description="A fixed pause from the end of the last scheduled run, whatever its result.",
+        description="Run this long after the last scheduled run ended, whatever its result.",
     )
     at: TimeText | None = Field(
-        default=None, description="Run once, at this time. A new value re-arms a finished task."
+        default=None,
+        description="Run once, at this time. Set a new time to run a finished task again.",
     )
     once_after: Duration | None = Field(
         default=None, description="Run once, this long after the task's creation."
@@ -102,8 +104,8 @@ class Trigger(RuledModel):
         default=None,
         max_length=253,
         pattern=_DOTTED_NAME_PATTERN,
-        description="The name of a task in this namespace. Each time its lastSuccessfulSlot moves "
-        "forward, this task runs for that same slot.",
+        description="Run after this other task in the same namespace succeeds. Each time its "
+        "lastSuccessfulSlot moves forward, this task runs for that same slot.",
     )
     initial_delay: Duration | None = Field(
         default=None,
@@ -112,7 +114,8 @@ class Trigger(RuledModel):
     time_zone: str = Field(
         default="UTC",
         max_length=64,
-        description="The IANA zone in which cron, except and times without an offset are read.",
+        description="The IANA time zone, such as Europe/Berlin. It applies to cron, except and "
+        "times without an offset.",
     )
     not_before: TimeText | None = Field(default=None, description="No slot before this time.")
     not_after: TimeText | None = Field(
@@ -122,26 +125,27 @@ class Trigger(RuledModel):
         default=None,
         alias="except",
         max_length=366,
-        description="When there are no slots: days (2027-12-25), ranges of days "
-        "(2027-12-30/2028-01-02), ranges of times without their end "
-        "(2027-06-05T01:00/2027-06-05T03:00) and the minutes that a cron expression names.",
+        description="Times when the task does not run. Each entry is a day (2027-12-25), a range "
+        "of days (2027-12-30/2028-01-02), a range of times whose end is not included "
+        "(2027-06-05T01:00/2027-06-05T03:00), or a cron expression.",
     )
     on_except: OnExcept | None = Field(
         default=None,
-        description="What becomes of a cron slot that except covers. It is dropped (Skip, the "
-        "default), or moves to the same time on the nearest earlier or later day, Monday to "
-        "Friday, that except does not cover.",
+        description="What happens to a cron slot that falls in except. Skip, the default, drops "
+        "it. PreviousWeekday and NextWeekday move it to the same time on the nearest day, Monday "
+        "to Friday, that is not in except.",
     )
     week_interval: int | None = Field(
         default=None,
         ge=1,
         le=520,
-        description="Only every nth week has slots. Weeks run from Monday to Sunday, and count "
-        "from the week of notBefore.",
+        description="Run only in every nth week: 2 means every second week. Weeks run from Monday "
+        "to Sunday, and count from the week of notBefore.",
     )
     jitter: Duration = Field(
         default=timedelta(0),
-        description="Start later by a stable offset below this, hashed from namespace and name.",
+        description="Delay each start by less than this, to spread the load. The delay comes from "
+        "the task's namespace and name, so it is the same for every run.",
     )
 
     @property
@@ -176,12 +180,15 @@ class Trigger(RuledModel):
 
 class Retry(Model):
     max_attempts: int = Field(
-        default=3, ge=1, le=1000, description="Attempts that a run may fail. 1 means no retry."
+        default=3,
+        ge=1,
+        le=1000,
+        description="How many attempts of a run may fail before the run fails. 1 means no retry.",
     )
     backoff: Backoff = Field(
         default=Backoff.EXPONENTIAL,
-        description="Exponential waits between d/2 and d, where d is delay doubled for each "
-        "further failure, up to maxDelay. Fixed waits exactly delay.",
+        description="Exponential doubles delay after each further failure, up to maxDelay, and "
+        "waits between half and all of that. Fixed waits exactly delay.",
     )
     delay: Duration = Field(
         default=timedelta(seconds=10), description="The wait after the first failure."
@@ -191,31 +198,33 @@ class Retry(Model):
         description="The longest Exponential wait. By default 10m, or delay if that is longer.",
     )
     max_age: PositiveDuration | None = Field(
-        default=None, description="No new attempt this long after the run's first."
+        default=None,
+        description="Start no new attempt once this much time has passed since the run's first.",
     )
     fatal_exit_codes: list[Annotated[int, Field(ge=1, le=255)]] | None = Field(
         default=None,
         max_length=255,
-        description="Exit codes that send a run straight to the dead letters.",
+        description="Exit codes that are not retried. The run fails at once and is a dead letter.",
     )
     max_requeues: int | None = Field(
         default=None,
         ge=0,
         le=1000,
-        description="Further attempts after Disrupted and Lost ones, which do not spend "
-        "maxAttempts. By default 5, or 0 when maxAttempts is 1.",
+        description="How many times an attempt that was Disrupted or Lost is started again. These "
+        "do not count against maxAttempts. By default 5, or 0 when maxAttempts is 1.",
     )
 
 
 class Lease(Model):
     duration: PositiveDuration = Field(
         default=timedelta(minutes=5),
-        description="How long a lease lasts. It is renewed at half-life while the node reports.",
+        description="How long an attempt's lease lasts. While the node reports, the lease is "
+        "renewed each time half of it has passed.",
     )
     on_expiry: OnExpiry = Field(
         default=OnExpiry.REQUEUE,
-        description="Requeue starts another attempt although the old container may still run on "
-        "its cut-off node. Wait holds until the pod is known to have ended.",
+        description="Requeue starts another attempt, although the old container may still run on "
+        "the unreachable node. Wait starts none until the pod is known to have ended.",
     )
 
 
@@ -345,29 +354,35 @@ class TaskSpec(RuledModel):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
     )
 
-    retry: Retry = Field(default_factory=Retry, description="What follows a failed attempt.")
+    retry: Retry = Field(default_factory=Retry, description="How a failed attempt is retried.")
     on_failure: OnFailure = Field(
         default=OnFailure.CONTINUE,
-        description="Hold starts no scheduled run while there is a dead letter.",
+        description="What happens after a run has failed. Continue keeps to the schedule. Hold "
+        "starts no scheduled run until each dead letter is replayed or dismissed.",
     )
     attempt_timeout: PositiveDuration | None = Field(
-        default=None, description="The running time of one attempt, from its container's start."
+        default=None,
+        description="Stop an attempt that runs longer than this, counted from its container's "
+        "start.",
     )
     pending_timeout: PositiveDuration = Field(
         default=timedelta(minutes=10),
-        description="The time from an attempt's launch until its container starts, init "
-        "containers included.",
+        description="Fail an attempt whose container has not started this long after its launch. "
+        "The time of init containers counts.",
     )
     expect: Expect | None = Field(
         default=None,
-        description="What a healthy task does. The condition MeetsExpectations says if it does.",
+        description="How often the task must succeed, and how fast. The condition "
+        "MeetsExpectations shows whether it does.",
     )
-    lease: Lease = Field(default_factory=Lease, description="What to do when a node goes silent.")
+    lease: Lease = Field(
+        default_factory=Lease, description="What to do when an attempt's node stops reporting."
+    )
 
     concurrency_policy: ConcurrencyPolicy = Field(
         default=ConcurrencyPolicy.FORBID,
-        description="What a slot does while a run is active. Forbid waits for it, Skip is "
-        "recorded as skipped, Replace stops it, and Allow runs beside it.",
+        description="What happens when a slot is due while a run is active. Forbid waits for that "
+        "run. Skip skips the slot. Replace stops that run. Allow starts another beside it.",
     )
     max_concurrent: int = Field(
         default=10,
@@ -377,14 +392,17 @@ class TaskSpec(RuledModel):
     )
     catch_up: CatchUp = Field(
         default=CatchUp.LATEST,
-        description="When several slots are due, Latest runs the newest and counts the others as "
-        "missed. All runs them oldest first, those of a suspension too.",
+        description="What happens when several slots are due. Latest runs the newest and counts "
+        "the others as missed. All runs each one, oldest first, including those of a suspension.",
     )
     max_lateness: PositiveDuration | None = Field(
         default=None, description="A slot that cannot start within this is recorded as missed."
     )
     priority: int = Field(
-        default=0, ge=-100, le=100, description="Higher goes first whenever runs wait."
+        default=0,
+        ge=-100,
+        le=100,
+        description="When runs wait for room, those with a higher priority start first.",
     )
     pool: str | None = Field(
         default=None,
@@ -396,8 +414,8 @@ class TaskSpec(RuledModel):
         default=None,
         max_length=63,
         pattern=NAME_PATTERN,
-        description="Of the tasks in this namespace that name the same mutex, one attempt runs at "
-        "a time. The task that has waited longest gets it next.",
+        description="Tasks in one namespace that have the same mutex never run at the same time. "
+        "The task that has waited longest goes next.",
     )
     prepare_ahead: Duration | None = Field(
         default=None,
@@ -406,7 +424,7 @@ class TaskSpec(RuledModel):
     )
 
     suspend: bool = Field(
-        default=False, description="Start no scheduled run. Those that have started carry on."
+        default=False, description="Start no scheduled run. Runs that have started continue."
     )
     cancel: bool = Field(
         default=False, description="Like suspend, but also stop what is running and retry nothing."
@@ -415,10 +433,13 @@ class TaskSpec(RuledModel):
         default=3,
         ge=0,
         le=MAX_KEPT_RUNS,
-        description="Succeeded and cancelled runs to keep, with their Jobs.",
+        description="How many succeeded and cancelled runs to keep, with their Jobs.",
     )
     dead_letter_limit: int = Field(
-        default=5, ge=0, le=MAX_KEPT_RUNS, description="Failed runs to keep, with their Jobs."
+        default=5,
+        ge=0,
+        le=MAX_KEPT_RUNS,
+        description="How many failed runs (dead letters) to keep, with their Jobs.",
     )
     keep_failed_jobs: KeepFailedJobs | None = Field(
         default=None,

@@ -72,13 +72,13 @@ class Options:
                 "--log-format",
                 default="text",
                 type=click.Choice(formats),
-                help="The form of a line.",
+                help="The format of log lines.",
             ),
             self(
                 "--log-level",
                 default="info",
                 type=click.Choice(levels),
-                help="The least that is logged.",
+                help="The lowest level that is logged.",
             ),
             self(
                 "--kubeconfig",

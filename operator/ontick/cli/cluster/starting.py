@@ -28,7 +28,7 @@ def waiting_flags(command: Command) -> Command:
         options.output(),
         flags.patience,
         flags.reason,
-        flags.duration("--timeout", help="Like --wait, but give up after this. The run goes on."),
+        flags.duration("--timeout", help="Like --wait, but give up after this. The run continues."),
         click.option("-w", "--wait", is_flag=True, help="Show progress; exit 0 only on success."),
     ):
         command = option(command)
@@ -64,7 +64,7 @@ async def start(
         cancel = flags.hint(session, session.namespace, f"ontick cancel {name} {run_id}")
         raise CommandError(
             f"run {run_id} has not ended within {format_duration(timeout or timedelta())}; "
-            f"it goes on, unless you `{cancel}`",
+            f"it continues, unless you `{cancel}`",
             ExitCode.NO_ANSWER,
         ) from None
 

@@ -100,7 +100,7 @@ async def _apply(
         seen = await wait(session, raw, is_observed, patience)
     if seen is None:
         raise no_operator(
-            patience, f"spec.suspend is {str(request == SUSPEND).lower()} for when one does"
+            patience, f"spec.suspend is now {str(request == SUSPEND).lower()}, and stays so"
         )
     status = read_task(seen).status
     if _needs_answer(status, request):

@@ -33,9 +33,9 @@ async def command(
     patience: timedelta,
     output: str | None,
 ) -> None:
-    """Stop a run or the rest of a backfill, or take back a skip.
+    """Stop a run or the rest of a backfill, or undo a skip.
 
-    RUN may be left out if the task has only one active run. The schedule carries on.
+    RUN may be left out if the task has only one active run. The schedule continues.
     """
     task = await session.task(name)
     active = [each for each in read_task(task).status.active if each.state != RunState.STAGED]

@@ -25,7 +25,7 @@ _HEADER = ("NAMESPACE", "TASK", "RUN", "SLOT", "FAILED", "ATTEMPTS", "OUTCOME", 
 @options.output()
 @flags.on_cluster
 async def command(session: Session, name: str | None, output: str | None) -> None:
-    """List the runs that failed for good, newest first."""
+    """List the runs that failed and are not retried, newest first."""
     if name and (session.target.all_namespaces or session.target.selector):
         raise click.UsageError("name a task, or select with -A and -l, but not both")
     tasks = read_tasks([await session.task(name)] if name else await session.select(TASKS))

@@ -32,7 +32,7 @@ from ontick.views.words import counted
 _BATCH = 50
 _TASK_GONE = (
     "was migrated, but its task has been deleted; "
-    f"to start afresh, remove its annotation {MIGRATION_ANNOTATION}"
+    f"to start again, remove its annotation {MIGRATION_ANNOTATION}"
 )
 
 

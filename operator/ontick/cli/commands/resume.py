@@ -19,7 +19,7 @@ from ontick.cli.cluster.suspension import RESUME, change_suspension
 async def command(session: Session, scope: many.Scope, **asking: Any) -> None:
     """Let a suspended task run on its schedule again.
 
-    It ends a timed suspension, and unsets spec.suspend. The slots of the suspension are not made
-    up, unless the task has catchUp: All.
+    It ends a timed suspension, and unsets spec.suspend. The slots of the suspension do not run
+    later, unless the task has catchUp: All.
     """
     await change_suspension(session, scope, [RESUME], **asking)

@@ -23,7 +23,7 @@ async def command(
 ) -> None:
     """Skip the next scheduled run.
 
-    The slots after it run as usual. `ontick cancel NAME skip` takes it back.
+    The slots after it run as usual. `ontick cancel NAME skip` undoes the skip.
 
     \b
       ontick skip report --reason "the input is not ready"

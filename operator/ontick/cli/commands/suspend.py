@@ -35,7 +35,7 @@ async def command(
 ) -> None:
     """Start no more scheduled runs of a task, for a time or until it is resumed.
 
-    Runs that have started carry on, and `ontick run` still works. With --for or --until the spec
+    Runs that have started continue, and `ontick run` still works. With --for or --until the spec
     is not changed, so GitOps does not undo it. Without them, this sets spec.suspend.
 
     \b

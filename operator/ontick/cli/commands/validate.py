@@ -31,10 +31,10 @@ _UNCHECKED = "has a placeholder, so it is not checked; fill it in before you app
 def command(
     filenames: tuple[str, ...], words: tuple[str, ...], strict: bool, output: str | None
 ) -> None:
-    """Find the faults in ScheduledTask manifests.
+    """Find mistakes in ScheduledTask manifests.
 
     Prints each with its file, line and field, and exits 1 if there is an error. Objects of other
-    kinds are passed over.
+    kinds are ignored.
 
     \b
       ontick validate -f tasks/

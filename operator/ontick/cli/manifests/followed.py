@@ -54,7 +54,7 @@ class FollowedCronJobs:
         for task, spec, name in self._tasks:
             own = task.metadata("name")
             if (other := first.setdefault((task.metadata("namespace"), name), own)) != own:
-                message = f"task {other} follows this CronJob too, so the younger will be Stalled"
+                message = f"task {other} follows this CronJob too, so the newer one will be Stalled"
                 yield task, Fault(_REF, message)
             if cron_job := self.followed_by(task, spec):
                 yield from ((task, fault) for fault in _check(spec, cron_job, now))

@@ -42,7 +42,7 @@ class Metrics:
 
         self.start_lateness = histogram(
             "start_lateness",
-            "From a slot being due until its Job was created or its gate lifted.",
+            "From a slot being due until its Job was created or its gate removed.",
             _MILLISECONDS_UP,
         )
         self.run_duration = histogram(
@@ -53,7 +53,7 @@ class Metrics:
         )
         self.attempts = counter("attempts", "Attempts that ended.", "reason")
         self.runs = counter("runs", "Runs that ended.", "result")
-        self.skipped = counter("slots_skipped", "Slots passed over on purpose.", "reason")
+        self.skipped = counter("slots_skipped", "Slots skipped on purpose.", "reason")
         self.missed = counter("slots_missed", "Slots that could not be run.", "reason")
         self.leases_expired = counter("leases_expired", "Leases of attempts that ran out.")
         self._requests = counter("api_requests", "Requests to the API server.", "method", "code")

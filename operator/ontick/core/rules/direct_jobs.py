@@ -56,7 +56,7 @@ def with_ending(draft: Draft, run: int, attempt: Attempt, job: Job, pods: Sequen
             return job
         draft.require_live_read(attempt)  # A pod that only loses its label looks deleted too.
     if not pods and may_have_pod(draft, job) and _pod_may_yet_arrive(draft, job):
-        text = "waits to see whether its pod was created: no answer to that request is known"
+        text = "waits to see whether its pod was created: that request got no known answer"
         draft.attempt_waits[run] = Wait(WaitingReason.NO_POD, text)
         return job
     succeeded = any(pod.completed for pod in pods)

@@ -48,10 +48,10 @@ def pending_cause(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) 
     if not draft.reached_or_wake_at(since + min(_NODE_DELAY, draft.spec.pending_timeout)):
         return None
     if pod.node:
-        return Wait(WaitingReason.NODE_SILENT, f"node {pod.node} has not taken up its pod")
+        return Wait(WaitingReason.NODE_SILENT, f"node {pod.node} has not accepted its pod")
     text = "no scheduler has placed its pod"
     if pod.gated:
-        text = "the gate of its pod could not be lifted; the operator's log says why"
+        text = "its pod's scheduling gate could not be removed; see the operator's log"
     return Wait(WaitingReason.POD_NOT_SCHEDULED, text)
 
 

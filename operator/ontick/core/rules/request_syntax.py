@@ -208,7 +208,7 @@ def backfill_slots(
     """The slots that a backfill would run: both ends count, and none that is still to come."""
     if trigger is None or trigger.after_each_run or trigger.after_task:
         raise RefusedError(
-            RefusalReason.NO_SLOTS, "this task's trigger names no past slots; request a run instead"
+            RefusalReason.NO_SLOTS, "this task's trigger has no past slots; request a run instead"
         )
     if schedule is None:
         raise RefusedError(RefusalReason.INVALID_TRIGGER, "the trigger is invalid; fix it first")

@@ -17,7 +17,7 @@ _WHY_IT_ENDED = {
     RunReason.REQUEUES_EXHAUSTED: "retry.maxRequeues is used up",
     RunReason.MAX_AGE_EXCEEDED: "retry.maxAge allows no further attempt",
     RunReason.FATAL: "that failure is fatal",
-    RunReason.CANCELLED: "somebody asked for that",
+    RunReason.CANCELLED: "a user cancelled it",
     RunReason.REPLACED: "a newer slot replaced it",
     RunReason.HANDED_BACK: "its CronJob changed before the slot was handed over",
     RunReason.JOB_DELETED: "its Job was deleted",

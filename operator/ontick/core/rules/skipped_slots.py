@@ -21,8 +21,8 @@ _WHY = {
     SkipReason.CRON_JOB_MISSING: "the CronJob that the task follows did not exist",
     SkipReason.ALREADY_PAST: "it was already in the past when the task was created or edited",
     SkipReason.EXCLUDED: "except, weekInterval, notBefore or notAfter leaves it out",
-    SkipReason.OUT_OF_ORDER: "this task has already dealt with that slot or a later one",
-    SkipReason.BACKLOG_FULL: "too many successes of the other task came before it could start",
+    SkipReason.OUT_OF_ORDER: "this task has already run or skipped that slot or a later one",
+    SkipReason.BACKLOG_FULL: "the other task succeeded too many times while this slot waited",
 }
 
 

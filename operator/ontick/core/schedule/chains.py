@@ -23,5 +23,5 @@ def chain_fault(chain: tuple[str, ...]) -> str | None:
         shown = chain if len(chain) <= _NAMES_SHOWN else (*chain[:3], "...", *chain[-3:])
         return f"is a cycle ({' after '.join(shown)}); give one of these another trigger"
     if len(chain) > MAX_CHAIN:
-        return f"makes a chain of more than {MAX_CHAIN} tasks; join some of their steps"
+        return f"makes a chain of more than {MAX_CHAIN} tasks; merge some into one task"
     return None

@@ -67,7 +67,7 @@ def answer_requests(draft: Draft) -> None:
 
 def _ignore_new_value(draft: Draft, answer: Answer, value: str) -> None:
     if value != answer.value and answer.ignored_value is None:
-        message = f"The new value of request {answer.token} is ignored: a token asks only once"
+        message = f"The new value of request {answer.token} is ignored: use a new token"
         draft.reports.append(Notice(EventReason.REQUEST_REFUSED, message))
     answer.ignored_value = None if value == answer.value else value
 

@@ -24,7 +24,7 @@ def check_expectations(draft: Draft) -> None:
     }
     missed = {reason: text for reason, text in found.items() if text}
     reason = next(iter(missed), ExpectationReason.AS_EXPECTED)
-    message = ". ".join(missed.values()) or "The task does what spec.expect says"
+    message = ". ".join(missed.values()) or "The task meets spec.expect"
     set_condition(draft, ConditionType.MEETS_EXPECTATIONS, not missed, reason, message)
     if missed and not (before and before.message == message):
         draft.reports.append(Notice(EventReason.EXPECTATION_MISSED, f"{reason}: {message}"))

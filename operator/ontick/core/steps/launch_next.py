@@ -83,7 +83,7 @@ def _wait_for(draft: Draft, candidate: _Candidate | None) -> Wait | None:
     if room.window_full and not candidate.staged:
         direct = draft.snapshot.leader.launcher == Launcher.DIRECT
         pace = "the scheduler" if direct else f"the Job controller; {JOB_CONTROLLER_CURE}"
-        text = f"its turn in the launch window, which moves at the pace of {pace}"
+        text = f"its turn in the launch window, which is limited by {pace}"
         return Wait(WaitingReason.LAUNCH_WINDOW, text)
     return None
 

@@ -162,7 +162,7 @@ def _follow_lease(
         elif any(pod.live and not pod.must_end_by for pod in pods) and draft.reached_or_wake_at(
             attempt.stop_time + _HALT_TIMEOUT
         ):
-            text = "its pod could not be told to end; the operator's log says why"
+            text = "its pod could not be stopped; see the operator's log"
             draft.attempt_waits[run.id] = Wait(WaitingReason.POD_STOPPING, text)
         return
     if not draft.reached_or_wake_at(expiry):
@@ -186,7 +186,7 @@ def _follow_lease(
     else:
         draft.attempt_waits[run.id] = Wait(
             WaitingReason.NODE_SILENT,
-            f"lost its lease: {_SILENCE}; under onExpiry: Wait it holds until the pod is known "
+            f"lost its lease: {_SILENCE}; onExpiry is Wait, so it waits until the pod is known "
             "to have ended",
         )
 

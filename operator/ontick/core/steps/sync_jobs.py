@@ -152,7 +152,7 @@ def _remove_unlisted(draft: Draft, listed: set[str]) -> None:
             draft.actions.append(DeleteJob(job))
             was_listed = any(a.job_uid == job.uid for run in before.runs() for a in run.attempts)
             if not (job.ending or job.gated or was_listed):
-                message = f"Deleting Job {job.name}, which no listed attempt accounts for"
+                message = f"Deleting Job {job.name}, which belongs to no attempt in the status"
                 draft.reports.append(Notice(EventReason.STRAY_JOB, message))
 
     # Deleting a Job through the API leaves its pods running, unless the caller says otherwise.

@@ -76,7 +76,7 @@ class CopyingMigration(Migration):
         if not self.record and task.generation != _CREATED:
             raise CommandError(
                 "it has been resumed since it was migrated; "
-                "suspend it again, or delete the task to migrate afresh"
+                "suspend it again, or delete the task to migrate again"
             )
 
     async def _dry_run_task(self) -> Json:

@@ -39,7 +39,7 @@ class FollowingMigration(Migration):
     async def plan(self) -> None:
         await self._look_up_task()
         if self.record:
-            raise CommandError("it was migrated without --follow; take the way back first")
+            raise CommandError("it was migrated without --follow; undo that migration first")
         if self.task and self.task["spec"].get("cronJobRef") != {"name": self.name}:
             raise CommandError("a task of this name exists, and does not follow it")
         self._task_existed, self.manifest = bool(self.task), self._follow()
