@@ -1431,7 +1431,7 @@ spec:
                     trigger:
                       maxLength: 256000
                       type: string
-                      description: The trigger that it was accepted under, if that has changed.
+                      description: The trigger that it was accepted under, if that differs now.
                   required:
                   - token
                   - next
@@ -1606,6 +1606,11 @@ spec:
               observedSuspend:
                 type: boolean
                 description: True while the operator knows of a suspension.
+              suspensionEndedAt:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: When a suspension ended whose slots cannot be counted yet, as during a stall.
               checkedGeneration:
                 type: integer
                 description: The generation whose Job last had its dry run.

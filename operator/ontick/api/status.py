@@ -163,7 +163,7 @@ class Backfill(Requested):
         default=None, description="The values that its runs get in place of the defaults."
     )
     trigger: TriggerText | None = Field(
-        default=None, description="The trigger that it was accepted under, if that has changed."
+        default=None, description="The trigger that it was accepted under, if that differs now."
     )
 
 
@@ -314,6 +314,10 @@ class TaskStatus(OpenModel):
     )
     observed_suspend: bool | None = Field(
         default=None, description="True while the operator knows of a suspension."
+    )
+    suspension_ended_at: Instant | None = Field(
+        default=None,
+        description="When a suspension ended whose slots cannot be counted yet, as during a stall.",
     )
     checked_generation: int | None = Field(
         default=None, description="The generation whose Job last had its dry run."

@@ -1,9 +1,11 @@
 """What a task with `cronJobRef` means, once its CronJob is known."""
 
+from pydantic import ValidationError
+
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.core.cronjob.conversion import followed_template
-from ontick.core.cronjob.spec import CronJobSpec
-from ontick.core.cronjob.trigger import trigger_of
+from ontick.core.cronjob.spec import CronJobError, CronJobSpec
+from ontick.core.cronjob.trigger import named_zone, trigger_of
 
 
 def followed_spec(spec: TaskSpec, cron_job: CronJobSpec) -> TaskSpec:
@@ -23,7 +25,11 @@ def followed_trigger(spec: TaskSpec, cron_job: CronJobSpec) -> Trigger | None:
     if not spec.follows_schedule:
         return spec.trigger
     own = spec.trigger or Trigger()
-    schedule = Trigger.model_validate(trigger_of(cron_job, own.time_zone, []))
+    zone = named_zone(cron_job) or own.time_zone  # With `@every` too, since `except` is read in it.
+    try:
+        schedule = Trigger.model_validate(trigger_of(cron_job, zone, []) | {"timeZone": zone})
+    except ValidationError as error:
+        raise CronJobError("schedule", error.errors()[0]["msg"]) from None
     return own.model_copy(
         update={field: getattr(schedule, field) for field in schedule.model_fields_set}
     )

@@ -25,9 +25,7 @@ def duration_of(seconds: int) -> str:
 
 def trigger_of(spec: CronJobSpec, default_zone: str | None, notes: list[str]) -> Json:
     """Raises CronJobError. Adds to `notes` what will differ."""
-    schedule, zone_name, zone_field = " ".join(spec.schedule.split()), spec.time_zone, "timeZone"
-    if prefix := re.fullmatch(r"(?:CRON_)?TZ=(\S+) (.*)", schedule):
-        (zone_name, schedule), zone_field = prefix.groups(), "schedule"
+    schedule, zone_name, zone_field = _split_off_zone(spec)
     if schedule.startswith("@every "):
         return _fixed_rate(schedule.removeprefix("@every "), notes)
 
@@ -42,16 +40,35 @@ def trigger_of(spec: CronJobSpec, default_zone: str | None, notes: list[str]) ->
             "manager's zone; pass --time-zone if that is not UTC"
         )
         return {"cron": schedule}
-    try:
-        zone = load_zone(zone_name)
-    except ValueError as error:
-        raise CronJobError(zone_field, str(error)) from None
-    if _meets_clock_changes(cron, zone):
+    if _meets_clock_changes(cron, _load_zone(zone_name, zone_field)):
         notes.append(
             "a time that a clock change leaves out or repeats runs exactly once; "
             "the CronJob skipped it or ran it twice"
         )
     return {"cron": schedule, "timeZone": zone_name}
+
+
+def named_zone(spec: CronJobSpec) -> str | None:
+    """The zone that the CronJob names, if it does. Raises CronJobError."""
+    _, name, field = _split_off_zone(spec)
+    if name:
+        _load_zone(name, field)
+    return name
+
+
+def _split_off_zone(spec: CronJobSpec) -> tuple[str, str | None, str]:
+    """The schedule, its zone, and the field that names the zone."""
+    schedule = " ".join(spec.schedule.split())
+    if prefix := re.fullmatch(r"(?:CRON_)?TZ=(\S+) (.*)", schedule):
+        return prefix[2], prefix[1], "schedule"
+    return schedule, spec.time_zone, "timeZone"
+
+
+def _load_zone(name: str, field: str) -> ZoneInfo:
+    try:
+        return load_zone(name)
+    except ValueError as error:
+        raise CronJobError(field, str(error)) from None
 
 
 def _fixed_rate(text: str, notes: list[str]) -> Json:

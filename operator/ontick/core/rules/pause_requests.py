@@ -44,6 +44,7 @@ def resume(draft: Draft) -> str:
             RefusalReason.NOT_SUSPENDED, cause if field else "the task is not suspended"
         )
     status.suspended_until = status.suspension = None
+    note_suspension(draft)
     follow_resumption(draft)
     if field:
         return f"the timed suspension has ended, but {field} is still set"
@@ -53,6 +54,9 @@ def resume(draft: Draft) -> str:
 def skip(draft: Draft, answer: Answer) -> str:
     if draft.trigger_error:
         raise RefusedError(RefusalReason.INVALID_TRIGGER, "the trigger is invalid; fix it first")
+    if draft.standing_back:
+        cause = f"the slots are not this task's to skip: {draft.standing_back.message}"
+        raise RefusedError(RefusalReason.NO_SLOTS, cause)
     schedule = draft.schedule
     to_be_known = draft.awaits_run_end or draft.after_task
     if not (schedule and (to_be_known or schedule.next_after(draft.cursor))):

@@ -3,6 +3,8 @@
 Each function returns what follows from its request, or raises RefusedError and changes nothing.
 """
 
+from datetime import datetime
+
 from ontick.api.reasons import RefusalReason, RunOrigin, RunReason, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.status import Answer, Backfill, Run
@@ -19,6 +21,7 @@ from ontick.core.rules.request_syntax import (
 )
 from ontick.core.rules.requesters import copy_requester
 from ontick.core.rules.runs import add_run, cancel_run
+from ontick.core.rules.saved_trigger import save_trigger
 from ontick.core.text import plural
 
 
@@ -58,10 +61,26 @@ def start_backfill(draft: Draft, request: StartBackfill, answer: Answer) -> str:
     values = accepted_values(draft.spec, request.values)
     slots = backfill_slots(request, draft.spec.trigger, draft.whole_schedule, draft.now)
     backfill = Backfill(token=answer.token, next=slots.first, to=slots.last, parameters=values)
+    backfill.trigger = _pinned_trigger(draft, slots.first)
     copy_requester(answer, backfill)
     draft.status.backfills.append(backfill)
     span = f"from {format_instant(slots.first)} to {format_instant(slots.last)}"
     return f"{plural(slots.size, 'slot')} {span} will run, oldest first"
+
+
+def _pinned_trigger(draft: Draft, first: datetime) -> str | None:
+    """The trigger to keep with a backfill, unless observedTrigger is sure to give its slots.
+
+    A CronJob's `@every` counts from the last hand-over, and its edits may be noted only later.
+    """
+    trigger = draft.spec.trigger
+    if not (trigger and draft.spec.cron_job_ref):
+        return None
+    if trigger.every and draft.follows_schedule:
+        anchor = trigger.not_before or format_instant(first)
+        trigger = trigger.model_copy(update={"initial_delay": None, "not_before": anchor})
+    saved = save_trigger(trigger)
+    return None if saved == draft.status.observed_trigger else saved
 
 
 def cancel_backfill(draft: Draft) -> str:

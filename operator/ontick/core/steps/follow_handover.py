@@ -121,6 +121,7 @@ def _follow_change(draft: Draft, known: Handover | None, cron_job: CronJob) -> H
         return known
 
     handover = Handover(uid=cron_job.uid, generation=cron_job.generation)
+    _drop_overtaken_skip(draft, cron_job, cron_job.last_schedule_time)
     if known and known.uid != cron_job.uid:
         _count_gap(draft, known, cron_job)
     elif known and cron_job.suspended:
@@ -129,11 +130,19 @@ def _follow_change(draft: Draft, known: Handover | None, cron_job: CronJob) -> H
     return handover
 
 
+def _drop_overtaken_skip(draft: Draft, cron_job: CronJob, last_slot: datetime | None) -> None:
+    """If the CronJob has run the slot that was to be skipped, no later one takes its place."""
+    skip, own = draft.status.skip, cron_job.mark == (last_slot, draft.metadata.uid)
+    if skip and last_slot and last_slot > skip.since and not own:
+        draft.status.skip = None
+
+
 def _moved_by_another(draft: Draft, cron_job: CronJob) -> bool:
     """By hand, or by a task of another shard."""
     known, moved_to = draft.status.cron_job, cron_job.last_schedule_time
     in_charge = draft.follows_schedule and known is not None and known.in_charge
-    return in_charge and moved_to is not None and moved_to > draft.cursor
+    own = cron_job.mark == (moved_to, draft.metadata.uid)  # Past a slot that `except` leaves out.
+    return in_charge and not own and moved_to is not None and moved_to > draft.cursor
 
 
 def _count_gap(draft: Draft, known: Handover, cron_job: CronJob) -> None:
@@ -154,7 +163,9 @@ def _accept_trigger(draft: Draft) -> None:
 
 
 def _stand_back(draft: Draft, cron_job: CronJob) -> None:
-    draft.status.observed_suspend = None  # Nor does the end of a suspension skip any.
+    status = draft.status
+    # The slots are the CronJob's, so the end of a suspension skips none.
+    status.observed_suspend = status.suspension_ended_at = None
     draft.standing_back = Stall(
         StallReason.CRON_JOB_ACTIVE,
         f"CronJob {cron_job.name} is not suspended, so it runs the slots and the task starts none; "
@@ -186,6 +197,7 @@ def _take_over(draft: Draft, handover: Handover, cron_job: CronJob, at: datetime
     if not draft.reached_or_wake_at(last):
         wait_for(f"{format_instant(last)}, up to which it has marked the slots as run")
         return
+    _drop_overtaken_skip(draft, cron_job, last)
     handover.taken_over_after, handover.waiting_since = last, None
     message = f"Took over from CronJob {cron_job.name}, for the slots after {format_instant(last)}"
     draft.reports.append(Notice(EventReason.TOOK_OVER, message))

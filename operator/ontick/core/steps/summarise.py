@@ -47,14 +47,17 @@ def summarise(draft: Draft) -> None:
     status.phase, message, status.waiting_reason, status.waiting_run = _summary(draft)
     if _due_slot(draft) and (request := _waiting_request(draft)):
         message = f"{head(message, 800)}; {request.name} waits until no slot is due"
-    status.waiting_requests = len(draft.metadata.requests) - len(status.requests) or None
-    if unanswered := status.waiting_requests:
+    readable = not draft.snapshot.spec_fault
+    answered = {answer.token for answer in status.requests}
+    status.waiting_requests = len(draft.metadata.requests.keys() - answered) or None
+    if readable and (unanswered := status.waiting_requests):
         full = len(status.requests) == limits.MAX_REQUESTS
         until = "answered ones are removed" if full else "earlier ones have started"
         message = f"{head(message, 900)}; {plural(unanswered, 'request')} must wait until {until}"
     slot = draft.next_slot
     status.message = sentence(message)
-    status.schedule = sentence(one_line(draft.spec.trigger))
+    if readable:
+        status.schedule = sentence(one_line(draft.spec.trigger))
     status.next_run_time = draft.due_time(slot) if slot else None
     starts = (status.last_run_time, *(run.start_time for run in status.runs()))
     status.last_run_time = max(filter(None, starts), default=None)

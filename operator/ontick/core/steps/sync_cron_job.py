@@ -1,13 +1,15 @@
 """Keep a followed CronJob's status true, and keep any CronJob away from the task's Jobs."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ontick.api.handover import Handover
 from ontick.core.actions import DropController, UpdateCronJob
 from ontick.core.cronjob.facts import CronJob, Mark
-from ontick.core.draft import Draft
+from ontick.core.draft import SECOND, Draft
 from ontick.core.rules.handover import has_namesake, unconfirmed_run
 from ontick.core.rules.pending import next_try
+from ontick.core.schedule.exclusions import Exclusions
 
 _WATCH_DELAY = timedelta(seconds=2)
 
@@ -30,7 +32,8 @@ def _update_status(draft: Draft, known: Handover, cron_job: CronJob) -> None:
     slot = None
     if known.in_charge:
         newest = max(filter(None, (known.taken_over_after, status.last_schedule_time)))
-        slot = _if_later(newest, cron_job.last_schedule_time or cron_job.created)
+        marked = cron_job.last_schedule_time or cron_job.created
+        slot = _if_later(_last_left_out(draft, max(newest, marked)) or newest, marked)
     success = _if_later(status.last_successful_time, cron_job.last_successful_time)
     if not (slot or success):
         return
@@ -45,6 +48,25 @@ def _update_status(draft: Draft, known: Handover, cron_job: CronJob) -> None:
     mark = Mark(slot, draft.metadata.uid) if slot else None
     update = UpdateCronJob(cron_job, mark, success, for_job=attempt.job if attempt else None)
     draft.actions.insert(0 if attempt else len(draft.actions), update)
+
+
+def _last_left_out(draft: Draft, after: datetime) -> datetime | None:
+    """The CronJob's newest past slot that the task's calendar has dropped or run earlier.
+
+    If it were left open, the CronJob would run it on being resumed. One that moves to a later day
+    stays open until it has run.
+    """
+    schedule = draft.schedule
+    if not (schedule and draft.follows_schedule) or draft.stall or draft.awaits_cron_job:
+        return None
+    if schedule.move > 0 or (schedule.exclusions == Exclusions() and not schedule.weeks):
+        return None
+    plain = replace(schedule, exclusions=Exclusions(), weeks=None, move=0)
+    still_open, coming = schedule.next_after(draft.cursor), plain.next_after(draft.now)
+    if coming and (still_open is None or coming < still_open):
+        draft.wake_at(coming)
+    slots = plain.span(after, min(draft.now, still_open - SECOND) if still_open else draft.now)
+    return slots.last if slots else None
 
 
 def _if_later(time: datetime | None, than: datetime | None) -> datetime | None:

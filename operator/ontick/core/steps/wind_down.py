@@ -6,6 +6,7 @@ or they would keep their places in a pool.
 
 from ontick.api.reasons import RunReason, WaitingReason
 from ontick.core.draft import Draft
+from ontick.core.rules.handover import unconfirmed_run
 from ontick.core.rules.runs import cancel_run
 
 
@@ -14,7 +15,8 @@ def wind_down(draft: Draft) -> None:
     if staged := draft.staged_run:
         status.active.remove(staged)
     for run in draft.started_runs:
-        if (attempt := run.open_attempt) is None or not attempt.job_uid:
+        attempt = run.open_attempt
+        if attempt is None or not attempt.job_uid or run is unconfirmed_run(draft):
             cancel_run(draft, run, RunReason.CANCELLED)
     status.waiting_reason, status.waiting_run = WaitingReason.DELETING, None
     status.message = "The task is being deleted, so nothing starts"
