@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from ontick.api.advances import Advances
+from ontick.api.status import TaskStatus
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import Upstream
@@ -185,6 +186,22 @@ def test_an_upstream_that_is_restored_with_its_status_adds_nothing(backup):
     verify.backup.task.status = backup.status
     verify.finish()
     assert (verify.started, verify.skipped()) == (["10:00"], None)
+
+
+@pytest.mark.parametrize("seen_empty", [False, True])
+def test_an_upstream_whose_status_is_rebuilt_loses_no_success_and_adds_none(seen_empty):
+    backup = World(trigger=HOURLY, historyLimit=1, **NO_TIMEOUT)
+    verify = Follower(backup, concurrencyPolicy="Allow")
+    verify.backup_succeeds("10:20", "11:20")
+    backup.run_until("12:10")
+    verify.run_until("12:15")
+    backup.operator_up, backup.task.status = False, TaskStatus()
+    backup.finish()
+    if seen_empty:
+        verify.settle()
+    backup.restart_at("12:15")
+    verify.settle()
+    assert (verify.started, verify.skipped()) == (["10:00", "11:00", "12:00"], None)
 
 
 def test_a_missing_upstream_gets_a_moment_to_arrive(backup):

@@ -1536,6 +1536,11 @@ spec:
                   count:
                     description: How many of its advances this task has seen.
                     type: integer
+                  lastSlot:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: The slot of the newest advance that this task has seen.
                   waiting:
                     description: The advances whose slots have yet to be run or skipped, oldest first.
                     items:

@@ -25,6 +25,9 @@ class UpstreamStatus(Model):
     name: str = Field(max_length=253, description="The name of the task that this one follows.")
     uid: str = Field(max_length=63, description="Its UID, which tells if it was created again.")
     count: int = Field(description="How many of its advances this task has seen.")
+    last_slot: Instant | None = Field(
+        default=None, description="The slot of the newest advance that this task has seen."
+    )
     waiting: list[Advance] = Field(
         default_factory=list,
         max_length=limits.MAX_WAITING_ADVANCES,

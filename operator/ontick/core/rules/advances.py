@@ -39,7 +39,13 @@ def take_in_advances(draft: Draft) -> None:
 
 def _take_in(draft: Draft, name: str, upstream: Upstream) -> None:
     seen, advances = draft.status.upstream, upstream.advances
-    if seen and seen.uid == upstream.uid and seen.count <= advances.count:
+    last_slot = seen.last_slot if seen and seen.uid == upstream.uid else None
+    later = [each for each in advances.recent if last_slot is None or each.slot > last_slot]
+    if seen and last_slot:
+        # The count starts again if that task loses its status, so it only adds what is unlisted.
+        all_new = later and len(later) == len(advances.recent)
+        new = max(len(later), advances.count - seen.count if all_new else 0)
+    elif seen and seen.uid == upstream.uid and seen.count <= advances.count:
         new = advances.count - seen.count
     else:
         new = _new_at_first_sight(draft, upstream)
@@ -47,6 +53,7 @@ def _take_in(draft: Draft, name: str, upstream: Upstream) -> None:
     draft.status.upstream = UpstreamStatus(
         name=name, uid=upstream.uid, count=advances.count, waiting=waiting
     )
+    draft.status.upstream.last_slot = later[-1].slot if later else last_slot
     waiting = draft.status.upstream.waiting
     listed = advances.recent[-new:] if new else []
     if listed and new > len(listed):
@@ -54,7 +61,7 @@ def _take_in(draft: Draft, name: str, upstream: Upstream) -> None:
         _give_up(draft, [*waiting, listed[0]], _reason_on_overflow(draft), new - len(listed))
         del waiting[:], listed[0]
     for advance in listed:
-        # Only a task that was created again, or has lost its status, can go back in time.
+        # Only a task that was created again, or one that is newly followed, can go back in time.
         if advance.slot <= max([draft.cursor, *(each.slot for each in waiting[-1:])]):
             _count_aside(draft, advance, SkipReason.OUT_OF_ORDER)
         else:
