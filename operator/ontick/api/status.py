@@ -77,7 +77,7 @@ class Run(Requested):
     scheduled_time: Instant = Field(
         description="The slot, without jitter; for a run request, when it was accepted."
     )
-    state: RunState = Field(description="Where the run stands.")
+    state: RunState = Field(description="The run's state.")
     origin: RunOrigin = Field(default=RunOrigin.SCHEDULE, description="What started the run.")
     request: Name | None = Field(
         default=None, description="The token of the run request that it answers."
@@ -148,10 +148,10 @@ class Answer(Requested):
     ignored_value: str | None = Field(
         default=None,
         max_length=limits.MAX_REQUEST_VALUE,
-        description="The value that the annotation has now, if it changed after the answer. "
-        "It is ignored, because a token asks only once.",
+        description="The value that the annotation has now, if it changed after the answer. It is "
+        "ignored, because each token is answered only once.",
     )
-    message: Message = Field(description="What follows from it, or why it was refused.")
+    message: Message = Field(description="What happens next, or why it was refused.")
     run: int | None = Field(default=None, description="The id of the run that it concerns.")
 
 
@@ -220,7 +220,7 @@ class TaskStatus(OpenModel):
         description="Present while spec.suspend or spec.cancel is set: who did that, if known.",
     )
     skip: PendingSkip | None = Field(
-        default=None, description="Present while the next slot is to be skipped on request."
+        default=None, description="Present while a request to skip the next slot is pending."
     )
     last_run_time: Instant | None = Field(default=None, description="When a run last started.")
     last_schedule_time: Instant | None = Field(
@@ -233,15 +233,17 @@ class TaskStatus(OpenModel):
         default=None, description="The newest slot whose run succeeded."
     )
     last_result: RunState | None = Field(
-        default=None, description="How the last run to end did so."
+        default=None, description="The result of the last run that ended."
     )
     last_run_seconds: float | None = Field(
-        default=None, description="How long the last run to end took, retries included."
+        default=None, description="How long the last ended run took, retries included."
     )
     consecutive_failures: int | None = Field(
         default=None, description="How many runs have failed since one succeeded."
     )
-    last_skipped: Skipped | None = Field(default=None, description="The last slot to get no run.")
+    last_skipped: Skipped | None = Field(
+        default=None, description="The last slot that was skipped or missed."
+    )
     counts: Counts = Field(default_factory=Counts, description="Totals since creation.")
     active: list[Run] = Field(
         default_factory=list,
@@ -258,7 +260,9 @@ class TaskStatus(OpenModel):
         max_length=limits.MAX_KEPT_RUNS,
         description="Failed runs, newest first.",
     )
-    dead_letter_count: int | None = Field(default=None, description="The length of deadLetters.")
+    dead_letter_count: int | None = Field(
+        default=None, description="How many dead letters there are."
+    )
     requests: list[Answer] = Field(
         default_factory=list,
         max_length=limits.MAX_REQUESTS,
@@ -297,8 +301,8 @@ class TaskStatus(OpenModel):
     not_owed: list[TimeRange] | None = Field(
         default=None,
         max_length=limits.MAX_UNOWED_RANGES,
-        description="Past times in which an edit added slots, while older slots still wait to "
-        "run. The added slots do not run.",
+        description="Past ranges of time in which an edit of the schedule added slots. Those slots "
+        "do not run. Set only while older slots still wait to run.",
     )
     success_clock_start: Instant | None = Field(
         default=None,

@@ -60,9 +60,9 @@ def skip(draft: Draft, answer: Answer) -> str:
     schedule = draft.schedule
     to_be_known = draft.awaits_run_end or draft.after_task
     if not (schedule and (to_be_known or schedule.next_after(draft.cursor))):
-        raise RefusedError(RefusalReason.NO_SLOTS, "the task has no coming slot to skip")
+        raise RefusedError(RefusalReason.NO_SLOTS, "the task has no future slot to skip")
     if draft.status.skip:
-        return "the next slot is to be skipped already; only that one is"
+        return "the next slot is already marked to be skipped; no other slot is skipped"
     draft.status.skip = PendingSkip(since=draft.now)
     copy_requester(answer, draft.status.skip)
     if (slot := draft.next_slot) and not draft.due_slot:
@@ -72,6 +72,6 @@ def skip(draft: Draft, answer: Answer) -> str:
 
 def cancel_skip(draft: Draft) -> str:
     if not draft.status.skip:
-        raise RefusedError(RefusalReason.NO_SLOTS, "no slot is to be skipped")
+        raise RefusedError(RefusalReason.NO_SLOTS, "there is no skip to cancel")
     draft.status.skip = draft.status.staged_for = None
     return "the next slot runs as usual"

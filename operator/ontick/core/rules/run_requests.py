@@ -87,7 +87,7 @@ def cancel_backfill(draft: Draft) -> str:
     if not draft.status.backfills:
         raise RefusedError(RefusalReason.NO_SLOTS, "no backfill has slots left")
     draft.status.backfills = []
-    return "no further slot is backfilled; runs that have started carry on"
+    return "no further slot is backfilled; runs that have started continue"
 
 
 def _refuse_if_cancelled(draft: Draft) -> None:

@@ -145,7 +145,7 @@ def _between_runs(draft: Draft) -> _Summary:
     if not (slot or draft.after_task):
         return _Summary(*_without_slots(draft))
     if run := holding_run(draft):
-        cure = "replay or dismiss it to carry on"
+        cure = "replay or dismiss it to continue"
         message = f"Run {run.id} is a dead letter and onFailure is Hold; {cure}"
         return _Summary(Phase.HELD, message, WaitingReason.HELD)
     if not slot:
@@ -195,7 +195,7 @@ def _without_slots(draft: Draft) -> tuple[Phase, str]:
     if own_slot and status.last_skipped and status.last_skipped.scheduled_time == last:
         return Phase.MISSED, f"{status.last_skipped.message}; no slot is left"
     if not own_slot or not status.last_result:
-        return Phase.IDLE, "The trigger names no coming slot, so the task runs only on request"
+        return Phase.IDLE, "The trigger has no future slot, so the task runs only on request"
     for run in status.runs():
         if run.scheduled_time == last and not (run.request or run.partial):
             return _FINAL_PHASES[run.state], f"{describe_end(run)}; no slot is left"
