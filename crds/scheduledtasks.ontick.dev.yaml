@@ -752,7 +752,7 @@ spec:
                 required:
                 - since
                 type: object
-                description: Present while the next slot is to be skipped on request.
+                description: Present while a request to skip the next slot is pending.
               lastRunTime:
                 format: date-time
                 maxLength: 40
@@ -784,10 +784,10 @@ spec:
                 - Failed
                 - Cancelled
                 type: string
-                description: How the last run to end did so.
+                description: The result of the last run that ended.
               lastRunSeconds:
                 type: number
-                description: How long the last run to end took, retries included.
+                description: How long the last ended run took, retries included.
               consecutiveFailures:
                 type: integer
                 description: How many runs have failed since one succeeded.
@@ -825,7 +825,7 @@ spec:
                 - reason
                 - count
                 type: object
-                description: The last slot to get no run.
+                description: The last slot that was skipped or missed.
               counts:
                 properties:
                   succeeded:
@@ -879,7 +879,7 @@ spec:
                       - Failed
                       - Cancelled
                       type: string
-                      description: Where the run stands.
+                      description: The run's state.
                     origin:
                       enum:
                       - Schedule
@@ -1040,7 +1040,7 @@ spec:
                       - Failed
                       - Cancelled
                       type: string
-                      description: Where the run stands.
+                      description: The run's state.
                     origin:
                       enum:
                       - Schedule
@@ -1201,7 +1201,7 @@ spec:
                       - Failed
                       - Cancelled
                       type: string
-                      description: Where the run stands.
+                      description: The run's state.
                     origin:
                       enum:
                       - Schedule
@@ -1333,7 +1333,7 @@ spec:
                 type: array
               deadLetterCount:
                 type: integer
-                description: The length of deadLetters.
+                description: How many dead letters there are.
               requests:
                 description: The answer to each request annotation, for as long as it exists.
                 items:
@@ -1379,9 +1379,9 @@ spec:
                       maxLength: 128
                       type: string
                       description: The value that the annotation has now, if it changed after the answer.
-                        It is ignored, because a token asks only once.
+                        It is ignored, because each token is answered only once.
                     message:
-                      description: What follows from it, or why it was refused.
+                      description: What happens next, or why it was refused.
                       maxLength: 1024
                       type: string
                     run:
@@ -1591,8 +1591,8 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
-                description: Past times in which an edit added slots, while older slots still wait to
-                  run. The added slots do not run.
+                description: Past ranges of time in which an edit of the schedule added slots. Those slots
+                  do not run. Set only while older slots still wait to run.
               successClockStart:
                 format: date-time
                 maxLength: 40

@@ -201,6 +201,9 @@ prometheusRule:
   job: ""
   # How long a task may have a slot waiting before OntickTaskOverdue fires.
   overdueFor: 15m
+  # Where people can read docs/troubleshooting.md, such as in your copy of this repository.
+  # Each alert then has a runbook_url that leads to its section.
+  runbookUrl: ""
 # A ConfigMap with a Grafana dashboard.
 dashboard:
   enabled: false

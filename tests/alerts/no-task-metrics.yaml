@@ -14,7 +14,7 @@ tests:
           - exp_labels: &fleet {severity: warning, team: ops, job: cron, namespace: system}
             exp_annotations:
               summary: Slots were missed in the last 15m.
-              description: See kubectl get events --all-namespaces --field-selector reason=Missed
+              description: See kubectl get events --all-namespaces --field-selector reason=Missed (help in docs/troubleshooting.md#a-slot-was-missed)
       - {eval_time: 21m, alertname: OntickSlotsMissed, exp_alerts: []}
 
   - name: the Job controller is behind for one crowd, and from 30m on for good
@@ -30,7 +30,7 @@ tests:
           - exp_labels: *fleet
             exp_annotations:
               summary: The Job controller of Kubernetes keeps holding runs back.
-              description: Set operator.launcher to direct, or spread the slots with trigger.jitter.
+              description: Set operator.launcher to direct, or spread the slots with trigger.jitter (help in docs/troubleshooting.md#many-runs-start-late)
 
   - name: some task has a dead letter
     interval: 1m
@@ -44,7 +44,7 @@ tests:
           - exp_labels: *fleet
             exp_annotations:
               summary: There are failed runs to replay or dismiss.
-              description: See kubectl get scheduledtasks --all-namespaces
+              description: See kubectl get scheduledtasks --all-namespaces (help in docs/troubleshooting.md#a-run-failed)
 
   - name: some task stalls at 10m
     interval: 1m
@@ -59,7 +59,7 @@ tests:
           - exp_labels: *fleet
             exp_annotations:
               summary: There are tasks that cannot run until their specs are fixed.
-              description: See kubectl get scheduledtasks --all-namespaces
+              description: See kubectl get scheduledtasks --all-namespaces (help in docs/troubleshooting.md#a-task-is-stalled)
 
   - name: the reply to the write that counted a missed slot is lost
     interval: 1m
@@ -74,7 +74,7 @@ tests:
           - exp_labels: *fleet
             exp_annotations:
               summary: Slots were missed in the last 15m.
-              description: See kubectl get events --all-namespaces --field-selector reason=Missed
+              description: See kubectl get events --all-namespaces --field-selector reason=Missed (help in docs/troubleshooting.md#a-slot-was-missed)
 
   - name: some task fails, and some task misses an expectation
     interval: 1m
@@ -89,11 +89,11 @@ tests:
           - exp_labels: *fleet
             exp_annotations:
               summary: There are tasks whose last run failed.
-              description: See kubectl get scheduledtasks --all-namespaces
+              description: See kubectl get scheduledtasks --all-namespaces (help in docs/troubleshooting.md#a-run-failed)
       - eval_time: 1m
         alertname: OntickExpectationMissed
         exp_alerts:
           - exp_labels: *fleet
             exp_annotations:
               summary: There are tasks that do not meet their spec.expect.
-              description: See kubectl get scheduledtasks --all-namespaces
+              description: See kubectl get scheduledtasks --all-namespaces (help in docs/troubleshooting.md#a-run-hangs-or-nothing-has-succeeded)

@@ -16,7 +16,7 @@ tests:
           - exp_labels: {severity: critical, job: system/ontick, namespace: system}
             exp_annotations:
               summary: No ontick replica leads, so no run starts.
-              description: See kubectl --namespace system logs deployment/ontick
+              description: See kubectl --namespace system logs deployment/ontick (help in docs/troubleshooting.md#no-task-runs)
 
   - name: no replica at all
     interval: 1m
@@ -45,7 +45,7 @@ tests:
           - exp_labels: &report {severity: warning, job: system/ontick, namespace: shop, task: report}
             exp_annotations:
               summary: Task shop/report has been waiting to start for 15m.
-              description: &describe See kubectl --namespace shop describe scheduledtask report
+              description: See kubectl --namespace shop describe scheduledtask report (help in docs/troubleshooting.md#a-run-does-not-start)
       - {eval_time: 23m, alertname: OntickTaskOverdue, exp_alerts: []}
 
   - name: a blocked task whose waiting slot is superseded every minute
@@ -79,7 +79,7 @@ tests:
           - exp_labels: *report
             exp_annotations:
               summary: Task shop/report has a failed run to replay or dismiss.
-              description: *describe
+              description: See kubectl --namespace shop describe scheduledtask report (help in docs/troubleshooting.md#a-run-failed)
       - {eval_time: 3m30s, alertname: OntickDeadLetter, exp_alerts: *dead-letter}
       - {eval_time: 5m, alertname: OntickDeadLetter, exp_alerts: *dead-letter}
       - {eval_time: 9m, alertname: OntickDeadLetter, exp_alerts: []}
@@ -97,7 +97,7 @@ tests:
           - exp_labels: *report
             exp_annotations:
               summary: Task shop/report cannot run until its spec is fixed.
-              description: *describe
+              description: See kubectl --namespace shop describe scheduledtask report (help in docs/troubleshooting.md#a-task-is-stalled)
 
   - name: a task that misses every slot, and so is never overdue for long
     interval: 1m
@@ -112,7 +112,7 @@ tests:
           - exp_labels: {severity: warning, job: system/ontick, namespace: system}
             exp_annotations:
               summary: Slots were missed in the last 15m.
-              description: See kubectl get events --all-namespaces --field-selector reason=Missed
+              description: See kubectl get events --all-namespaces --field-selector reason=Missed (help in docs/troubleshooting.md#a-slot-was-missed)
 
   - name: a slot is missed in a change of leader, and only the status counts it
     interval: 1m
@@ -132,7 +132,7 @@ tests:
           - exp_labels: *report
             exp_annotations:
               summary: Task shop/report has missed slots in the last 15m.
-              description: *describe
+              description: See kubectl --namespace shop describe scheduledtask report (help in docs/troubleshooting.md#a-slot-was-missed)
       - {eval_time: 24m, alertname: OntickSlotsMissed, exp_alerts: []}
 
   - name: a task fails and misses an expectation, and then recovers
@@ -148,13 +148,13 @@ tests:
           - exp_labels: *report
             exp_annotations:
               summary: Task shop/report failed its last run.
-              description: *describe
+              description: See kubectl --namespace shop describe scheduledtask report (help in docs/troubleshooting.md#a-run-failed)
       - eval_time: 1m
         alertname: OntickExpectationMissed
         exp_alerts:
           - exp_labels: *report
             exp_annotations:
               summary: Task shop/report has not succeeded for too long, or its run takes too long.
-              description: *describe
+              description: See kubectl --namespace shop describe scheduledtask report (help in docs/troubleshooting.md#a-run-hangs-or-nothing-has-succeeded)
       - {eval_time: 6m, alertname: OntickTaskFailing, exp_alerts: []}
       - {eval_time: 6m, alertname: OntickExpectationMissed, exp_alerts: []}
