@@ -568,8 +568,8 @@ spec:
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
-                description: Tasks in one namespace that have the same mutex never run at the same time.
-                  The task that has waited longest goes next.
+                description: Tasks in one namespace that have the same mutex take turns, one attempt at
+                  a time. The task that has waited longest goes next.
                 nullable: true
               prepareAhead:
                 maxLength: 40

@@ -414,8 +414,8 @@ class TaskSpec(RuledModel):
         default=None,
         max_length=63,
         pattern=NAME_PATTERN,
-        description="Tasks in one namespace that have the same mutex never run at the same time. "
-        "The task that has waited longest goes next.",
+        description="Tasks in one namespace that have the same mutex take turns, one attempt at a "
+        "time. The task that has waited longest goes next.",
     )
     prepare_ahead: Duration | None = Field(
         default=None,
