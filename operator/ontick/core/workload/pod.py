@@ -62,7 +62,15 @@ class Pod:
 
     def after(self, earlier: "Pod") -> "Pod":
         """Times are in whole seconds, so only an earlier version can tell the order within one."""
-        return replace(self, ended_first=True) if earlier.ended_first else self
+        if earlier.ended_first:
+            return replace(self, ended_first=True)
+        first = earlier.deleted_at if earlier.must_end_by else None
+        if not (first and self.deleted_at and first < self.deleted_at):
+            return self
+        # The kubelet's final deletion moves deletionTimestamp to a time after the pod's end.
+        ends = (c.finished_at for c in (*self.init_containers, *self.containers) if c.finished_at)
+        ended_first = not self.live and max(ends, default=first) < first
+        return replace(self, deleted_at=first, ended_first=ended_first)
 
     def vanished(self) -> "Pod":
         """What remains known of it once it is gone from the API server."""
