@@ -46,20 +46,19 @@ def comparable_pod(task):
     text = json.dumps({part: pod[part] for part in ("metadata", "spec")})
     token = next((v["name"] for v in pod["spec"]["volumes"] if "projected" in v), "TOKEN")
     own = [pod["metadata"]["name"], job["metadata"]["name"], job["metadata"]["uid"], task.name]
-    for number, word in enumerate([*own, token]):
+    for number, word in enumerate([*own, token, task.status["lastScheduleTime"]]):
         text = text.replace(word, f"<{number}>")
     return json.loads(text)
 
 
 def test_pods_and_job_statuses_are_those_of_the_job_controller(node, operator, new_task):
     def twins(name, script, **job):
-        at = from_now(4)
         for prefix, manager in (("ours", {}), ("theirs", {"managedBy": JOB_CONTROLLER})):
             volumes = [{"name": "scratch", "emptyDir": {}}]
             spec = template(container("work", script), job=job | manager, volumes=volumes)
             metadata = {"labels": {"team": "shop"}, "annotations": {"note": "kept"}}
             spec["jobTemplate"]["spec"]["template"]["metadata"] = metadata
-            yield new_task(f"{prefix}-{name}", **spec, retry=ONCE, trigger={"at": at})
+            yield new_task(f"{prefix}-{name}", **spec, retry=ONCE)
 
     ended = [[*twins("good", "true")], [*twins("bad", "exit 3")]]
     late = [*twins("late", UNTIL_STOPPED, activeDeadlineSeconds=3)]

@@ -43,7 +43,7 @@ async def start_pod(
         with suppress(KubeError):  # This tells the next leader that it may try again.
             await gateway.write_job_status(namespace, read_job(job), {"active": None})
         return failure(PodCreation.REFUSED, error)
-    return PodTry(PodCreation.DONE, Reply(now()))
+    return PodTry(PodCreation.DONE, Reply(now()), watched=action.job.labelled)
 
 
 def _had_no_effect(error: KubeError) -> bool:

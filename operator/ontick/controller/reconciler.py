@@ -40,7 +40,7 @@ from ontick.core.decision import (
     TryJob,
 )
 from ontick.core.reports import Notice, Report
-from ontick.core.snapshot import JobMemory, Leader, PodCreation, Reply, Snapshot
+from ontick.core.snapshot import JobMemory, Leader, Reply, Snapshot
 from ontick.core.stored_task import stalled_by
 from ontick.core.text import head
 from ontick.core.workload.job import Job
@@ -274,7 +274,7 @@ class Reconciler:
     async def _start_pod(self, key: TaskKey, memory: JobMemory, action: StartPod) -> None:
         tried = await start_pod(self._gateway, key.namespace, action, memory, self._now)
         memory.pod_tries[action.job.name] = tried
-        if tried.result != PodCreation.DONE:
+        if not tried.watched:
             self._agenda.again(key)
 
     async def _update_cron_job(

@@ -75,6 +75,8 @@ class PodCreation(Enum):
 class PodTry:
     result: PodCreation
     reply: Reply
+    watched: bool = False
+    """Whether the pod exists, and its Job has the label by which the watch will show it."""
 
 
 @dataclass(kw_only=True)

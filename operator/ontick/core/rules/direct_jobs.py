@@ -31,7 +31,7 @@ _CHANGED = (
 def just_launched(draft: Draft, attempt: Attempt) -> bool:
     """Whether this leader created the pod a moment ago. If so, wakes when that moment is over."""
     last = draft.snapshot.memory.pod_tries.get(attempt.job)
-    if last is None or last.result != PodCreation.DONE:
+    if last is None or not last.watched:
         return False
     return not draft.reached_or_wake_at(last.reply.time + _WATCH_TIMEOUT)
 
