@@ -23,7 +23,7 @@ sandbox: $(INSTALLED) ## Leave that cluster up, to try things with kubectl
 	@$(BIN)/python -m devtools.demo --sandbox
 
 test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to pytest
-	$(BIN)/pytest -n 4 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/docs tests/scenarios $(ARGS)
+	$(BIN)/pytest -n 6 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/docs tests/scenarios $(ARGS)
 
 test-oldest: export ONTICK_KUBERNETES := 1.30
 test-oldest: $(INSTALLED) ## Run a short subset of those on Kubernetes 1.30, the oldest supported

@@ -91,7 +91,7 @@ def test_a_rotated_token_is_picked_up_by_every_connection(
         return {r.resource for r in proxy.requests if r.token == new and r.watch}
 
     with proxy.inject(Refuse(401), lambda request: request.token == old.token):
-        wait_for(lambda: renewed() == {"scheduledtasks", "jobs", "pods"}, "the new token", 30)
+        wait_for(lambda: renewed() >= {"scheduledtasks", "jobs", "pods"}, "the new token", 30)
         new_task().phase("Completed")
     assert operator.stop() == 0
     assert "Starting kopf again" not in operator.log

@@ -56,7 +56,9 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int |
     if run.partial:
         job["metadata"]["annotations"][names.PARAMETERS_ANNOTATION] = _values_as_json(run)
     # Until the outcome is recorded the Job is the only evidence, so it must not expire.
-    if (ttl := job["spec"].pop("ttlSecondsAfterFinished", None)) is not None:
+    # An invalid TTL stays, for the API server to refuse.
+    if isinstance(ttl := job["spec"].get("ttlSecondsAfterFinished"), int) and 0 <= ttl < 2**31:
+        del job["spec"]["ttlSecondsAfterFinished"]
         job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)
         if interim_ttl is not None:
             job["spec"]["ttlSecondsAfterFinished"] = interim_ttl
