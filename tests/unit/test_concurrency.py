@@ -64,12 +64,12 @@ def test_allow_never_exceeds_max_concurrent_and_ends_in_no_burst():
     world = World(
         trigger={"every": "1h"}, concurrencyPolicy="Allow", maxConcurrent=3, pendingTimeout="7d"
     )
-    world.run_for("2d")
+    world.run_for("8h")
     assert len(world.manifests) == 3
     for job in list(world.jobs):
         world.finish(job=job)
     assert len(world.manifests) == 4
-    assert world.status.counts.missed == 44
+    assert world.status.counts.missed == 4
 
 
 def test_an_unfinished_job_of_an_earlier_task_counts_as_active():

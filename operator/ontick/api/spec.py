@@ -1,5 +1,7 @@
 """What a user declares."""
 
+from functools import cache
+from pydantic.alias_generators import to_snake
 from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Any
@@ -33,8 +35,12 @@ _ONE_KIND = (
 
 def _given(model: Model, fields: tuple[str, ...]) -> int:
     """How many of the camelCase `fields` are set."""
-    names = type(model).model_fields
-    return sum(value is not None and names[name].alias in fields for name, value in model)
+    return sum(getattr(model, name) is not None for name in _attributes(fields))
+
+
+@cache
+def _attributes(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(to_snake, fields))
 
 
 class Backoff(StrEnum):
