@@ -51,10 +51,10 @@ def tour(cluster: Cluster) -> None:
     until("broken-export", "fail", lambda status: status["deadLetters"])
     kubectl("get", "stask", "broken-export", "-o", _ATTEMPTS)
 
-    say("Mend the task, and ask for the same run again.")
+    say("Fix the task, and ask for the same run again.")
     patch = '{"spec": {"command": ["echo", "exported"]}}'
     kubectl("patch", "stask", "broken-export", "--type=merge", "-p", patch)
-    kubectl("annotate", "stask", "broken-export", "request.ontick.dev/mended=replay 1")
+    kubectl("annotate", "stask", "broken-export", "request.ontick.dev/fixed=replay 1")
     until("broken-export", "succeed", lambda status: status["phase"] == "Completed")
 
     say("Meanwhile the recurring task has run on time.")
