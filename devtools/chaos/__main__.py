@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from devtools.chaos.plan import FULL, SHORT
+from devtools.chaos.plan import FULL, NEIGHBOURS, SHORT
 from devtools.chaos.run import run_chaos
 from devtools.cluster.errors import SetupError
 
@@ -18,6 +18,7 @@ _COUNT = click.IntRange(min=1)
 
 @click.command()
 @click.option("--short", is_flag=True, help="Each kind of fault once; no time is judged.")
+@click.option("--neighbours", is_flag=True, help="All neighbours, few other tasks and one fault.")
 @click.option("--seed", type=int, help="Repeat the faults and edits of an earlier run.")
 @click.option("--slots", type=_COUNT, help=f"Reach so many slots, not {FULL.slots:,}.")
 @click.option("--faults", type=_COUNT, help=f"Inject so many faults, not {FULL.faults}.")
@@ -34,6 +35,7 @@ _COUNT = click.IntRange(min=1)
 def main(
     *,
     short: bool,
+    neighbours: bool,
     seed: int | None,
     slots: int | None,
     faults: int | None,
@@ -41,7 +43,7 @@ def main(
     logs: Path | None,
 ) -> None:
     """Run three operators under faults, and check that no run is lost or doubled."""
-    plan = SHORT if short else FULL
+    plan = SHORT if short else NEIGHBOURS if neighbours else FULL
     plan = replace(plan, slots=slots or plan.slots, faults=faults or plan.faults)
     plan = replace(plan, launchers=(launcher,)) if launcher else plan
     seed = secrets.randbelow(1_000_000) if seed is None else seed

@@ -1,6 +1,6 @@
 """The size of a chaos run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,3 +51,5 @@ SHORT = Plan(
     watch_seconds=2,
     timed=False,
 )
+# The full run can use up a small machine, and then the API server is slow for everyone.
+NEIGHBOURS = replace(FULL, tasks=6, slots=1000, faults=1, calm_seconds=150)

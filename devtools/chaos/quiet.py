@@ -8,6 +8,7 @@ from devtools.chaos.plan import Plan
 from devtools.chaos.users import ask, edit
 from devtools.chaos.workload import manifest, shell
 from devtools.cluster.client import Cluster, Object
+from ontick.api.names import REQUEST_PREFIX
 
 QUIET = "quiet"
 
@@ -36,7 +37,7 @@ def quiet_user(cluster: Cluster) -> Iterator[None]:
         active, cancelled = task["status"].get("active"), task["spec"].get("cancel")
         if not active and cancelled:
             edit(cluster, task, {"spec": {"cancel": False}})
-        elif not active:
+        elif not active and _has_answered(task):
             ask(cluster, task, "run")
         elif not cancelled and any("jobUID" in each for each in active[0].get("attempts", ())):
             edit(cluster, task, {"spec": {"cancel": True}})
@@ -44,3 +45,9 @@ def quiet_user(cluster: Cluster) -> Iterator[None]:
     with repeating(step, pause=_PAUSE_SECONDS):
         yield
     edit(cluster, _ON_REQUEST, {"spec": {"cancel": True}})
+
+
+def _has_answered(task: Object) -> bool:
+    """If not, a run is about to begin. A second one would be cancelled before it had a Job."""
+    answered = {REQUEST_PREFIX + answer["token"] for answer in task["status"].get("requests", ())}
+    return bool(task["metadata"].get("annotations", {}).keys() <= answered)
