@@ -1,12 +1,12 @@
 """What a user declares."""
 
-from functools import cache
-from pydantic.alias_generators import to_snake
 from datetime import timedelta
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field
+from pydantic.alias_generators import to_snake
 
 from ontick.api.limits import MAX_CONCURRENT, MAX_KEPT_RUNS, MAX_PARAMETER_VALUE, MAX_PARAMETERS
 from ontick.api.model import Json, Model, Rule, RuledModel

@@ -12,6 +12,8 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
 
+from prometheus_client import generate_latest
+
 from ontick import __version__
 from ontick.api.names import TASK_LABEL
 from ontick.controller.cache.cron_job_watch import CronJobWatch
@@ -156,7 +158,11 @@ class Process:
             election=election,
             watch_patience=_WATCHES_TO_LOSE * silence_limit(self._watch_seconds) + LONGEST_BACKOFF,
         )
-        await stack.enter_async_context(serve_probes(*self._settings.listen, health, registry))
+
+        def metrics() -> bytes:
+            return generate_latest(registry) + gauges.of_each_task()
+
+        await stack.enter_async_context(serve_probes(*self._settings.listen, health, metrics))
 
     async def _preflight(self) -> None:
         await preflight(

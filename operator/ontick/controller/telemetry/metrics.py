@@ -98,11 +98,18 @@ class Gauges(Collector):
             "ontick_reconcile_errors", "Passes that failed and are repeated.", controller.errors
         )
 
-        # Only the leader speaks for the tasks, so that a sum over replicas is right.
-        tasks = controller.store.tasks.entries.copy() if leading else {}
-        yield from self._fleet(tasks, leading)
-        if self._settings.task_metrics:
-            yield from task_series(tasks, self._settings.metric_labels, self._clock.timestamp())
+        yield from self._fleet(self._tasks(leading), leading)
+
+    def of_each_task(self) -> bytes:
+        """The series of each task, as text to follow the registry's."""
+        if not self._settings.task_metrics:
+            return b""
+        tasks, labels = self._tasks(self._leading()), self._settings.metric_labels
+        return b"".join(task_series(tasks, labels, self._clock.timestamp()))
+
+    def _tasks(self, leading: bool) -> dict[TaskKey, CachedTask]:
+        """Only the leader speaks for the tasks, so that a sum over replicas is right."""
+        return self._controller.store.tasks.entries.copy() if leading else {}
 
     def _fleet(self, tasks: dict[TaskKey, CachedTask], leading: bool) -> Iterator[Metric]:
         running = Tally(pool for task in tasks.values() for pool in task.running)

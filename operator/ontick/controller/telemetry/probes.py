@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ontick.controller.queue.timers import Timers
 from ontick.kube.election import Election
@@ -45,7 +45,7 @@ class Health:
 
 @asynccontextmanager
 async def serve_probes(
-    host: str, port: int, health: Health, registry: CollectorRegistry
+    host: str, port: int, health: Health, render_metrics: Callable[[], bytes]
 ) -> AsyncIterator[None]:
     def answer(problem: str | None) -> web.Response:
         return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
@@ -58,7 +58,7 @@ async def serve_probes(
 
     async def metrics(_: web.Request) -> web.Response:
         # A large fleet takes long enough to format that launches should not wait for it.
-        body = await asyncio.to_thread(generate_latest, registry)
+        body = await asyncio.to_thread(render_metrics)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     app = web.Application()

@@ -1,29 +1,29 @@
-"""The series of each task. They come from its status, so they survive a change of leader."""
+"""The series of each task. They come from its status, so they survive a change of leader.
+
+They are written as text here, because prometheus_client takes seconds for 10,000 tasks. Nothing
+needs escaping: Kubernetes allows no quote, backslash or newline in a name or a label's value.
+"""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
-
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from ontick.api.reasons import Phase, RunState
 from ontick.controller.cache.tasks import CachedTask
 from ontick.controller.keys import TaskKey
 
-_TASK = ("namespace", "task")
+_Sample = tuple[str, float | None]
+"""The labels, and the value if there is one."""
 
 
 def task_series(
     tasks: Mapping[TaskKey, CachedTask], info_labels: Mapping[str, str], now: float
-) -> Iterator[Metric]:
+) -> Iterator[bytes]:
     """`info_labels` has, for each label of `ontick_task_info`, the task's label to copy."""
+    named = [(f'namespace="{key.namespace}",task="{key.name}"', t) for key, t in tasks.items()]
 
-    def gauge(name: str, text: str, read: Callable[[CachedTask], float | None]) -> Metric:
-        family = GaugeMetricFamily(f"ontick_task_{name}", text, labels=_TASK)
-        for key, task in tasks.items():
-            if (value := read(task)) is not None:
-                family.add_metric(key, value)
-        return family
+    def gauge(name: str, text: str, read: Callable[[CachedTask], float | None]) -> bytes:
+        return _family(name, "gauge", text, ((labels, read(task)) for labels, task in named))
 
     yield gauge(
         "last_success_timestamp_seconds",
@@ -53,28 +53,29 @@ def task_series(
     yield gauge("failing", "1 from a failed run until one succeeds.", lambda t: t.figures.failing)
     yield gauge("dead_letters", "Dead letters listed.", lambda task: task.figures.dead_letters)
     yield gauge("stalled", "1 while the spec cannot work.", lambda t: t.phase == Phase.STALLED)
-    yield from _counters(tasks)
-    yield _info(tasks, info_labels)
+    runs = (sample for labels, task in named for sample in _runs(labels, task))
+    yield _family("runs_total", "counter", "Runs that ended.", runs)
+    missed = ((labels, task.figures.missed) for labels, task in named)
+    yield _family("slots_missed_total", "counter", "Slots missed.", missed)
+    info = ((labels + _copied_labels(task, info_labels), 1) for labels, task in named)
+    yield _family("info", "gauge", "Always 1, with the labels that --metric-label names.", info)
 
 
-def _counters(tasks: Mapping[TaskKey, CachedTask]) -> tuple[Metric, Metric]:
-    runs = CounterMetricFamily("ontick_task_runs", "Runs that ended.", labels=(*_TASK, "result"))
-    missed = CounterMetricFamily("ontick_task_slots_missed", "Slots missed.", labels=_TASK)
-    for key, task in tasks.items():
-        runs.add_metric((*key, RunState.SUCCEEDED), task.figures.succeeded)
-        runs.add_metric((*key, RunState.FAILED), task.figures.failed)
-        runs.add_metric((*key, RunState.CANCELLED), task.figures.cancelled)
-        missed.add_metric(key, task.figures.missed)
-    return runs, missed
+def _family(name: str, kind: str, text: str, samples: Iterable[_Sample]) -> bytes:
+    name = f"ontick_task_{name}"
+    lines = (f"{name}{{{labels}}} {float(n)}\n" for labels, n in samples if n is not None)
+    return f"# HELP {name} {text}\n# TYPE {name} {kind}\n{''.join(lines)}".encode()
 
 
-def _info(tasks: Mapping[TaskKey, CachedTask], info_labels: Mapping[str, str]) -> Metric:
-    text = "Always 1, with the task's labels that --metric-label names."
-    info = GaugeMetricFamily("ontick_task_info", text, labels=(*_TASK, *info_labels))
-    for key, task in tasks.items():
-        labels = json.loads(task.labels) if info_labels else {}
-        info.add_metric((*key, *(labels.get(name, "") for name in info_labels.values())), 1)
-    return info
+def _runs(labels: str, task: CachedTask) -> Iterator[_Sample]:
+    yield f'{labels},result="{RunState.SUCCEEDED}"', task.figures.succeeded
+    yield f'{labels},result="{RunState.FAILED}"', task.figures.failed
+    yield f'{labels},result="{RunState.CANCELLED}"', task.figures.cancelled
+
+
+def _copied_labels(task: CachedTask, info_labels: Mapping[str, str]) -> str:
+    labels = json.loads(task.labels) if info_labels else {}
+    return "".join(f',{name}="{labels.get(key, "")}"' for name, key in info_labels.items())
 
 
 def _timestamp(text: str | None) -> float | None:
