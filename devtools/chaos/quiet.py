@@ -37,8 +37,9 @@ def quiet_user(cluster: Cluster) -> Iterator[None]:
         active, cancelled = task["status"].get("active"), task["spec"].get("cancel")
         if not active and cancelled:
             edit(cluster, task, {"spec": {"cancel": False}})
-        elif not active and _has_answered(task):
-            ask(cluster, task, "run")
+        elif not active:
+            if _has_answered(task):
+                ask(cluster, task, "run")
         elif not cancelled and any("jobUID" in each for each in active[0].get("attempts", ())):
             edit(cluster, task, {"spec": {"cancel": True}})
 

@@ -38,9 +38,8 @@ def read_task(metadata: bytes, spec: bytes, status: bytes) -> tuple[ScheduledTas
     except ValidationError as error:
         known_spec, fault = TaskSpec(image="unreadable"), first_fault(error, "spec")
     about = Metadata.model_validate_json(metadata)
-    return ScheduledTask.model_construct(
-        metadata=about, spec=known_spec, status=known_status
-    ), fault
+    task = ScheduledTask.model_construct(metadata=about, spec=known_spec, status=known_status)
+    return task, fault
 
 
 class _Followed(BaseModel):
