@@ -26,7 +26,8 @@ _RUNS_HERE, _COPIES_HERE = "bench-actual", "bench-copies"
 _NO_GARBAGE_COLLECTOR = "--controllers=*,-garbage-collector-controller"
 
 _LOOK_TIMEOUT_SECONDS = 900
-_REST_SECONDS, _RESTING_CPU_SECONDS = 0.25, 0.025
+# Longer than kopf waits for a page of its list, which it reads after the operator is ready.
+_REST_SECONDS, _RESTING_CPU_SECONDS = 3, 0.05
 
 
 def measure(trial: Trial) -> Object:
