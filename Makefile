@@ -59,7 +59,7 @@ fuzz: $(INSTALLED) ## Feed the parsers new random input for a few minutes; EXAMP
 chaos: $(INSTALLED) ## Run three operators under faults, and check every slot; ARGS="--short" for CI
 	$(BIN)/python -m devtools.chaos $(ARGS)
 
-bench: $(INSTALLED) ## Measure ontick beside CronJob, about 13 minutes a repeat; see ARGS="--help"
+bench: $(INSTALLED) ## Measure ontick beside CronJob, for most of an hour a repeat; see ARGS="--help"
 	$(BIN)/python -m devtools.bench $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the direction of imports
