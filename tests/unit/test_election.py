@@ -20,6 +20,7 @@ def clock():
 
 def on_fake_time(scene):
     """Run a coroutine on an event loop that jumps ahead whenever all wait."""
+    random.seed(0)  # An election draws its pauses from the shared generator.
     with asyncio.Runner(loop_factory=lambda: looptime.new_event_loop(noop_cycles=0)) as runner:
         return runner.run(scene)
 
