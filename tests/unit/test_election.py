@@ -223,9 +223,13 @@ def test_no_replica_leads_while_another_believes_that_none_can(seed):
         chance, stored = random.Random(seed), StoredLease()
         replicas = [Replica(stored, f"replica-{number}") for number in range(3)]
         safe_until = dict.fromkeys(replicas, 0)
-        for _ in range(1500):
+        for step in range(1500):
             await asyncio.sleep(0.25)
-            if chance.random() < 0.05:
+            if 600 <= step < 800:  # Chance alone may never depose the first leader.
+                for replica in replicas:
+                    replica.cut_off = replica.leading if step == 600 else replica.cut_off
+                    replica.write_seconds, replica.replies_to_lose = 0.01, 0
+            elif chance.random() < 0.05:
                 victim = chance.choice(replicas)
                 victim.cut_off, victim.silent_watch = (chance.random() < 0.3 for _ in range(2))
                 victim.write_seconds = chance.choice([0.01, 0.01, 3, 4.9, 10])
