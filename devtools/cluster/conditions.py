@@ -5,7 +5,7 @@ from devtools.cluster.transport import Object
 
 def condition(obj: Object, kind: str) -> Object:
     """Return the condition of this type, or an empty dict."""
-    conditions = obj.get("status", {}).get("conditions", [])
+    conditions = obj.get("status", {}).get("conditions") or ()
     return next((each for each in conditions if each["type"] == kind), {})
 
 
