@@ -5,10 +5,9 @@ from contextlib import contextmanager
 
 from devtools.chaos.background import repeating
 from devtools.chaos.plan import Plan
-from devtools.chaos.users import ask, edit
+from devtools.chaos.users import ask, edit, has_answered
 from devtools.chaos.workload import manifest, shell
 from devtools.cluster.client import Cluster, Object
-from ontick.api.names import REQUEST_PREFIX
 
 QUIET = "quiet"
 
@@ -38,7 +37,8 @@ def quiet_user(cluster: Cluster) -> Iterator[None]:
         if not active and cancelled:
             edit(cluster, task, {"spec": {"cancel": False}})
         elif not active:
-            if _has_answered(task):
+            # If not, a run is about to begin. A second would be cancelled before it had a Job.
+            if has_answered(task):
                 ask(cluster, task, "run")
         elif not cancelled and any("jobUID" in each for each in active[0].get("attempts", ())):
             edit(cluster, task, {"spec": {"cancel": True}})
@@ -46,9 +46,3 @@ def quiet_user(cluster: Cluster) -> Iterator[None]:
     with repeating(step, pause=_PAUSE_SECONDS):
         yield
     edit(cluster, _ON_REQUEST, {"spec": {"cancel": True}})
-
-
-def _has_answered(task: Object) -> bool:
-    """If not, a run is about to begin. A second one would be cancelled before it had a Job."""
-    answered = {REQUEST_PREFIX + answer["token"] for answer in task["status"].get("requests", ())}
-    return bool(task["metadata"].get("annotations", {}).keys() <= answered)

@@ -35,13 +35,16 @@ def edit(cluster: Cluster, task: Object, patch: Object) -> Object:
 def ask(cluster: Cluster, task: Object, value: str) -> None:
     """Make a request in place of the last one, unless that is still unanswered."""
     now = cluster.get("ScheduledTask", task["metadata"]["name"], task["metadata"]["namespace"])
-    if now is None:
-        return
-    asked = now["metadata"].get("annotations", {})
-    answered = {REQUEST_PREFIX + answer["token"] for answer in now["status"].get("requests", ())}
-    if asked.keys() <= answered:
+    if now and has_answered(now):
+        asked = now["metadata"].get("annotations", {})
         annotations = dict.fromkeys(asked) | {REQUEST_PREFIX + secrets.token_hex(4): value}
         edit(cluster, task, {"metadata": {"annotations": annotations}})
+
+
+def has_answered(task: Object) -> bool:
+    """Whether the status has an answer to each of the task's requests."""
+    answered = {REQUEST_PREFIX + answer["token"] for answer in task["status"].get("requests", ())}
+    return bool(task["metadata"].get("annotations", {}).keys() <= answered)
 
 
 def touch(cluster: Cluster, task: Object) -> None:
