@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from devtools.bench.contenders import Ontick
@@ -9,7 +10,7 @@ from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import Trial
 from devtools.bench.usage import cpu_seconds
 from devtools.cluster.client import Object
-from devtools.cluster.conditions import condition
+from devtools.cluster.errors import ApiError
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
 from ontick.api.crd import crd
@@ -77,13 +78,16 @@ def _copy(bed: Testbed, name: str, original: Object, change: _Change) -> str:
     change(version, task)
     definition["metadata"] = {"name": f"{PLURAL}.{group}"}
     definition["spec"]["group"] = group
-    kind = cluster.create(definition)["kind"]
-    wait_for(
-        lambda: condition(cluster.get(kind, f"{PLURAL}.{group}") or {}, "Established"),
-        f"the CRD in {group}",
-    )
+    cluster.create(definition)
     path = f"/apis/{group}/v1/namespaces/{_NAMESPACE}/{PLURAL}"
-    cluster.transport.request("POST", path, body=task | {"metadata": {"name": "task"}})
+
+    def stored() -> bool:
+        with suppress(ApiError):  # The path is unknown until the API server serves the CRD.
+            cluster.transport.request("POST", path, body=task | {"metadata": {"name": "task"}})
+            return True
+        return False
+
+    wait_for(stored, f"the CRD in {group}")
     for suffix in ("/task/status", "/task"):
         merge = "application/merge-patch+json"
         cluster.transport.request("PATCH", path + suffix, body=task, content_type=merge)
