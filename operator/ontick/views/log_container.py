@@ -23,6 +23,12 @@ def container_to_show(pod: Json, main: str | None, *, can_wait: bool) -> str:
     return str(next(filter(None, choices)))
 
 
+def started_container(pod: Json, main: str | None) -> str | None:
+    """The container to show right now, unless it has not started."""
+    container = container_to_show(pod, main, can_wait=False)
+    return None if awaits_start(pod, container) else container
+
+
 def awaits_start(pod: Json, container: str) -> bool:
     """False also for a name that the pod does not have, which the API server then refuses."""
     spec = pod["spec"]

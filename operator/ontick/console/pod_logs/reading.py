@@ -6,7 +6,7 @@ from ontick.api.model import Json
 from ontick.kube.client import Client, Query
 from ontick.kube.errors import ApiError
 from ontick.kube.resources import PODS
-from ontick.views.log_container import awaits_start, container_to_show
+from ontick.views.log_container import started_container
 
 TIMEOUT_SECONDS = 15
 
@@ -53,8 +53,7 @@ class LogReader:
         return None
 
     async def of_pod(self, pod: Json, main: str | None, *, follow: bool = False) -> LogEnd | None:
-        container = container_to_show(pod, main, can_wait=False)
-        if awaits_start(pod, container):
+        if not (container := started_container(pod, main)):
             return None
         # The API takes a number of lines, not of bytes. Ask for a likely number first.
         likely, enough = self.max_bytes // _USUAL_LINE_BYTES + 1, self.max_bytes + 1

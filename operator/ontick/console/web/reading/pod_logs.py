@@ -8,7 +8,7 @@ from ontick.console.pod_logs.reading import pods_of_job
 from ontick.console.web.errors import RequestError
 from ontick.kube.client import Client
 from ontick.kube.resources import PODS
-from ontick.views.log_container import awaits_start, container_to_show
+from ontick.views.log_container import started_container
 
 _LINES = 2000
 _BYTES = 4 * 2**20
@@ -24,8 +24,7 @@ class PodLogs:
     async def find(self, namespace: str, job: str, main: str | None) -> tuple[str, str] | None:
         """The pod and the container that the recorder would choose, once one has started."""
         for pod in await pods_of_job(self._client, namespace, job):
-            container = container_to_show(pod, main, can_wait=False)
-            if not awaits_start(pod, container):
+            if container := started_container(pod, main):
                 return pod["metadata"]["name"], container
         return None
 
