@@ -1,5 +1,6 @@
 """Fixtures for tests that need a cluster. One cluster serves a whole run; each test a namespace."""
 
+import gc
 import os
 import re
 import secrets
@@ -20,6 +21,7 @@ from devtools.cluster.real_node.node import reserve
 from devtools.cluster.sharing import Access, borrow, offer
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
+from ontick.controller.process import GC_THRESHOLDS
 from tests.tasks import Task
 
 CLUSTER_SOCKET = pytest.StashKey[Path]()
@@ -49,6 +51,9 @@ def pytest_configure(config):
     os.environ.pop("KUBERNETES_SERVICE_HOST", None)
     # A shell ignores Ctrl-C in what it starts with `&`, and commands under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Fewer garbage collections, here and in the Go programs, save time at the price of memory.
+    gc.set_threshold(*GC_THRESHOLDS)
+    os.environ.setdefault("GOGC", "400")
 
     if hasattr(config, "workerinput"):
         config.stash[CLUSTER_SOCKET] = Path(config.workerinput["cluster_socket"])

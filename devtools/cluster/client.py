@@ -52,6 +52,7 @@ class Cluster:
         return inherited | {
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(self.kubeconfig.parent / "kubectl-cache"),
+            "SSL_CERT_FILE": os.devnull,  # The cluster has its own CA, and others are slow to load.
             "PATH": os.pathsep.join([str(tools_directory()), *os.get_exec_path()]),
         }
 
