@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from devtools.bench.contenders import DAY, Contender, CronJob, Ontick, job_template
 from devtools.bench.quiet import wait_until_quiet
 from devtools.bench.trial import Trial
+from devtools.bench.usage import cpu_seconds
 from devtools.cluster.control_plane import LIFTED_RATE_LIMITS, ControlPlane
 from devtools.cluster.install import install
 from devtools.cluster.operator import Operator
@@ -42,6 +43,13 @@ class Testbed:
             lambda: any("nodeName" in pod["spec"] for pod in cluster.list("Pod", "default")),
             "a first pod to be bound",
         )
+
+    def cpu_seconds(self) -> dict[str, float]:
+        """What each program of the control plane has used so far, and the operator if one runs."""
+        pids = {name: process.pid for name, process in self.plane.processes.items()}
+        if self.running_operator:
+            pids["operator"] = self.running_operator.pid
+        return {name: cpu_seconds(pid) for name, pid in pids.items()}
 
     def add_namespace(self, name: str) -> None:
         self.cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})

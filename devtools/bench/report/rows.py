@@ -37,6 +37,15 @@ def _p99(turn: Object) -> float:
     return percentile(turn["pod"], 99)
 
 
+def _control_plane_cpu(turn: Object) -> float:
+    return float(sum(used for name, used in turn["cpu_seconds"].items() if name != "operator"))
+
+
+def _cores_in_last_minute(turn: Object) -> float:
+    *_, before, last = (sum(level["cpu_seconds"].values()) for level in turn["levels"])
+    return float(last - before) / 60
+
+
 def _own_writes(turn: Object) -> float:
     return float(sum(turn["writes"][turn["account"]].values()) / turn["runs"])
 
@@ -161,11 +170,29 @@ ROWS = (
         Target("level, within 5%", lambda r: r.ontick <= 1.05),
     ),
     Row(
+        "steady",
+        "The same: cores that the control plane and the operator used in that minute",
+        Unit.NUMBER,
+        _alone("direct", _cores_in_last_minute),
+    ),
+    Row(
         "lifted",
         "500 due at once, limits lifted, direct, p99",
         Unit.SECONDS,
         _versus("direct", _p99),
         Target("1.25 times CronJob or less", lambda r: r.ratio <= 1.25),
+    ),
+    Row(
+        "lifted",
+        "The same: CPU time of the control plane",
+        Unit.SECONDS,
+        _versus("direct", _control_plane_cpu),
+    ),
+    Row(
+        "lifted",
+        "The same: CPU time of the operator",
+        Unit.SECONDS,
+        _alone("direct", lambda turn: turn["cpu_seconds"]["operator"]),
     ),
     Row(
         "lifted",

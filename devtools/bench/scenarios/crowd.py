@@ -6,7 +6,7 @@ from devtools.bench.arrivals import bound_pods
 from devtools.bench.contenders import Contender, job_template
 from devtools.bench.lateness import await_lateness, create_all
 from devtools.bench.quiet import becomes_quiet
-from devtools.bench.testbed import start_testbed
+from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import Trial
 from devtools.cluster.client import Object
 
@@ -38,12 +38,12 @@ def _compare(trial: Trial, *, lifted: bool) -> Object:
             lead = _LEAD_SECONDS + size * (to_stage_one if staged else _SECONDS_TO_CREATE_ONE)
             with bed.turn(name, spec={"prepareAhead": "1h"} if staged else {}) as side:
                 # With the limits lifted, the crowd has gone before an urgent task would be due.
-                measured[name] = _rush(trial, side, size, trial.due_in(lead), urgent=not lifted)
+                measured[name] = _rush(bed, side, size, trial.due_in(lead), urgent=not lifted)
     return measured
 
 
-def _rush(trial: Trial, side: Contender, size: int, slot: int, *, urgent: bool) -> Object:
-    cluster, namespace = side.cluster, side.namespace
+def _rush(bed: Testbed, side: Contender, size: int, slot: int, *, urgent: bool) -> Object:
+    trial, cluster, namespace = bed.trial, side.cluster, side.namespace
     due = {f"crowd-{number}": slot for number in range(size)}
     trial.say(f"{namespace}: {size} are due in {slot - time.time():.0f} s")
     with bound_pods(cluster, namespace) as pods:
@@ -55,6 +55,8 @@ def _rush(trial: Trial, side: Contender, size: int, slot: int, *, urgent: bool) 
         pods_ahead = len(cluster.list("Pod", namespace))
         state = "idle" if settled else "still busy"
         trial.say(f"{namespace}: {pods_ahead} pods are staged, and the cluster is {state}")
+        time.sleep(max(slot - 0.2 - time.time(), 0))
+        before = bed.cpu_seconds()
         if urgent:
             due[_UNRELATED] = due[_URGENT]
             time.sleep(max(due[_UNRELATED] - time.time(), 0))
@@ -62,10 +64,12 @@ def _rush(trial: Trial, side: Contender, size: int, slot: int, *, urgent: bool) 
             pod["metadata"] |= {"name": _UNRELATED, "namespace": namespace}
             cluster.create({"apiVersion": "v1", "kind": "Pod", **pod})
         lateness = await_lateness(trial, pods, due)
+        used = {name: seconds - before[name] for name, seconds in bed.cpu_seconds().items()}
     trial.say(f"{namespace}: the last pod was bound {max(lateness.values()):.1f} s late")
     return {
         "settled": settled,
         "pods_ahead": pods_ahead,
+        "cpu_seconds": used,
         "urgent": lateness.pop(_URGENT, None),
         "unrelated": lateness.pop(_UNRELATED, None),
         "pod": list(lateness.values()),

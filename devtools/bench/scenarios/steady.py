@@ -8,7 +8,7 @@ from devtools.bench.contenders import NAME_LABEL, Contender
 from devtools.bench.lateness import create_all
 from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import Trial
-from devtools.bench.usage import cpu_seconds, resident_megabytes
+from devtools.bench.usage import resident_megabytes
 from devtools.cluster.client import Object
 from devtools.cluster.discovery import Discovery
 from devtools.cluster.stand_in import StandInNode
@@ -73,10 +73,9 @@ def _keep_running(bed: Testbed, side: Contender, minutes: int) -> Object:
 
 def _level(bed: Testbed, side: Contender) -> Object:
     level: Object = {kind: _count(side, kind) for kind in ("Job", "Pod")}
-    pids = {name: process.pid for name, process in bed.plane.processes.items()}
     if operator := bed.running_operator:
-        level["megabytes"], pids["operator"] = resident_megabytes(operator.pid), operator.pid
-    return level | {"cpu_seconds": {name: round(cpu_seconds(pid)) for name, pid in pids.items()}}
+        level["megabytes"] = resident_megabytes(operator.pid)
+    return level | {"cpu_seconds": {name: round(used) for name, used in bed.cpu_seconds().items()}}
 
 
 def _count(side: Contender, kind: str) -> int:
