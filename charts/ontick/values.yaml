@@ -41,7 +41,8 @@ operator:
   # The prepareAhead of tasks that set none, such as 2m.
   prepareAhead: ""
   # How many Jobs may be waiting for the Job controller, or pods for the scheduler, at once.
-  launchWindow: 8
+  # By default 8 Jobs, or 40 pods with the direct launcher.
+  launchWindow: null
   # Who creates pods: job-controller, or direct for the operator itself. That is faster on a
   # control plane with default rate limits, and gives the operator the right to create pods.
   launcher: job-controller

@@ -55,7 +55,7 @@ def test_the_image_is_named_by_digest_tag_or_version(image, reference):
         ({"operator": {"listen": "127.0.0.1:8080"}}, "/operator/listen"),
         ({"operator": {"leaderElect": {"duration": "1s"}}}, "/operator/leaderElect/duration"),
         ({"operator": {"watchTimeout": "0s"}}, "/operator/watchTimeout"),
-        ({"operator": {"launchWindow": None}}, "launchWindow"),
+        ({"operator": {"watchTimeout": None}}, "watchTimeout"),
     ],
 )
 def test_a_wrong_value_is_refused_by_name(values, message):

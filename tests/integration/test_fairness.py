@@ -45,7 +45,7 @@ def test_a_quiet_namespace_is_served_beside_a_hanging_webhook_a_full_quota_and_h
             Task(cluster, urgent, f"task-{number}", priority=1, jobTemplate=unmanaged)
             for number in range(20)
         ]
-        start_operator(*scope, "--launch-window=2")
+        start_operator(*scope, "--launch-window=2", "--launcher=job-controller")
 
         def waiting():
             statuses = (task["status"] for task in cluster.list("ScheduledTask", urgent))

@@ -41,12 +41,13 @@ def test_a_limit_holds_across_a_change_of_leader_and_priority_goes_first(
 def test_the_launch_window_paces_jobs_and_one_that_nobody_takes_up_leaves_it(
     start_operator, new_task
 ):
-    start_operator("--launch-window=1")
+    operator = start_operator("--launch-window=1", "--launcher=job-controller")
     unmanaged = template(container("work", "true"), job={"managedBy": "example.com/nobody"})
     (blocker,) = wait_for(new_task("blocker", **unmanaged).jobs, "the first Job")
 
     task = new_task()
     task.waits("LaunchWindow")
+    assert operator.metrics().value("ontick_tasks_waiting_for_job_controller") == 1
     (job,) = wait_for(task.jobs, "the second Job")
     first, second = (time_of(j["metadata"]["creationTimestamp"]) for j in (blocker, job))
     assert (second - first).total_seconds() >= 10

@@ -3,7 +3,7 @@
 import pytest
 
 from ontick.api.names import Launcher
-from ontick.controller.settings import Limits
+from ontick.controller.settings import LAUNCH_WINDOWS, Limits
 from tests.simulation.cluster.objects import JOBS, PODS, TASKS, conditions, is_direct
 from tests.simulation.oracle.violation import Window
 from tests.simulation.replicas.client import Mishap
@@ -25,7 +25,7 @@ def with_job(**fields):
     return once_at(5, image=None, jobTemplate={"spec": POD | fields}, retry={"maxAttempts": 1})
 
 
-def test_a_short_run_takes_eight_writes_and_no_read(world):
+def test_a_short_run_takes_nine_writes_and_no_read(world):
     let_pods(world, run_seconds=1)
     world.user.create("report", every(30, until=90, historyLimit=1))
     world.run(45)
@@ -34,15 +34,15 @@ def test_a_short_run_takes_eight_writes_and_no_read(world):
 
     world.run(30)
 
-    launch = [f"PATCH {TASKS}", "POST jobs", "PATCH jobs", "POST pods"]
+    launch = [f"PATCH {TASKS}", "POST jobs", "PATCH jobs", "POST pods", f"PATCH {TASKS}"]
     end = [f"PATCH {TASKS}", "PATCH jobs", "DELETE pods", "DELETE jobs"]
     assert requests == launch + end
 
 
-def test_a_long_run_has_the_uid_of_its_job_recorded_within_seconds(world):
+def test_the_uid_of_a_job_is_recorded_at_once(world):
     let_pods(world, run_seconds=100)
     task = world.user.create("report", once_at(5))
-    world.run(11)
+    world.run(5.5)
 
     assert "jobUID" in status_of(world, task)["active"][0]["attempts"][0]
 
@@ -231,6 +231,23 @@ def test_no_more_pods_wait_for_the_scheduler_than_the_window_holds():
     world.run(30)
 
     assert (max(unbound), len(started_pods(world))) == (2, 8)
+
+
+def test_a_crowd_starts_with_little_more_than_one_status_write_for_each_task():
+    limits = Limits(launch_window=LAUNCH_WINDOWS[Launcher.DIRECT])
+    world, size, requests = World(launcher=Launcher.DIRECT, limits=limits), 150, []
+    let_pods(world, run_seconds=100)
+    tasks = [world.user.create(f"task{number}", once_at(10)) for number in range(size)]
+    world.run(9)
+    world.mishap = lambda request: requests.append(f"{request.method} {request.kind}")
+
+    world.run(11)
+
+    while requests[-1] != "POST pods":
+        requests.pop()
+    assert requests.count("POST pods") == size
+    assert requests.count(f"PATCH {TASKS}") < 1.2 * size
+    assert all("jobUID" in status_of(world, task)["active"][0]["attempts"][0] for task in tasks)
 
 
 def test_a_job_controller_that_is_slow_to_see_the_end_of_a_pod_is_named():

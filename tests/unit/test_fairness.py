@@ -147,6 +147,17 @@ def test_a_namespace_stays_slow_for_a_while_after_its_request_has_returned():
     assert workers.slow == {"team": False}
 
 
+@pytest.mark.parametrize(("launches", "chores"), [(2, 1), (12, 0)])
+def test_bookkeeping_waits_while_the_api_server_holds_many_of_its_namespaces_launches(
+    launches, chores
+):
+    workers, keys = Workers(), crowd("team")
+    workers.add(keys[:launches], Lane.LAUNCH)
+    workers.start()
+    workers.add(keys[launches:], Lane.BOOKKEEPING)
+    assert len(workers.start()) == chores
+
+
 def test_launches_that_hang_do_not_hold_back_their_own_namespaces_bookkeeping():
     workers = Workers()
     workers.add(crowd("team"), Lane.LAUNCH)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from ontick.api.names import Launcher
 from ontick.api.task import Metadata
 from ontick.controller.cache.store import Store
 from ontick.controller.keys import Lane, TaskKey
@@ -28,18 +29,20 @@ _DRAIN_SECONDS = 5
 class Controller:
     def __init__(self, *, limits: Limits, clock: ServerClock, gateway: Gateway) -> None:
         self._clock, self._gateway = clock, gateway
-        self.store = Store(self._changed)
+        self.store = Store(self._changed, self._scheduled)
         self.capacity = Capacity(limits, self._enqueue)
         self.timers = Timers(clock.timestamp, self._enqueue)
         self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0
         self._reconciler: Reconciler | None = None
+        self._direct = False
         self._failures: dict[TaskKey, int] = {}
         self._lanes: dict[TaskKey, Lane] = {}
         clock.on_step = self.timers.recount
 
     def lead(self, leader: Leader, report: Callable[[Metadata, Sequence[Report]], None]) -> None:
         """Rebuild the heap from the statuses: what is due or under way first, then every task."""
+        self._direct = leader.launcher == Launcher.DIRECT
         self._reconciler = Reconciler(
             leader=leader,
             store=self.store,
@@ -75,7 +78,13 @@ class Controller:
 
     def _changed(self, key: TaskKey) -> None:
         self.capacity.set_listed(key, *self.store.tasks.held_by(key))
-        self._enqueue(key, Lane.LAUNCH if self.capacity.is_launching(key) else Lane.BOOKKEEPING)
+        may_free_window = not self._direct and self.capacity.is_launching(key)
+        self._enqueue(key, Lane.LAUNCH if may_free_window else Lane.BOOKKEEPING)
+
+    def _scheduled(self, key: TaskKey) -> None:
+        """A direct launch leaves the window without a pass, so that a crowd needs one for each."""
+        if self._direct:
+            self.capacity.leave_window(key)
 
     def _enqueue(self, key: TaskKey, lane: Lane) -> None:
         if self._reconciler:

@@ -6,12 +6,15 @@ from datetime import timedelta
 
 from ontick.api.names import Launcher, digest
 
+LAUNCH_WINDOWS = {Launcher.JOB_CONTROLLER: 8, Launcher.DIRECT: 40}
+"""About a second's work for the Job controller or the scheduler, at their default rate limits."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     pools: Mapping[str, int] = field(default_factory=dict)
     max_running: int | None = None
-    launch_window: int = 8
+    launch_window: int = LAUNCH_WINDOWS[Launcher.JOB_CONTROLLER]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,6 @@ from ontick.core.steps.follow_handover import follow_handover
 from ontick.core.steps.follow_trigger import follow_trigger
 from ontick.core.steps.launch_next import launch_next
 from ontick.core.steps.observe_attempts import observe_attempts
-from ontick.core.steps.put_off_job_uids import put_off_job_uids
 from ontick.core.steps.read_cron_job import read_cron_job
 from ontick.core.steps.rebuild_lost_status import rebuild_lost_status
 from ontick.core.steps.remove_kept_jobs import remove_kept_jobs
@@ -59,8 +58,6 @@ _STEPS = (
     # Last, because they describe the result.
     check_expectations,
     summarise,
-    # Only now is it known whether anything else in the status has changed.
-    put_off_job_uids,
 )
 _WHILE_DELETING = (observe_attempts, retry_or_end_runs, wind_down, trim_lists, sync_jobs)
 

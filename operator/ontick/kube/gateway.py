@@ -32,6 +32,9 @@ from ontick.kube.errors import KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
 from ontick.kube.watch import Feed, Scope, Sink, list_into
 
+# Looking for unknown fields costs the API server time, and only adds warnings that nobody reads.
+_NO_FIELD_CHECK = {"fieldValidation": "Ignore"}
+
 
 class Gateway:
     def __init__(
@@ -58,7 +61,7 @@ class Gateway:
             {"op": "add", "path": "/status", "value": status},
         ]
         path = TASKS.path(task.namespace, task.name, "status")
-        return await self._client.patch(path, patch, JSON_PATCH)
+        return await self._client.patch(path, patch, JSON_PATCH, _NO_FIELD_CHECK)
 
     async def read_job(self, task: Metadata, name: str) -> tuple[Job | None, list[Pod]]:
         """The Job, then its pods, which are thus no older than it."""
@@ -98,15 +101,19 @@ class Gateway:
 
     async def create_job(self, namespace: str, manifest: Json) -> Job:
         """Raises ConflictError if it exists."""
-        return read_job(await self._workloads.create(JOBS.path(namespace), manifest))
+        return read_job(
+            await self._workloads.create(JOBS.path(namespace), manifest, _NO_FIELD_CHECK)
+        )
 
     async def write_job_status(self, namespace: str, job: Job, status: Json) -> Json:
         """Raises ConflictError if the Job has changed in any way since it was read."""
         patch = {"metadata": {"resourceVersion": job.resource_version}, "status": status}
-        return await self._workloads.patch(JOBS.path(namespace, job.name, "status"), patch)
+        return await self._workloads.patch(
+            JOBS.path(namespace, job.name, "status"), patch, query=_NO_FIELD_CHECK
+        )
 
     async def create_pod(self, namespace: str, manifest: Json) -> None:
-        await self._workloads.create(PODS.path(namespace), manifest)
+        await self._workloads.create(PODS.path(namespace), manifest, _NO_FIELD_CHECK)
 
     async def apply(self, namespace: str, change: Change) -> None:
         """Each change names the UID that it is meant for, so a namesake is safe from it."""

@@ -23,7 +23,9 @@
 {{- with $operator.launcher }}
 - --launcher={{ . }}
 {{- end }}
-- --launch-window={{ int $operator.launchWindow }}
+{{- with $operator.launchWindow }}
+- --launch-window={{ int . }}
+{{- end }}
 - --watch-timeout={{ $operator.watchTimeout }}
 {{- range $operator.metricLabels }}
 - --metric-label={{ . }}

@@ -8,7 +8,7 @@ import click
 
 from ontick.api.names import Launcher
 from ontick.cli.server_flags import Options, Parsed, address, dns_label, duration
-from ontick.controller.settings import Limits, Settings
+from ontick.controller.settings import LAUNCH_WINDOWS, Limits, Settings
 
 _option = Options("ONTICK_OPERATOR_")
 
@@ -82,9 +82,11 @@ def _pool(text: str) -> tuple[str, int]:
 )
 @_option(
     "--launch-window",
-    default=Limits().launch_window,
     type=click.IntRange(min=1),
-    help="How many Jobs may wait for the Job controller, or pods for the scheduler, at once.",
+    help="How many Jobs may wait for the Job controller at once; by default {}. With --launcher "
+    "direct, how many pods may wait for the scheduler; by default {}.".format(
+        *LAUNCH_WINDOWS.values()
+    ),
 )
 @_option(
     "--watch-timeout",
@@ -111,7 +113,7 @@ def command(
     *,
     pools: tuple[tuple[str, int], ...],
     max_running: int | None,
-    launch_window: int,
+    launch_window: int | None,
     metric_labels: tuple[tuple[str, str], ...],
     log_format: str,
     log_level: str,
@@ -123,6 +125,7 @@ def command(
     if len(dict(metric_labels)) < len(set(metric_labels)):
         cause = "two of these labels would have the same name in Prometheus"
         raise click.BadParameter(cause, param_hint="'--metric-label'")
+    launch_window = launch_window or LAUNCH_WINDOWS[settings["launcher"]]
     limits = Limits(pools=dict(pools), max_running=max_running, launch_window=launch_window)
 
     # These take most of a second to import, which `--help` should not.

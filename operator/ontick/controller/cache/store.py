@@ -28,11 +28,13 @@ class LabelledCache(Generic[T]):
         changed: Callable[[_Group], None],
         removed: Callable[[_Group, T], None],
         relisted: Callable[[str | None], None],
+        updated: Callable[[_Group, T | None, T], None] = lambda group, old, new: None,
     ) -> None:
         self._read: Callable[[Json], T] = read
         self._changed = changed
         self._removed: Callable[[_Group, T], None] = removed
         self._relisted = relisted
+        self._updated: Callable[[_Group, T | None, T], None] = updated
         self._groups: dict[_Group, dict[str, T]] = {}
         self._group_of: dict[str, _Group] = {}
 
@@ -49,8 +51,9 @@ class LabelledCache(Generic[T]):
             self._drop(item.uid)
         items = self._groups.setdefault(group, {})
         item = item.after(items.get(item.uid, item))
-        if items.get(item.uid) != item:
+        if (old := items.get(item.uid)) != item:
             items[item.uid], self._group_of[item.uid] = item, group
+            self._updated(group, old, item)
             self._changed(group)
 
     def mark_deleting(self: "LabelledCache[Job]", uid: str) -> None:
@@ -83,13 +86,22 @@ class LabelledCache(Generic[T]):
 
 
 class Store:
-    def __init__(self, changed: Callable[[TaskKey], None]) -> None:
-        """`changed` hears of each task that has news: of itself, its Jobs or its pods."""
-        self._changed = changed
+    def __init__(
+        self,
+        changed: Callable[[TaskKey], None],
+        scheduled: Callable[[TaskKey], None] = lambda key: None,
+    ) -> None:
+        """`changed` hears of each task that has news: of itself, its Jobs or its pods.
+
+        `scheduled` hears of each task with a pod that has just left the scheduler's queue.
+        """
+        self._changed, self._scheduled = changed, scheduled
         self.tasks = TaskCache(self._task_changed)
         self.cron_jobs = CronJobCache(self.tasks, changed)
         self.jobs = LabelledCache(read_job, self._group_changed, self._job_removed, self._relisted)
-        self.pods = LabelledCache(read_pod, self._group_changed, self._pod_removed, self._relisted)
+        self.pods = LabelledCache(
+            read_pod, self._group_changed, self._pod_removed, self._relisted, self._pod_updated
+        )
         # Deleted objects take their evidence with them, so their last state is kept here, by Job
         # name, until the attempt has ended.
         self._deleted_jobs: dict[TaskKey, dict[str, Job]] = {}
@@ -133,6 +145,11 @@ class Store:
     def _job_removed(self, group: _Group, job: Job) -> None:
         if (key := self.tasks.key_for_label(*group)) and job.name in self._open_jobs(key):
             self._deleted_jobs.setdefault(key, {})[job.name] = job
+
+    def _pod_updated(self, group: _Group, old: Pod | None, new: Pod) -> None:
+        left = (old is None or old.awaits_scheduler) and not new.awaits_scheduler
+        if left and (key := self.tasks.key_for_label(*group)):
+            self._scheduled(key)
 
     def _pod_removed(self, group: _Group, pod: Pod) -> None:
         if (key := self.tasks.key_for_label(*group)) and pod.job in self._open_jobs(key):

@@ -101,6 +101,12 @@ class Capacity:
         self._hold(self._claimed, key, [])
         self._hand_out()
 
+    def leave_window(self, key: TaskKey) -> None:
+        """Free one of the task's places in the launch window. Its next decision counts again."""
+        if places := self._in_window.get(key):
+            self._hold(self._in_window, key, places[1:])
+            self._hand_out()
+
     def withdraw(self, key: TaskKey) -> None:
         """The task cannot go on for now, and must not hold up others."""
         self._hold(self._granted, key, [])

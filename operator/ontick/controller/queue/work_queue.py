@@ -12,6 +12,8 @@ from ontick.controller.queue.slowness import Slowness
 WORKERS = {Lane.LAUNCH: 24, Lane.BOOKKEEPING: 8}
 # While a namespace's launches queue, its own bookkeeping gets just enough not to starve.
 _LAUNCHES_TO_ONE_CHORE = 20
+# An API server that keeps up answers before more than so many are under way.
+_FEW_LAUNCHES = 8
 # For each lane. A pass decides before it first waits, so many at once would hold the event loop.
 _STARTS_AT_ONCE = 4
 
@@ -108,9 +110,14 @@ class WorkQueue:
             return True
         # A namespace's launches go ahead of its own bookkeeping, but of nobody else's.
         return (namespace, lane) not in self._moving and (
-            not self._queues[Lane.LAUNCH].has_tasks_of(Lane.LAUNCH, namespace)
+            not self._is_crowded(namespace)
             or self._launches_in_a_row[namespace] >= _LAUNCHES_TO_ONE_CHORE
         )
+
+    def _is_crowded(self, namespace: str) -> bool:
+        """Whether its launches queue, here or in the API server."""
+        queued = self._queues[Lane.LAUNCH].has_tasks_of(Lane.LAUNCH, namespace)
+        return queued or self._moving[namespace, Lane.LAUNCH] > _FEW_LAUNCHES
 
     def _start(self, key: TaskKey, worker: Lane, now: float) -> tuple[TaskKey, Lane]:
         for queue in self._queues.values():

@@ -28,18 +28,12 @@ _CHANGED = (
 )
 
 
-def just_launched(draft: Draft, attempt: Attempt) -> bool:
-    """Whether this leader created the pod a moment ago. If so, wakes when that moment is over."""
-    last = draft.snapshot.memory.pod_tries.get(attempt.job)
-    if last is None or not last.watched:
-        return False
-    return not draft.reached_or_wake_at(last.reply.time + _WATCH_TIMEOUT)
-
-
 def awaits_watches(draft: Draft, attempt: Attempt) -> bool:
     """Whether the cache has yet to show a launch. Reading it live would tell nothing new."""
-    shown = draft.last_known_job(attempt) and draft.pods_of(attempt)
-    return not shown and just_launched(draft, attempt)
+    last = draft.snapshot.memory.pod_tries.get(attempt.job)
+    if not (last and last.watched) or (draft.last_known_job(attempt) and draft.pods_of(attempt)):
+        return False
+    return not draft.reached_or_wake_at(last.reply.time + _WATCH_TIMEOUT)
 
 
 def may_have_pod(draft: Draft, job: Job) -> bool:
@@ -47,9 +41,11 @@ def may_have_pod(draft: Draft, job: Job) -> bool:
     return last.result != PodCreation.REFUSED if last else bool(job.active)
 
 
-def with_ending(draft: Draft, run: int, attempt: Attempt, job: Job, pods: Sequence[Pod]) -> Job:
+def with_ending(
+    draft: Draft, run: int, attempt: Attempt, job: Job | None, pods: Sequence[Pod]
+) -> Job | None:
     """The Job, with the ending that it gets once the outcome is recorded, if its pod is over."""
-    if job.ending or job.deleting or any(pod.live for pod in pods):
+    if not (job and job.direct) or job.ending or job.deleting or any(pod.live for pod in pods):
         return job
     if not pods or any(pod.deleted_at and not pod.completed for pod in pods):
         if not (pods or attempt.stop_time or may_have_pod(draft, job)):

@@ -53,8 +53,7 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         draft.require_live_read(attempt)
     attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
     job, pods = _without_lost_pods(draft, attempt, job)
-    if job and job.direct:
-        job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
+    job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
     live = any(pod.live for pod in pods)
     if job and job.ending and (live or not pods):
         draft.require_live_read(attempt)  # The cache of pods may lag that of Jobs.
@@ -66,8 +65,8 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         return
     if not attempt.stop_time and (verdict := _reason_to_stop(draft, run, attempt, job, pods)):
         stop_attempt(draft, run, attempt, verdict)
-        if job and job.direct:  # Without a pod, it has nothing to wait for.
-            job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
+        # A direct Job that is stopped before it has a pod has nothing to wait for.
+        job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
 
     if live:
         _follow_lease(draft, run, attempt, job, pods)

@@ -108,7 +108,7 @@ def _is_in_window(draft: Draft, attempt: Attempt, job: Job | None) -> bool:
         return not (attempt.job_uid or attempt.stop_time or draft.stall or refused)
     pods = draft.pods_of(attempt)
     if job.direct:
-        if job.gated or all(pod.node or pod.unschedulable or not pod.live for pod in pods):
+        if job.gated or not any(pod.awaits_scheduler for pod in pods):
             return False
     elif job.touched or pods:
         return False

@@ -48,6 +48,10 @@ class Pod:
     containers: tuple[Container, ...] = ()
 
     @property
+    def awaits_scheduler(self) -> bool:
+        return self.live and not (self.node or self.unschedulable or self.gated)
+
+    @property
     def has_logs(self) -> bool:
         return any(not c.waiting for c in (*self.init_containers, *self.containers))
 
