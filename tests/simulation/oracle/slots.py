@@ -53,7 +53,8 @@ class SlotLedger:
         return self._due(math.inf)
 
     def _due(self, until):
-        return self._owed + slots_between(self._trigger or {}, self._dealt_with, until)
+        owed = [slot for slot in self._owed if slot <= until]
+        return owed + slots_between(self._trigger or {}, self._dealt_with, until)
 
     def follow_edit(self, old, new, now):
         if old.get("trigger") != new.get("trigger"):
