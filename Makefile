@@ -77,7 +77,7 @@ generate: $(INSTALLED) ## Write the CRD, the chart's copy of it, the Kustomize c
 pins: $(INSTALLED) ## Resolve requirements/ from pyproject.toml
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --all-extras -o requirements/runtime.txt
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 --universal pyproject.toml --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 install: $(INSTALLED) ## Install ontick and its development tools into .venv
 
