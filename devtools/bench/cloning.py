@@ -18,6 +18,7 @@ from devtools.cluster.waiting import wait_for
 from ontick.api.names import GROUP, KIND, PLURAL, job_prefix
 
 _FOLDERS = {KIND: f"{GROUP}/{PLURAL}", "Job": "jobs", "Pod": "pods"}
+_SECONDS_TO_CACHE_ONE = 0.005
 
 _Renaming = dict[str, str]
 
@@ -44,7 +45,8 @@ class Original:
             value = self._etcd.get(key)
             self._etcd.put((_rename(key, each), _rename(value, each)) for each in renamings)
             last = _rename(name, renamings[-1]).decode()
-            wait_for(partial(self._is_cached, kind, namespace, last), f"the last copied {kind}")
+            arrived = partial(self._is_cached, kind, namespace, last)
+            wait_for(arrived, f"the last copied {kind}", 60 + _SECONDS_TO_CACHE_ONE * len(names))
 
     def _is_cached(self, kind: str, namespace: str, name: str) -> bool:
         """Whether the cache that feeds watches has it, and so all that was written before it."""

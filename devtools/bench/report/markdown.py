@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from devtools.bench.report.figures import Unit, summary
-from devtools.bench.report.rows import ROWS, Row
+from devtools.bench.report.rows import ROWS
+from devtools.bench.report.rows.row import Row
 from devtools.bench.report.verdicts import verdict
 from devtools.bench.results import Result
 

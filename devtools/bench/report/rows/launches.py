@@ -1,0 +1,230 @@
+"""How soon runs start beside CronJob, and what they cost the API server."""
+
+from statistics import median
+
+from devtools.bench.report.figures import Unit, percentile
+from devtools.bench.report.rows.row import Row, alone, versus
+from devtools.bench.report.verdicts import Target
+from devtools.cluster.client import Object
+
+
+def _p99(turn: Object) -> float:
+    return percentile(turn["pod"], 99)
+
+
+def _control_plane_cpu(turn: Object) -> float:
+    return float(sum(used for name, used in turn["cpu_seconds"].items() if name != "operator"))
+
+
+def _cores_in_last_minute(turn: Object) -> float:
+    *_, before, last = (sum(level["cpu_seconds"].values()) for level in turn["levels"])
+    return float(last - before) / 60
+
+
+def _own_writes(turn: Object) -> float:
+    return float(sum(turn["writes"][turn["account"]].values()) / turn["runs"])
+
+
+def _all_writes(turn: Object) -> float:
+    return float(sum(sum(each.values()) for each in turn["writes"].values()) / turn["runs"])
+
+
+def _late_slots(turn: Object) -> float:
+    return float(turn["slots"] - sum(seconds < 60 for seconds in turn["pod"]))
+
+
+def _last_minutes_growth(turn: Object) -> float:
+    *_, before, last = turn["levels"]
+    return float(max(last[what] / before[what] for what in ("Job", "Pod", "megabytes")))
+
+
+_A_SIXTH = Target("a sixth of CronJob or less", lambda r: r.ratio <= 1 / 6)
+_FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
+
+ROWS = (
+    Row(
+        "lone",
+        "One task on an idle cluster, median",
+        Unit.MILLISECONDS,
+        versus("ontick", lambda turn: median(turn["pod"])),
+        Target("half of CronJob or less", lambda r: r.ratio <= 1 / 2),
+    ),
+    Row(
+        "lone",
+        "The same, until its Job exists",
+        Unit.MILLISECONDS,
+        versus("ontick", lambda turn: median(turn["job"])),
+        Target("50 ms or less", lambda r: r.ontick <= 0.05),
+    ),
+    Row(
+        "crowd",
+        "500 due at once, default limits, direct, p99",
+        Unit.SECONDS,
+        versus("direct", _p99),
+        _A_SIXTH,
+    ),
+    Row(
+        "crowd",
+        "An urgent task due 5 s into that crowd",
+        Unit.SECONDS,
+        versus("direct", lambda turn: turn["urgent"]),
+        Target("2 s or less", lambda r: r.ontick <= 2),
+    ),
+    Row(
+        "crowd",
+        "An unrelated pod, created 5 s into that crowd",
+        Unit.SECONDS,
+        versus("direct", lambda turn: turn["unrelated"]),
+        Target("2 s or less", lambda r: r.ontick <= 2),
+    ),
+    Row(
+        "crowd",
+        "500 due at once, default limits, staged, p99",
+        Unit.SECONDS,
+        versus("staged", _p99),
+        _A_SIXTH,
+    ),
+    Row(
+        "crowd",
+        "500 due at once, default limits, not staged, p99",
+        Unit.SECONDS,
+        versus("unstaged", _p99),
+        Target("no worse than CronJob, within 5%", lambda r: r.ratio <= 1.05),
+    ),
+    Row(
+        "crowd",
+        "A high-priority task due 5 s into that crowd",
+        Unit.SECONDS,
+        versus("unstaged", lambda turn: turn["urgent"]),
+        Target("2 s or less, or 25 times sooner", lambda r: r.ontick <= 2 or r.ratio <= 1 / 25),
+    ),
+    Row(
+        "crowd",
+        "The same, with the task and the crowd staged",
+        Unit.SECONDS,
+        versus("staged", lambda turn: turn["urgent"]),
+    ),
+    Row(
+        "steady",
+        "1,200 due every minute, direct: runs a minute",
+        Unit.NUMBER,
+        versus("direct", lambda turn: turn["runs_a_minute"]),
+        Target("5 times CronJob or more", lambda r: r.ratio >= 5),
+    ),
+    Row(
+        "steady",
+        "The same: slots that did not start within their minute",
+        Unit.NUMBER,
+        alone("direct", _late_slots),
+        Target("none", lambda r: r.ontick == 0),
+    ),
+    Row(
+        "steady",
+        "The same: the most that Jobs, pods or memory grew in the fifth minute",
+        Unit.NUMBER,
+        alone("direct", _last_minutes_growth),
+        Target("level, within 5%", lambda r: r.ontick <= 1.05),
+    ),
+    Row(
+        "steady",
+        "The same: cores that the control plane and the operator used in that minute",
+        Unit.NUMBER,
+        alone("direct", _cores_in_last_minute),
+    ),
+    Row(
+        "lifted",
+        "500 due at once, limits lifted, direct, p99",
+        Unit.SECONDS,
+        versus("direct", _p99),
+        Target("1.25 times CronJob or less", lambda r: r.ratio <= 1.25),
+    ),
+    Row(
+        "lifted",
+        "The same: CPU time of the control plane",
+        Unit.SECONDS,
+        versus("direct", _control_plane_cpu),
+    ),
+    Row(
+        "lifted",
+        "The same: CPU time of the operator",
+        Unit.SECONDS,
+        alone("direct", lambda turn: turn["cpu_seconds"]["operator"]),
+    ),
+    Row(
+        "lifted",
+        "500 due at once, limits lifted, staged, p99",
+        Unit.SECONDS,
+        versus("staged", _p99),
+        Target("no worse than CronJob", lambda r: r.ratio <= 1),
+    ),
+    Row(
+        "lifted",
+        "500 due at once, limits lifted, not staged, p99",
+        Unit.SECONDS,
+        versus("unstaged", _p99),
+    ),
+    Row(
+        "jitter",
+        "1,000 due at once with `jitter: 5m`, p99 after each one's own time",
+        Unit.SECONDS,
+        alone("ontick", _p99),
+        Target("under 1 s", lambda r: r.ontick < 1),
+    ),
+    Row(
+        "writes",
+        "API writes for one successful run, by the controller itself",
+        Unit.NUMBER,
+        versus("ontick", _own_writes),
+        _FEWER,
+    ),
+    Row(
+        "writes",
+        "API writes for one successful run, by everyone",
+        Unit.NUMBER,
+        versus("ontick", _all_writes),
+        _FEWER,
+    ),
+    Row(
+        "writes",
+        "All API writes for one successful run, direct",
+        Unit.NUMBER,
+        versus("direct", _all_writes),
+        Target("two thirds of CronJob or fewer", lambda r: r.ratio <= 2 / 3),
+    ),
+    Row(
+        "writes",
+        "Renewals of the operator's Lease in a minute, whatever runs",
+        Unit.NUMBER,
+        alone("ontick", lambda turn: 60 * turn["lease_writes"] / turn["seconds"]),
+    ),
+    Row(
+        "claim",
+        "The API server's CPU time for one status write",
+        Unit.MILLISECONDS,
+        alone("whole", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without the CRD's CEL rules",
+        Unit.MILLISECONDS,
+        alone("no-rules", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without any schema",
+        Unit.MILLISECONDS,
+        alone("no-schema", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without managedFields",
+        Unit.MILLISECONDS,
+        alone("no-managed-fields", lambda claim: claim["cpu_seconds"]),
+    ),
+    Row(
+        "claim",
+        "The same without the three runs in the history",
+        Unit.MILLISECONDS,
+        alone("no-history", lambda claim: claim["cpu_seconds"]),
+    ),
+)
