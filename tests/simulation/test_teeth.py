@@ -44,7 +44,7 @@ def test_creating_before_claiming_is_caught(monkeypatch):
 
     async def create_first(self, key, snapshot, decision):
         creations = [action for action in decision.actions if isinstance(action, CreateJob)]
-        await self._act(key, snapshot.memory, creations)
+        await self._actor.act(key, snapshot.memory, creations)
         return await record(self, key, snapshot, decision)
 
     monkeypatch.setattr(Reconciler, "_record", create_first)

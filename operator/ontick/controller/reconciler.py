@@ -8,42 +8,23 @@ from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
 from time import thread_time
-from typing import Protocol, assert_never
+from typing import Protocol
 
-from ontick.api.model import Json
 from ontick.api.reasons import EventReason
 from ontick.api.task import Metadata
+from ontick.controller.actor import Actor
+from ontick.controller.answers import Answers
 from ontick.controller.cache.store import Store
 from ontick.controller.cron_job_calls import CronJobCalls
 from ontick.controller.keys import Lane, TaskKey
-from ontick.controller.pod_starter import start_pod
 from ontick.controller.queue.capacity import Capacity
-from ontick.core.actions import (
-    Action,
-    Change,
-    CreateJob,
-    DeleteJob,
-    FinishJob,
-    StartPod,
-    UpdateCronJob,
-    after_creating,
-    fallback_for,
-)
 from ontick.core.decide import decide
 from ontick.core.decision import (
     Decision,
-    ListOwnedJobs,
-    Question,
-    ReadCronJob,
-    ReadJob,
-    ReadWarning,
-    TryJob,
 )
 from ontick.core.reports import Notice, Report
-from ontick.core.snapshot import JobMemory, Leader, Reply, Snapshot
+from ontick.core.snapshot import JobMemory, Leader, Snapshot
 from ontick.core.stored_task import stalled_by
-from ontick.core.text import head
-from ontick.core.workload.job import Job
 from ontick.kube.election import NotLeaderError
 from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError
 from ontick.kube.gateway import Gateway
@@ -94,7 +75,11 @@ class Reconciler:
     ) -> None:
         self._leader, self._store, self._capacity = leader, store, capacity
         self._gateway, self._agenda, self._now, self._report = gateway, agenda, now, report
-        self._cron_jobs = CronJobCalls(gateway.cron_jobs, store.cron_jobs, now)
+        cron_jobs = CronJobCalls(gateway.cron_jobs, store.cron_jobs, now)
+        self._answers = Answers(gateway, cron_jobs, now)
+        self._actor = Actor(
+            gateway=gateway, store=store, cron_jobs=cron_jobs, now=now, again=agenda.again
+        )
         self._memory: dict[TaskKey, JobMemory] = {}
         self._failures = Counter[TaskKey]()
 
@@ -127,7 +112,7 @@ class Reconciler:
         self._agenda.wake_at(key, Lane.LAUNCH, decision.launch_at)
         self._agenda.wake_at(key, Lane.BOOKKEEPING, decision.check_at)
         try:
-            await self._act(key, snapshot.memory, decision.actions)
+            await self._actor.act(key, snapshot.memory, decision.actions)
         finally:
             self._keep_memory(key, snapshot.memory, decision)
             self._report(task, decision.reports)
@@ -145,36 +130,7 @@ class Reconciler:
                 self._capacity.commit(key, pool, decision, mutex)
                 return decision
             for question in decision.questions:
-                snapshot = await self._answer(snapshot, question)
-
-    async def _answer(self, snapshot: Snapshot, question: Question) -> Snapshot:
-        task = snapshot.task.metadata
-        match question:
-            case ReadJob(name):
-                return snapshot.with_live_job(name, *await self._gateway.read_job(task, name))
-            case ReadWarning(job, uid):
-                text = await self._gateway.read_warning(task.namespace, uid)
-                snapshot.memory.warnings[job] = Reply(self._now(), text)
-                return replace(snapshot, warnings_read=snapshot.warnings_read | {job})
-            case TryJob(manifest, ttl):
-                reply, admitted = await self._try_job(task.namespace, manifest)
-                if ttl is None:
-                    return replace(snapshot, dry_run=reply, dry_run_job=admitted)
-                return replace(snapshot, ttl_dry_runs={**snapshot.ttl_dry_runs, ttl: reply})
-            case ReadCronJob() | ListOwnedJobs():
-                return await self._cron_jobs.answer(snapshot, question)
-        assert_never(question)
-
-    async def _try_job(self, namespace: str, manifest: Json) -> tuple[Reply, Job | None]:
-        try:
-            admitted = await self._gateway.try_job(namespace, manifest)
-        except KubeError as error:
-            return self._reply_of(error), None
-        return Reply(self._now(), code=HTTPStatus.CREATED), admitted
-
-    def _reply_of(self, error: KubeError) -> Reply:
-        code = error.code if isinstance(error, ApiError) else None
-        return Reply(self._now(), head(str(error)), code)
+                snapshot = await self._answers.add_to(snapshot, question)
 
     async def _record(self, key: TaskKey, snapshot: Snapshot, decision: Decision) -> bool:
         """Whether the decision stands: it does only if the task is still as the snapshot had it.
@@ -222,75 +178,6 @@ class Reconciler:
         """The cache is now sure of any claim. Until then, one that may have been made counts."""
         self._capacity.set_listed(key, *self._store.tasks.held_by(key))
         self._capacity.settle_claim(key)
-
-    async def _act(self, key: TaskKey, memory: JobMemory, actions: Sequence[Action]) -> None:
-        """One action that fails does not keep the others from being tried."""
-        failure: KubeError | None = None
-        for action in actions:
-            if isinstance(action, DeleteJob):
-                memory.last_deletion = self._now()
-            try:
-                if isinstance(action, CreateJob):
-                    await self._create(key, memory, action)
-                elif isinstance(action, StartPod):
-                    await self._start_pod(key, memory, action)
-                elif isinstance(action, UpdateCronJob):
-                    await self._update_cron_job(key, memory, action)
-                else:
-                    await self._apply(key, action)
-            except (ConflictError, NotFoundError):
-                continue  # The object has moved on, and its watch is about to say how.
-            except KubeError as error:
-                failure = error
-        if failure:
-            raise failure
-
-    async def _apply(self, key: TaskKey, change: Change) -> None:
-        try:
-            await self._gateway.apply(key.namespace, change)
-        except ApiError as error:
-            if not (fallback := fallback_for(change, error.code)):
-                raise
-            message = "Stopping an attempt by deletion: a deadline was refused (HTTP %d)"
-            log.warning(message, error.code, extra={"task": str(key)})
-            await self._apply(key, fallback)
-        if isinstance(change, DeleteJob):
-            self._store.jobs.mark_deleting(change.job.uid)
-        elif isinstance(change, FinishJob):
-            self._store.jobs.mark_finished(change.job, change.ending)
-
-    async def _create(self, key: TaskKey, memory: JobMemory, action: CreateJob) -> None:
-        try:
-            job = await self._gateway.create_job(key.namespace, action.manifest)
-        except KubeError as error:
-            # It may exist all the same. The next pass reads it before it tries again.
-            memory.refusals[action.name] = self._reply_of(error)
-            self._agenda.again(key)
-            return
-        memory.seen[action.name] = job.uid
-        if start := after_creating(job, self._now()):
-            await self._start_pod(key, memory, start)
-
-    async def _start_pod(self, key: TaskKey, memory: JobMemory, action: StartPod) -> None:
-        tried = await start_pod(self._gateway, key.namespace, action, memory, self._now)
-        memory.pod_tries[action.job.name] = tried
-        if not tried.watched:
-            self._agenda.again(key)
-
-    async def _update_cron_job(
-        self, key: TaskKey, memory: JobMemory, action: UpdateCronJob
-    ) -> None:
-        """If a Job waits for the update, a failure is also the reason why that Job is missing."""
-        try:
-            await self._cron_jobs.update(key.namespace, action)
-        except KubeError as error:
-            if action.for_job is None or isinstance(error, ConflictError):
-                raise
-            memory.refusals[action.for_job] = self._reply_of(error)
-        else:
-            memory.refusals.pop(action.for_job or "", None)
-        if action.for_job:
-            self._agenda.again(key)
 
     def _keep_memory(self, key: TaskKey, memory: JobMemory, decision: Decision) -> None:
         jobs = {attempt.job for run in decision.status.active if (attempt := run.open_attempt)}
