@@ -41,6 +41,15 @@ async def test_a_run_has_one_row_from_its_start_to_its_end(rig):
     assert rig.gaps == []
 
 
+async def test_a_null_in_the_trigger_means_unset(rig):
+    world = World(trigger={"cron": "0 * * * *", "afterTask": None})
+    world.run_until("10:01")
+    world.finish()
+    await rig.see(world)
+
+    assert [row.lateness for row in rig.rows(tables.runs)] == [0]
+
+
 async def test_attempts_stay_after_the_status_stops_listing_them(rig):
     await rig.restart(log_bytes=0)
     world = World(retry={"maxAttempts": 25, "delay": "1s", "maxDelay": "1s"})

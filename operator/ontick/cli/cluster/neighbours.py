@@ -33,6 +33,9 @@ async def followers_of(session: Session, task: ScheduledTask) -> list[str]:
             if error.code not in (*_HIDDEN, HTTPStatus.BAD_REQUEST):
                 raise
         else:
-            triggers = {each["metadata"]["name"]: each["spec"].get("trigger", {}) for each in tasks}
-            return [each for each, trigger in triggers.items() if trigger.get("afterTask") == name]
+            return [
+                each["metadata"]["name"]
+                for each in tasks
+                if (each["spec"].get("trigger") or {}).get("afterTask") == name
+            ]
     return []

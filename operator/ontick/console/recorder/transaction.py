@@ -157,7 +157,7 @@ class Transaction:
 
 
 def _due_after(task: CurrentTask, trigger: Json) -> timedelta | None:
-    if "afterTask" in trigger:  # Its slot is the other task's, and says nothing of when it is due.
+    if trigger.get("afterTask"):  # Its slot is the other task's, and says nothing of its due time.
         return None
     if "jitter" not in trigger:
         return timedelta(0)

@@ -96,7 +96,7 @@ def _compact(raw: Json) -> CachedTask:
 
 
 def _following(spec: Json, metadata: Json, status: Json) -> Following | None:
-    if "cronJobRef" not in spec or "deletionTimestamp" in metadata:
+    if not spec.get("cronJobRef") or "deletionTimestamp" in metadata:
         return None
     return Following(spec["cronJobRef"]["name"], metadata["creationTimestamp"], "cronJob" in status)
 
