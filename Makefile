@@ -28,7 +28,7 @@ test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to py
 test-oldest: export ONTICK_KUBERNETES := 1.30
 test-oldest: $(INSTALLED) ## Run a short subset of those on Kubernetes 1.30, the oldest supported
 	@$(BIN)/python -m devtools.cluster.tools
-	$(BIN)/pytest -n 3 --dist worksteal tests/integration/test_schema.py tests/integration/test_runs.py tests/scenarios/test_staging.py tests/deploy/test_admission_policy.py tests/deploy/test_requested_by.py $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal tests/integration/test_schema.py tests/integration/test_runs.py tests/scenarios/test_staging.py tests/scenarios/test_direct.py tests/cli/test_nulls.py tests/deploy/test_admission_policy.py tests/deploy/test_requested_by.py $(ARGS)
 
 test-console: tools ## Test the console on SQLite, on PostgreSQL and in a browser
 	$(BIN)/pytest -n 3 --dist worksteal tests/console $(ARGS)

@@ -10,6 +10,7 @@ from tests.cli.manifests import stream
 from tests.cli.manifests import task as manifest
 from tests.deploy.accounts import user
 from tests.tasks import shell
+from tests.versions import MINOR
 
 YEARLY = {"cron": "@yearly"}
 SHOP = {"labels": {"team": "shop"}}
@@ -114,15 +115,9 @@ def test_a_teams_tasks_are_paused_together(ontick, inline, cluster, namespace, n
     cluster.kubectl("api-resources")  # Its cache of categories may be older than the CRD.
     everything = cluster.kubectl("get", "all", "-n", namespace, "-oname").stdout
     assert "scheduledtask.ontick.dev/d" in everything
-    by_phase = (
-        "get",
-        "stask",
-        "-n",
-        namespace,
-        "-oname",
-        "--field-selector=status.phase=Scheduled",
-    )
-    assert cluster.kubectl(*by_phase).stdout == "scheduledtask.ontick.dev/d\n"
+    if MINOR >= 31:
+        by_phase = ("-n", namespace, "-oname", "--field-selector=status.phase=Scheduled")
+        assert cluster.kubectl("get", "stask", *by_phase).stdout == "scheduledtask.ontick.dev/d\n"
 
     past = inline("suspend", "d", "--until", "2020-01-01", exits=1).stderr
     assert "in the past" in past

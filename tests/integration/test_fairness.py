@@ -11,6 +11,7 @@ from devtools.cluster.waiting import wait_for
 from devtools.cluster.webhook import Webhook
 from tests.integration.test_quota import set_quota
 from tests.tasks import UNTIL_STOPPED, Task, reasons, shell
+from tests.versions import needs_managed_by
 
 
 @pytest.fixture
@@ -25,6 +26,7 @@ def neighbours(cluster):
             cluster.delete_all(kind, name)
 
 
+@needs_managed_by
 def test_a_quiet_namespace_is_served_beside_a_hanging_webhook_a_full_quota_and_high_priority(
     cluster, namespace, neighbours, node, start_operator, new_task
 ):

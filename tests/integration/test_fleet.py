@@ -6,6 +6,7 @@ import pytest
 
 from devtools.cluster.waiting import wait_for
 from tests.tasks import UNTIL_STOPPED, container, from_now, shell, template, time_of
+from tests.versions import needs_managed_by
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ def test_a_limit_holds_across_a_change_of_leader_and_priority_goes_first(
     assert times == sorted(times, key=time_of)
 
 
+@needs_managed_by
 def test_the_launch_window_paces_jobs_and_one_that_nobody_takes_up_leaves_it(
     start_operator, new_task
 ):

@@ -6,6 +6,7 @@ from devtools.cluster.conditions import condition
 from devtools.cluster.waiting import wait_for
 from devtools.cluster.webhook import Webhook
 from tests.tasks import UNTIL_STOPPED, container, from_now, reasons, shell, template
+from tests.versions import needs_managed_by
 
 pytestmark = pytest.mark.usefixtures("node")
 TWICE = {"maxAttempts": 2, "delay": "0s"}
@@ -63,14 +64,13 @@ def test_a_task_whose_jobs_lose_our_labels_is_stalled_until_they_keep_them(
     assert reasons(task.count("failed", 1)["deadLetters"][0]) == ["Error", "Error"]
 
 
+@needs_managed_by
 def test_a_job_that_another_controller_runs_elsewhere_succeeds_once(
     cluster, namespace, operator, new_task
 ):
     spec = template(container("task", "true"), job={"managedBy": "example.com/elsewhere"})
     task = new_task(**spec, pendingTimeout="5s")
     (job,) = wait_for(task.jobs, "the Job")
-    if "managedBy" not in job["spec"]:
-        pytest.skip("Jobs have managedBy from Kubernetes 1.32 on")
 
     def report(**status):
         name = job["metadata"]["name"]

@@ -2,6 +2,7 @@
 
 from devtools.cluster.waiting import wait_for
 from tests.tasks import UNTIL_STOPPED, reasons, shell
+from tests.versions import MINOR
 
 
 def set_quota(cluster, namespace, hard, scopes=None):
@@ -77,4 +78,5 @@ def test_a_pod_that_may_not_have_a_deadline_is_stopped_all_the_same(
     set_quota(cluster, namespace, {"limits.memory": "8Gi"}, ["Terminating"])
     task = new_task(**shell(UNTIL_STOPPED), attemptTimeout="1s", retry={"maxAttempts": 1})
     assert reasons(task.phase("Failed")["deadLetters"][0]) == ["TimedOut"]
-    assert "a deadline was refused (HTTP 403)" in operator.log
+    # Older versions apply no quota to a change of a pod.
+    assert ("a deadline was refused (HTTP 403)" in operator.log) == (MINOR >= 33)

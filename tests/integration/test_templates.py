@@ -22,7 +22,9 @@ def test_every_legal_name_runs_under_a_job_name_and_label_of_its_own(node, opera
 
 
 def test_the_job_gets_the_templates_metadata_and_never_the_tasks(operator, new_task):
-    spec = template(WORK, job={"backoffLimit": 4}, restartPolicy="OnFailure", hostUsers=False)
+    spec = template(
+        WORK, job={"backoffLimit": 4}, restartPolicy="OnFailure", enableServiceLinks=False
+    )
     spec["jobTemplate"]["metadata"] = {"labels": {"on": "job"}, "annotations": {"note": "job"}}
     pod_metadata = {"labels": {"on": "pod"}, "annotations": {"note": "pod"}}
     spec["jobTemplate"]["spec"]["template"]["metadata"] = pod_metadata
@@ -37,7 +39,7 @@ def test_the_job_gets_the_templates_metadata_and_never_the_tasks(operator, new_t
     (owner,) = job["metadata"]["ownerReferences"]
     assert (owner["uid"], owner["controller"]) == (task.created["metadata"]["uid"], True)
     assert (job["spec"]["backoffLimit"], job["spec"]["podReplacementPolicy"]) == (0, "Failed")
-    assert (pod["spec"]["restartPolicy"], pod["spec"]["hostUsers"]) == ("Never", False)
+    assert (pod["spec"]["restartPolicy"], pod["spec"]["enableServiceLinks"]) == ("Never", False)
     assert "is forced to" in task.event("TemplateOverridden")["message"]
 
 

@@ -7,6 +7,7 @@ import pytest
 from devtools.cluster.mounts import with_host_path
 from devtools.cluster.waiting import wait_for
 from tests.tasks import UNTIL_STOPPED, container, from_now, reasons, shell, template
+from tests.versions import HAS_MANAGED_BY, needs_managed_by
 
 DIRECT, JOB_CONTROLLER = "ontick.dev/operator", "kubernetes.io/job-controller"
 ONCE = {"maxAttempts": 1}
@@ -51,6 +52,7 @@ def comparable_pod(task):
     return json.loads(text)
 
 
+@needs_managed_by
 def test_pods_and_job_statuses_are_those_of_the_job_controller(node, operator, new_task):
     def twins(name, script, **job):
         for prefix, manager in (("ours", {}), ("theirs", {"managedBy": JOB_CONTROLLER})):
@@ -75,6 +77,7 @@ def test_pods_and_job_statuses_are_those_of_the_job_controller(node, operator, n
         assert comparable_pod(ours) == comparable_pod(theirs)
 
 
+@needs_managed_by
 def test_attempts_end_as_they_began_when_the_launcher_changes(
     cluster, namespace, node, start_operator, new_task, shared_dir
 ):
@@ -122,6 +125,6 @@ def test_a_pod_that_a_policy_refuses_says_why_and_is_tried_again(
     enforce(None)
 
     assert reasons(task.phase("Completed")["history"][0]) == ["Completed"]
-    assert managers(task) == [DIRECT]
+    assert managers(task) == [DIRECT if HAS_MANAGED_BY else None]
     job = f"job/{task.jobs()[0]['metadata']['name']}"
     assert cluster.kubectl("logs", job, f"--namespace={namespace}").stdout == "done\n"

@@ -30,10 +30,10 @@ def assert_some_world_fails(complaint):
 def test_a_status_write_without_its_resource_version_is_caught(monkeypatch):
     patch = SimulatedClient.patch
 
-    def unguarded(self, path, body, kind):
+    def unguarded(self, path, body, *args, **options):
         if path.endswith("/status"):
             body = [each for each in body if each["path"] != "/metadata/resourceVersion"]
-        return patch(self, path, body, kind)
+        return patch(self, path, body, *args, **options)
 
     monkeypatch.setattr(SimulatedClient, "patch", unguarded)
     assert_some_world_fails("claimed a|accounted for|answered .* twice|reopened|moved back")
