@@ -22,6 +22,7 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "writes": writes.measure,
     "crowd": crowd.measure_at_default_limits,
     "lifted": crowd.measure_at_lifted_limits,
+    "jitter-direct": jitter.measure_direct,
     "steady": steady.measure,
     "claim": claim.measure,
     "lone": lone.measure,

@@ -17,14 +17,22 @@ _LEAD_SECONDS, _SECONDS_TO_CREATE_ONE = 8, 0.022
 
 
 def measure(trial: Trial) -> Object:
+    return _spread(trial, "ontick")
+
+
+def measure_direct(trial: Trial) -> Object:
+    return _spread(trial, "direct")
+
+
+def _spread(trial: Trial, turn: str) -> Object:
     size = trial.scaled(_SIZE)
     settings = {"jitter": f"{trial.scaled(_JITTER_SECONDS)}s"}
     trigger = Trigger.model_validate({"every": "24h", **settings})
     names = [f"spread-{number}" for number in range(size)]
     with (
         start_testbed(trial) as bed,
-        StandInNode(bed.cluster, "ontick", bind=False, instant=True),
-        bed.turn("ontick", trigger=settings) as side,
+        StandInNode(bed.cluster, turn, bind=False, instant=True),
+        bed.turn(turn, trigger=settings) as side,
         bound_pods(side.cluster, side.namespace) as pods,
     ):
         slot = trial.due_in(_LEAD_SECONDS + size * _SECONDS_TO_CREATE_ONE)
@@ -33,4 +41,4 @@ def measure(trial: Trial) -> Object:
         settled = becomes_quiet(side.cluster, by=slot - 1)
         due = {name: slot + jitter_offset(trigger, side.namespace, name).seconds for name in names}
         lateness = await_lateness(trial, pods, due)
-    return {"ontick": {"settled": settled, "pod": list(lateness.values())}}
+    return {turn: {"settled": settled, "pod": list(lateness.values())}}

@@ -39,6 +39,7 @@ def _last_minutes_growth(turn: Object) -> float:
 
 
 _A_SIXTH = Target("a sixth of CronJob or less", lambda r: r.ratio <= 1 / 6)
+_WITHIN_A_SECOND = Target("under 1 s", lambda r: r.ontick < 1)
 _FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
 
 ROWS = (
@@ -168,7 +169,14 @@ ROWS = (
         "1,000 due at once with `jitter: 5m`, p99 after each one's own time",
         Unit.SECONDS,
         alone("ontick", _p99),
-        Target("under 1 s", lambda r: r.ontick < 1),
+        _WITHIN_A_SECOND,
+    ),
+    Row(
+        "jitter-direct",
+        "The same, direct",
+        Unit.SECONDS,
+        alone("direct", _p99),
+        _WITHIN_A_SECOND,
     ),
     Row(
         "writes",
