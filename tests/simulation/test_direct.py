@@ -121,6 +121,18 @@ def test_a_pod_that_is_removed_with_its_result_in_an_outage_is_run_again(world):
     assert [work.exit_code for work in started_pods(world)] == [0, 0]
 
 
+def test_an_attempt_that_runs_past_its_timeout_is_stopped(world):
+    let_pods(world, run_seconds=1000)
+    task = world.user.create("report", once_at(5, attemptTimeout="20s", retry={"maxAttempts": 1}))
+
+    world.oracle.check_end()
+
+    (job,), (work,) = world.storage.all(JOBS), started_pods(world)
+    assert is_direct(job)
+    assert verdicts(world, task) == ["TimedOut"]
+    assert 19 < work.exits["task"][1] - work.started < 25
+
+
 def test_the_jobs_own_deadline_is_enforced_and_its_pod_is_kept(world):
     let_pods(world, run_seconds=1000)
     task = world.user.create("report", with_job(activeDeadlineSeconds=20))

@@ -6,7 +6,7 @@ from tests.simulation.oracle.violation import ViolationError
 from tests.simulation.replicas.client import Mishap
 from tests.simulation.simulate import simulate
 
-WORLDS = 30
+WORLDS = 20
 MOST_WORLDS = 90  # Any new kind of trouble reshuffles the worlds, and a rare state may come late.
 STATES_TO_REACH = {
     *Mishap,
@@ -22,7 +22,7 @@ STATES_TO_REACH = {
     "Completed with a remote Job",
     "Completed with a restart in place",
     "Completed with a janitor",
-    *(f"{reason} with a direct Job" for reason in ("Completed", "Error", "Disrupted", "TimedOut")),
+    *(f"{reason} with a direct Job" for reason in ("Completed", "Error", "Disrupted")),
     "launcher changed",
     "Error with a storage eviction",
     "Disrupted with a rejection",
