@@ -2,12 +2,14 @@
 
 _UPPER_LIMITS = ("maximum", "maxLength", "maxItems", "maxProperties")
 _LOWER_LIMITS = ("minimum", "minLength", "minItems", "minProperties")
-_FIXED = ("type", "format", "pattern", "default", "const", "$ref", "x-kubernetes-list-type")
+_FIXED = ("format", "pattern", "default", "const", "$ref", "x-kubernetes-list-type")
 _ALLOWANCES = ("nullable", "x-kubernetes-preserve-unknown-fields", "x-kubernetes-int-or-string")
 
 
 def narrowed(old, new, path=""):
     """Where the schema `new` refuses, drops or defaults differently what `old` accepted."""
+    if "type" in new and not _types(old) <= _types(new):
+        yield f"{path}: type was {old.get('type')!r}, and is {new['type']!r}"
     for key in _FIXED:
         if old.get(key) != new.get(key) and (key in new or key == "default"):
             yield f"{path}: {key} was {old.get(key)!r}, and is {new.get(key)!r}"
@@ -31,6 +33,11 @@ def narrowed(old, new, path=""):
     for key in ("items", "additionalProperties"):
         if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
             yield from narrowed(old[key], new[key], f"{path}[]")
+
+
+def _types(schema):
+    types = schema.get("type", "any")
+    return {types} if isinstance(types, str) else set(types)
 
 
 def lost(old, new, path=""):

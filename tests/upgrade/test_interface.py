@@ -11,6 +11,7 @@ import yaml
 
 from devtools.cluster.helm import CHART, render
 from devtools.released import released_chart, released_env, released_tree
+from ontick.cli.commands.operator import command
 from tests.upgrade.subsets import lost, narrowed, shape
 
 CRD = "files/scheduledtasks.ontick.dev.yaml"
@@ -62,7 +63,11 @@ def test_the_schema_accepts_and_keeps_all_that_it_did():
 
 def test_the_chart_accepts_every_value_that_it_did():
     assert list(narrowed(*both("values.schema.json"))) == []
-    assert list(lost(*both("values.yaml"))) == []
+    old, new = both("values.yaml")
+    # Null leaves the value to the operator, which chooses it by the launcher.
+    assert new["operator"]["launchWindow"] is None
+    new["operator"]["launchWindow"] = command.make_context("operator", []).params["launch_window"]
+    assert list(lost(old, new)) == []
 
 
 def test_the_chart_keeps_its_objects_their_selectors_and_its_alerts():
@@ -87,6 +92,9 @@ def test_the_chart_keeps_its_objects_their_selectors_and_its_alerts():
         ({"properties": {"a": {}}}, {"properties": {"b": {}}}),
         ({"items": {"enum": ["A", "B"]}}, {"items": {"enum": ["A"]}}),
         ({}, {"enum": ["A"]}),
+        ({}, {"type": "string"}),
+        ({"type": "integer"}, {"type": "string"}),
+        ({"type": ["integer", "null"]}, {"type": "integer"}),
         ({"maxLength": 5}, {"maxLength": 4}),
         ({"minimum": 0}, {"minimum": 1}),
         ({}, {"pattern": "a"}),

@@ -31,6 +31,13 @@ def _pool(text: str) -> tuple[str, int]:
     return dns_label(name), int(limit)
 
 
+def _launcher(context: click.Context, _: click.Parameter, text: str) -> Launcher:
+    """The launcher also chooses the default of --launch-window, so it is read first."""
+    launcher = Launcher(text)
+    context.default_map = {"launch_window": LAUNCH_WINDOWS[launcher]}
+    return launcher
+
+
 @click.command("operator")
 @_option(
     "--namespace",
@@ -77,16 +84,16 @@ def _pool(text: str) -> tuple[str, int]:
     "--launcher",
     default=Launcher.JOB_CONTROLLER.value,
     type=click.Choice([launcher.value for launcher in Launcher]),
-    callback=lambda _context, _option, value: Launcher(value),
+    callback=_launcher,
+    is_eager=True,
     help="Who creates pods: the Job controller, or the operator itself, which is faster.",
 )
 @_option(
     "--launch-window",
+    default=LAUNCH_WINDOWS[Launcher.JOB_CONTROLLER],
     type=click.IntRange(min=1),
-    help="How many Jobs may wait for the Job controller at once; by default {}. With --launcher "
-    "direct, how many pods may wait for the scheduler; by default {}.".format(
-        *LAUNCH_WINDOWS.values()
-    ),
+    help="How many Jobs may wait for the Job controller at once. With --launcher direct it counts "
+    f"pods that wait for the scheduler, and its default is {LAUNCH_WINDOWS[Launcher.DIRECT]}.",
 )
 @_option(
     "--watch-timeout",
@@ -113,7 +120,7 @@ def command(
     *,
     pools: tuple[tuple[str, int], ...],
     max_running: int | None,
-    launch_window: int | None,
+    launch_window: int,
     metric_labels: tuple[tuple[str, str], ...],
     log_format: str,
     log_level: str,
@@ -125,7 +132,6 @@ def command(
     if len(dict(metric_labels)) < len(set(metric_labels)):
         cause = "two of these labels would have the same name in Prometheus"
         raise click.BadParameter(cause, param_hint="'--metric-label'")
-    launch_window = launch_window or LAUNCH_WINDOWS[settings["launcher"]]
     limits = Limits(pools=dict(pools), max_running=max_running, launch_window=launch_window)
 
     # These take most of a second to import, which `--help` should not.
