@@ -135,6 +135,9 @@ class Task:
             return range(0)
         return range((self.created // self.period + 1) * self.period, int(until) + 1, self.period)
 
+    def has_succeeded(self, slot: int) -> bool:
+        return any(run.slot == slot and run.state == "Succeeded" for run in self.runs.values())
+
     def slots_until(self, instant: float) -> int:
         return len(self.slots(instant))
 
@@ -211,10 +214,13 @@ class History:
         task.active = [run["id"] for run in status.get("active", ())]
         task.refused |= status.get("waitingReason") == "JobRefused"
         task.version = sighting.version
-        succeeded = [status.get("lastSuccessfulSlot")]
-        if sighting.after_gap:
-            succeeded += [each["slot"] for each in status.get("advances", {}).get("recent", ())]
-        task.advances |= {int(_seconds(slot)) for slot in succeeded if slot}
+        if newest := status.get("lastSuccessfulSlot"):
+            task.advances.add(int(_seconds(newest)))
+        # Overlapping runs can end in one write, and then only this list has the earlier slots.
+        for advance in status.get("advances", {}).get("recent", ()):
+            slot = int(_seconds(advance["slot"]))
+            if slot not in task.advances and (sighting.after_gap or task.has_succeeded(slot)):
+                task.advances.add(slot)
 
         if cursor := status.get("lastScheduleTime"):
             counts = status["counts"]

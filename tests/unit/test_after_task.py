@@ -101,6 +101,19 @@ def test_a_requested_run_an_older_slot_and_partial_work_are_no_advance():
     assert (verify.started, verify.skipped()) == (["10:00"], None)
 
 
+def test_two_successes_that_are_recorded_in_one_write_are_two_advances():
+    backup = new_backup(concurrencyPolicy="Allow")
+    verify = Follower(backup)
+    backup.run_until("11:10")
+    backup.operator_up = False
+    for job in list(backup.jobs):
+        backup.finish(job=job)
+    backup.restart_at("11:20")
+    verify.run_until("11:20")
+    verify.settle()
+    assert (verify.started, verify.skipped()) == (["11:00"], ("Superseded", "10:00", 1))
+
+
 def test_jitter_and_lateness_count_from_the_success(backup):
     verify = Follower(backup, {"jitter": "10m"}, maxLateness="1m")
     verify.backup_succeeds("10:40")

@@ -375,3 +375,20 @@ def test_every_advance_is_run_or_counted_by_a_follower(slots_run, counted, verdi
         follower.run(slot)
     follower.pass_over(20, missed=counted)
     assert story.verdict() == verdict
+
+
+@pytest.mark.parametrize(
+    ("first", "verdict"), [("Succeeded", {}), ("Cancelled", {Kind.DOUBLED: 1})]
+)
+def test_one_write_can_hold_two_advances_if_both_runs_succeeded(first, verdict):
+    story = Story()
+    follower = Task(story, "after", trigger={"afterTask": "task"})
+    followed = Task(story, concurrencyPolicy="Allow")
+    earlier, later = followed.claim(10).start(), followed.claim(20).start()
+    earlier.pod("Succeeded").record(first)
+    followed.status["lastSuccessfulSlot"] = instant(20)
+    followed.status["advances"] = {"recent": [{"slot": instant(10)}, {"slot": instant(20)}]}
+    later.finish()
+    follower.run(20)
+    follower.pass_over(20, missed=1)
+    assert story.verdict() == verdict
