@@ -113,7 +113,7 @@ class Task:
     mutex: str | None
     follows: str | None
     advances: set[int] = field(default_factory=set)
-    """Each value that its `lastSuccessfulSlot` has had."""
+    """Each slot that its `lastSuccessfulSlot` has moved to, even within one write."""
     runs: dict[int, Run] = field(default_factory=dict)
     """Every run but those that were only ever staged."""
     active: list[int] = field(default_factory=list)
