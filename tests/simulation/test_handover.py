@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from ontick.core.cronjob.facts import OwnedJobs
-from ontick.core.rules import job_manifest
-from ontick.core.steps import sync_cron_job, sync_jobs
+from ontick.core.following import sync_cron_job
+from ontick.core.jobs import job_manifest, sync_jobs
 from ontick.kube import cron_jobs
 from tests.simulation.handover import PERIOD, HandoverWorld, simulate_handover
 from tests.simulation.oracle.violation import ViolationError

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ontick.api.reasons import RunState
 from ontick.api.spec import Retry
 from ontick.core.actions import HaltJob, RenewLease, StopPod
-from ontick.core.rules.retry import delay_after
+from ontick.core.runs.retry import delay_after
 from ontick.core.workload.container import Container
 from tests.unit.world import World
 

@@ -5,29 +5,29 @@ from datetime import datetime
 
 from ontick.core.decision import Decision
 from ontick.core.draft import Draft, NeedsAnswersError
+from ontick.core.following.follow_handover import follow_handover
+from ontick.core.following.read_cron_job import read_cron_job
+from ontick.core.following.sync_cron_job import sync_cron_job
+from ontick.core.health.check_expectations import check_expectations
+from ontick.core.health.check_spec import check_spec
+from ontick.core.health.stall_unreadable_spec import stall_unreadable_spec
+from ontick.core.health.summarise import summarise
+from ontick.core.jobs.observe_attempts import observe_attempts
+from ontick.core.jobs.remove_kept_jobs import remove_kept_jobs
+from ontick.core.jobs.sync_jobs import sync_jobs
+from ontick.core.launch.discard_stale_staging import discard_stale_staging
+from ontick.core.launch.launch_next import launch_next
+from ontick.core.launch.stage_next_slot import stage_next_slot
+from ontick.core.launch.wind_down import wind_down
+from ontick.core.requests.answer_requests import answer_requests
+from ontick.core.requests.report_suspension import report_suspension
+from ontick.core.requests.wake_for_waiting_requests import wake_for_waiting_requests
+from ontick.core.runs.rebuild_lost_status import rebuild_lost_status
+from ontick.core.runs.retry_or_end_runs import retry_or_end_runs
+from ontick.core.runs.trim_lists import trim_lists
+from ontick.core.slots.admit_slots import admit_slots
+from ontick.core.slots.follow_trigger import follow_trigger
 from ontick.core.snapshot import Snapshot
-from ontick.core.steps.admit_slots import admit_slots
-from ontick.core.steps.answer_requests import answer_requests
-from ontick.core.steps.check_expectations import check_expectations
-from ontick.core.steps.check_spec import check_spec
-from ontick.core.steps.discard_stale_staging import discard_stale_staging
-from ontick.core.steps.follow_handover import follow_handover
-from ontick.core.steps.follow_trigger import follow_trigger
-from ontick.core.steps.launch_next import launch_next
-from ontick.core.steps.observe_attempts import observe_attempts
-from ontick.core.steps.read_cron_job import read_cron_job
-from ontick.core.steps.rebuild_lost_status import rebuild_lost_status
-from ontick.core.steps.remove_kept_jobs import remove_kept_jobs
-from ontick.core.steps.report_suspension import report_suspension
-from ontick.core.steps.retry_or_end_runs import retry_or_end_runs
-from ontick.core.steps.stage_next_slot import stage_next_slot
-from ontick.core.steps.stall_unreadable_spec import stall_unreadable_spec
-from ontick.core.steps.summarise import summarise
-from ontick.core.steps.sync_cron_job import sync_cron_job
-from ontick.core.steps.sync_jobs import sync_jobs
-from ontick.core.steps.trim_lists import trim_lists
-from ontick.core.steps.wake_for_waiting_requests import wake_for_waiting_requests
-from ontick.core.steps.wind_down import wind_down
 
 # Each step reads what the steps before it wrote in the draft, so the order matters.
 _STEPS = (

@@ -9,7 +9,7 @@ from ontick.api.status import Attempt
 from ontick.core.actions import Action
 from ontick.core.decision import Decision, Demand, Question, ReadJob
 from ontick.core.reports import Report
-from ontick.core.snapshot import Snapshot
+from ontick.core.snapshot import Reply, Snapshot
 from ontick.core.task_state import TaskState
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
@@ -17,6 +17,14 @@ from ontick.core.workload.pod import Pod
 SECOND = timedelta(seconds=1)
 TICK = timedelta(milliseconds=1)
 """The precision of times in a status."""
+LONGEST_PAUSE = timedelta(seconds=30)
+
+
+def next_try(reply: Reply | None, since: datetime) -> datetime:
+    """When to repeat a request that began at `since`: ever more rarely, but never very."""
+    if reply is None:
+        return since
+    return reply.time + min(max((reply.time - since) / 2, SECOND), LONGEST_PAUSE)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from ontick.api.reasons import AttemptReason, ConditionType, Phase, RunState, StallReason
 from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
-from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
+from ontick.core.requests.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import TriggerError, schedule_of
 from ontick.views.following import counts_from, trigger_in_force
 from ontick.views.run_words import stamp

@@ -7,7 +7,7 @@ from datetime import datetime
 from ontick.api.spec import Parameter
 from ontick.api.status import Backfill, Requested, Run
 from ontick.api.task import ScheduledTask
-from ontick.core.rules.requesters import who_and_why
+from ontick.core.runs.requesters import who_and_why
 from ontick.views.run_words import stamp
 from ontick.views.words import relative
 

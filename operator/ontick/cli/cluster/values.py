@@ -11,7 +11,7 @@ from ontick.api.spec import Parameter, TaskSpec
 from ontick.cli.cluster.flags import name_of_object, take_target
 from ontick.cli.cluster.session import connect, read_task
 from ontick.cli.errors import CommandError
-from ontick.core.rules.request_syntax import RefusedError, accepted_values, parse_values
+from ontick.core.requests.request_syntax import RefusedError, accepted_values, parse_values
 from ontick.kube.errors import KubeError
 from ontick.views.escaping import printable
 

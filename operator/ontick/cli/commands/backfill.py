@@ -15,7 +15,7 @@ from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.lines import say
 from ontick.cli.terminal.prompts import confirm
 from ontick.cli.terminal.structured import print_as
-from ontick.core.rules.request_syntax import RefusedError, StartBackfill, backfill_slots
+from ontick.core.requests.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import Span, TriggerError, schedule_of
 from ontick.views.following import counts_from, trigger_in_force
 from ontick.views.run_words import stamp

@@ -8,7 +8,7 @@ from ontick.api import names
 from ontick.api.model import Json
 from ontick.api.spec import TaskSpec
 from ontick.cli.manifests.findings import Fault
-from ontick.core.rules.request_syntax import (
+from ontick.core.requests.request_syntax import (
     RefusedError,
     RunNow,
     StartBackfill,

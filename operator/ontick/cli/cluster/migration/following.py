@@ -14,7 +14,7 @@ from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError
 from ontick.core.cronjob.conversion import follow
 from ontick.core.cronjob.managers import ARGO_CD, manager_of
-from ontick.core.steps.follow_handover import LAST_JOB_DELAY
+from ontick.core.following.follow_handover import LAST_JOB_DELAY
 from ontick.kube.resources import CRON_JOBS
 
 # Argo CD prunes an object that has its tracking label and is not in Git.

@@ -11,7 +11,7 @@ from ontick.core.cronjob.following import followed_spec
 from ontick.core.cronjob.spec import CronJobSpec
 from ontick.core.decision import TryJob
 from ontick.core.draft import Draft, NeedsAnswersError
-from ontick.core.rules.trial_job import try_job
+from ontick.core.jobs.trial_job import try_job
 from ontick.core.snapshot import Leader, Reply, Snapshot
 from ontick.core.text import head
 from ontick.kube.errors import ApiError

@@ -1,0 +1,1 @@
+"""Taking slots over from a CronJob, and giving them back."""

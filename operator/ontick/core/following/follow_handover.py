@@ -1,0 +1,203 @@
+"""Decide whether the task or its CronJob runs the slots, and where the task carries on.
+
+A change of the CronJob's spec is read live before it is recorded, so a stale cache does no harm.
+"""
+
+from datetime import datetime, timedelta
+
+from ontick.api.handover import Handover
+from ontick.api.names import task_label
+from ontick.api.reasons import (
+    EventReason,
+    RunReason,
+    RunState,
+    SkipReason,
+    StallReason,
+    WaitingReason,
+)
+from ontick.api.scalars import format_instant
+from ontick.core.actions import LabelJob
+from ontick.core.cronjob.facts import CronJob
+from ontick.core.decision import ListOwnedJobs
+from ontick.core.draft import Draft, NeedsAnswersError, Stall, Wait
+from ontick.core.following.handover import require_live_cron_job, unconfirmed_run, was_migrated
+from ontick.core.reports import Notice
+from ontick.core.runs.runs import end_run
+from ontick.core.slots.saved_trigger import save_trigger, saved_schedule
+from ontick.core.slots.skipped_slots import skip_slots_until
+
+# The CronJob controller works from a cache, so it may create one more Job after a suspension.
+LAST_JOB_DELAY = timedelta(seconds=5)
+_LABEL_DELAY = timedelta(seconds=2)
+
+
+def follow_handover(draft: Draft) -> None:
+    if draft.stall:
+        return
+    cron_job, known = _cron_job_to_share_with(draft), draft.status.cron_job
+    older = draft.snapshot.cron_job.older_follower
+    if cron_job and known:
+        _settle_claim(draft, known, cron_job, may_wait=not older)
+    if cron_job and older:
+        draft.standing_back = Stall(
+            StallReason.CRON_JOB_CLAIMED,
+            f"spec.cronJobRef: the older task {older} already follows CronJob {cron_job.name}; "
+            "delete one of the two tasks",
+        )
+    if cron_job is None or older:
+        _stop_sharing(draft)
+        return
+
+    handover = draft.status.cron_job = _follow_change(draft, known, cron_job)
+    if not handover.taken_over_after:
+        _accept_trigger(draft)
+    if handover.waiting_since:
+        _take_over(draft, handover, cron_job, handover.waiting_since + LAST_JOB_DELAY)
+    elif not cron_job.suspended:
+        _stand_back(draft, cron_job)
+    if handover.in_charge and not draft.spec.cron_job_ref:
+        _stop_sharing(draft)
+
+
+def _cron_job_to_share_with(draft: Draft) -> CronJob | None:
+    """A migrated task takes notice of its source only from the moment that both would run."""
+    cron_job = draft.snapshot.cron_job.source
+    if cron_job is None or draft.spec.cron_job_ref:
+        return cron_job
+    both_active = not (cron_job.suspended or draft.paused)
+    return cron_job if was_migrated(draft) and (both_active or draft.status.cron_job) else None
+
+
+def _stop_sharing(draft: Draft) -> None:
+    """The slots that were the CronJob's must not run again."""
+    status = draft.status
+    if status.cron_job:
+        floor = status.cron_job.taken_over_after or draft.now
+        status.scheduled_since = max(floor, status.scheduled_since or floor)
+        status.cron_job = None
+
+
+def _stayed_suspended(known: Handover, cron_job: CronJob) -> bool:
+    """To resume a CronJob and suspend it again takes two edits, so one edit hides nothing."""
+    was_suspended = known.waiting_since or known.taken_over_after
+    edits = cron_job.generation - known.generation
+    return bool(
+        was_suspended and cron_job.suspended and cron_job.uid == known.uid and edits in (0, 1)
+    )
+
+
+def _settle_claim(draft: Draft, known: Handover, cron_job: CronJob, *, may_wait: bool) -> None:
+    """Let the claimed run start if its slot is now the task's, or end it if it cannot be."""
+    run = unconfirmed_run(draft)
+    if run and not run.reason and not _is_confirmed(draft, known, cron_job, run.scheduled_time):
+        require_live_cron_job(draft)
+        is_open = (cron_job.last_schedule_time or cron_job.created) < run.scheduled_time
+        if may_wait and is_open and _stayed_suspended(known, cron_job):
+            return
+        # The slot is open again, in case the CronJob is suspended before it has run it.
+        draft.status.last_schedule_time = known.slot_before_claim
+        run.attempts, run.reason = [], RunReason.HANDED_BACK
+        end_run(draft, run, RunState.CANCELLED)
+    known.claimed_run = known.slot_before_claim = None
+
+
+def _is_confirmed(draft: Draft, known: Handover, cron_job: CronJob, slot: datetime) -> bool:
+    if cron_job.uid != known.uid:
+        return cron_job.created >= slot  # A CronJob runs no slot from before its creation.
+    if cron_job.mark and cron_job.mark.slot >= slot:
+        return cron_job.mark.task_uid == draft.metadata.uid
+    # Something has removed the mark. A CronJob that stayed suspended did not move its own time.
+    moved = (cron_job.last_schedule_time or cron_job.created) >= slot
+    return moved and _stayed_suspended(known, cron_job)
+
+
+def _follow_change(draft: Draft, known: Handover | None, cron_job: CronJob) -> Handover:
+    if known is None or (known.uid, known.generation) != (cron_job.uid, cron_job.generation):
+        require_live_cron_job(draft)
+        if draft.spec.cron_job_ref:  # As for an edit of the task: a new dry run and staged Job.
+            draft.status.checked_generation = draft.status.staged_for = None
+    if known and _stayed_suspended(known, cron_job) and not _moved_by_another(draft, cron_job):
+        known.generation = cron_job.generation
+        return known
+
+    handover = Handover(uid=cron_job.uid, generation=cron_job.generation)
+    _drop_overtaken_skip(draft, cron_job, cron_job.last_schedule_time)
+    if known and known.uid != cron_job.uid:
+        _count_gap(draft, known, cron_job)
+    elif known and cron_job.suspended:
+        handover.taken_over_after = known.taken_over_after
+    handover.waiting_since = draft.now if cron_job.suspended else None
+    return handover
+
+
+def _drop_overtaken_skip(draft: Draft, cron_job: CronJob, last_slot: datetime | None) -> None:
+    """If the CronJob has run the slot that was to be skipped, no later one takes its place."""
+    skip, own = draft.status.skip, cron_job.mark == (last_slot, draft.metadata.uid)
+    if skip and last_slot and last_slot > skip.since and not own:
+        draft.status.skip = None
+
+
+def _moved_by_another(draft: Draft, cron_job: CronJob) -> bool:
+    """By hand, or by a task of another shard."""
+    known, moved_to = draft.status.cron_job, cron_job.last_schedule_time
+    in_charge = draft.follows_schedule and known is not None and known.in_charge
+    own = cron_job.mark == (moved_to, draft.metadata.uid)  # Past a slot that `except` leaves out.
+    return in_charge and not own and moved_to is not None and moved_to > draft.cursor
+
+
+def _count_gap(draft: Draft, known: Handover, cron_job: CronJob) -> None:
+    """The slots between a CronJob that was deleted and its successor are run by neither."""
+    old = saved_schedule(draft, draft.status.observed_trigger)
+    if old and known.taken_over_after and draft.follows_schedule:
+        reason = SkipReason.SUSPENDED if draft.paused else SkipReason.CRON_JOB_MISSING
+        skip_slots_until(draft, old, min(cron_job.created, draft.now), reason)
+
+
+def _accept_trigger(draft: Draft) -> None:
+    """While the slots are the CronJob's, an edit makes the task miss none."""
+    status = draft.status
+    before, status.observed_trigger = status.observed_trigger, save_trigger(draft.spec.trigger)
+    if before != status.observed_trigger:
+        for backfill in status.backfills:
+            backfill.trigger = backfill.trigger or before
+
+
+def _stand_back(draft: Draft, cron_job: CronJob) -> None:
+    status = draft.status
+    # The slots are the CronJob's, so the end of a suspension skips none.
+    status.observed_suspend = status.suspension_ended_at = None
+    draft.standing_back = Stall(
+        StallReason.CRON_JOB_ACTIVE,
+        f"CronJob {cron_job.name} is not suspended, so it runs the slots and the task starts none; "
+        "set suspend: true in the CronJob to hand them to the task",
+    )
+
+
+def _take_over(draft: Draft, handover: Handover, cron_job: CronJob, at: datetime) -> None:
+    """The CronJob controller can create a Job and fail to record it, so its Jobs are listed."""
+
+    def wait_for(text: str) -> None:
+        text = f"Taking over from CronJob {cron_job.name}: waiting for {text}"
+        draft.takeover_wait = Wait(WaitingReason.TAKING_OVER, text)
+
+    if not draft.reached_or_wake_at(at):
+        wait_for("any last Job that it starts")
+        return
+    if (jobs := draft.snapshot.cron_job.jobs) is None:
+        raise NeedsAnswersError(ListOwnedJobs(cron_job.uid, not_before=at))
+    # With the task's label, a Job is watched and counts as an active run.
+    if unseen := [job for job in jobs.unfinished if job.name not in draft.snapshot.jobs]:
+        draft.actions += [LabelJob(job, task_label(draft.metadata.name)) for job in unseen]
+        draft.wake_in(_LABEL_DELAY)
+        wait_for(f"its Job {unseen[0].name} to get the task's label")
+        return
+    last = max(
+        filter(None, (cron_job.last_schedule_time, jobs.last_slot)), default=cron_job.created
+    )
+    if not draft.reached_or_wake_at(last):
+        wait_for(f"{format_instant(last)}, up to which it has marked the slots as run")
+        return
+    _drop_overtaken_skip(draft, cron_job, last)
+    handover.taken_over_after, handover.waiting_since = last, None
+    message = f"Took over from CronJob {cron_job.name}, for the slots after {format_instant(last)}"
+    draft.reports.append(Notice(EventReason.TOOK_OVER, message))

@@ -1,0 +1,1 @@
+"""Whether the task can work, and what its status says about that."""

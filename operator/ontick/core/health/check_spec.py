@@ -1,0 +1,147 @@
+"""Find what, beyond its trigger, keeps a spec from working."""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+
+from ontick.api.names import TASK_LABEL
+from ontick.api.reasons import ConditionType, EventReason, StallReason
+from ontick.core.draft import SECOND, Draft, Stall
+from ontick.core.jobs.trial_job import DENIAL, is_refusal, template_ttl, trial_manifest, try_job
+from ontick.core.reports import Notice
+from ontick.core.text import head
+from ontick.core.workload.parameters import clashes, declaration_faults
+from ontick.core.workload.template import (
+    INTERIM_TTLS,
+    TemplateError,
+    check_template,
+    overrides,
+    template_of,
+)
+
+_TRY_AGAIN = timedelta(seconds=30)
+_LONGEST_PAUSES: dict[str, timedelta] = {
+    StallReason.ADMISSION_DENIED: timedelta(minutes=2),
+    StallReason.LABELS_REMOVED: timedelta(minutes=2),
+    StallReason.TEMPLATE_REFUSED: timedelta(minutes=30),
+}
+_LABELS_REMOVED = Stall(
+    StallReason.LABELS_REMOVED,
+    f"A webhook or policy removes the label {TASK_LABEL} from Jobs, so the operator cannot watch "
+    "them; let Jobs keep the labels that start with ontick.dev/",
+)
+# A full quota (403) or a name that is taken (409) says nothing against the template.
+_ACCEPTED = (201, 403, 409)
+_NOTHING_TO_CHECK = (
+    StallReason.INVALID_TRIGGER,
+    StallReason.CRON_JOB_MISSING,
+    StallReason.CRON_JOB_FORBIDDEN,
+)
+_VARIABLE = r"(containers|initContainers)\[([0-9]+)\]\.env\[([0-9]+)\]"
+
+
+def check_spec(draft: Draft) -> None:
+    if draft.stall and draft.stall.reason in _NOTHING_TO_CHECK:
+        return
+    offline = _check_template(draft) or _check_parameters(draft)
+    draft.stall = offline or _try_job(draft) or _check_pool(draft) or draft.stall
+
+
+def _check_template(draft: Draft) -> Stall | None:
+    try:
+        check_template(draft.spec)
+    except TemplateError as error:
+        return Stall(StallReason.INVALID_TEMPLATE, str(error))
+    return None
+
+
+def _check_parameters(draft: Draft) -> Stall | None:
+    fault = next(declaration_faults(draft.spec), None)
+    return Stall(StallReason.INVALID_PARAMETER, str(fault)) if fault else None
+
+
+def _try_job(draft: Draft) -> Stall | None:
+    """Have the API server judge the Job until it has accepted this generation's."""
+    status = draft.status
+    stalled = status.condition(ConditionType.STALLED)
+    refused = stalled is not None and stalled.reason in _LONGEST_PAUSES
+    checked = status.checked_generation == draft.metadata.generation
+    if checked and not (refused or _may_need_another_ttl(draft)):
+        return None
+    reply, interim_ttl = try_job(draft)
+    job = draft.snapshot.dry_run_job
+    stripped = job is not None and not job.labelled
+    if reply.code in _ACCEPTED and not (stripped or is_refusal(reply)):
+        status.checked_generation, status.interim_ttl = draft.metadata.generation, interim_ttl
+        warnings = [*overrides(draft.spec), *map(str, clashes(draft.spec))]
+        warnings += _ttl_warnings(interim_ttl)
+        draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, text) for text in warnings]
+        return None
+    if not (stripped or is_refusal(reply)):  # No verdict, so the last one stands.
+        draft.wake_in(_TRY_AGAIN)
+        return Stall(StallReason(stalled.reason), stalled.message) if stalled and refused else None
+    stall = _LABELS_REMOVED if stripped else _stall_for(draft, reply.text)
+    # A policy or the cluster's version can change while the task does not, so ask again.
+    age = draft.now - stalled.last_transition_time if stalled else SECOND
+    draft.wake_in(min(max(age / 2, SECOND), _LONGEST_PAUSES[stall.reason]))
+    return stall
+
+
+def _may_need_another_ttl(draft: Draft) -> bool:
+    """A policy about TTLs may have come since the last dry run, and now refuse a real Job."""
+    memory = draft.snapshot.memory
+    refusals = (reply for job, reply in memory.refusals.items() if job not in memory.seen)
+    return any(map(is_refusal, refusals)) and template_ttl(draft) is not None
+
+
+def _ttl_warnings(interim_ttl: int | None) -> list[str]:
+    if interim_ttl in (None, INTERIM_TTLS[0]):
+        return []
+    return [
+        f"A policy requires a ttlSecondsAfterFinished of about {interim_ttl} or less, so a Job's "
+        "result is lost if no operator runs for that many seconds after the Job ends"
+    ]
+
+
+def _stall_for(draft: Draft, refusal: str) -> Stall:
+    if denial := DENIAL.search(refusal):
+        message = f"Its Job is denied: {head(denial[0], 800)}; change the task or that policy"
+        return Stall(StallReason.ADMISSION_DENIED, message)
+    return Stall(StallReason.TEMPLATE_REFUSED, _in_task_terms(draft, refusal))
+
+
+def _in_task_terms(draft: Draft, refusal: str) -> str:
+    """Turn the Job's field paths into the task's."""
+    cause = re.sub(r"^Job.*?( is invalid| cannot be handled as a Job): ", "", refusal)
+    cause = re.sub(_VARIABLE, lambda found: _as_in_template(draft, found), cause)
+    if draft.spec.job_template is None:
+        field = "spec"
+        cause = re.sub(r"spec\.template\.spec\.(containers\[0\]\.)?", "spec.", cause)
+    else:
+        field = "spec.jobTemplate"
+        cause = re.sub(r"(?<![\w.])(?=(spec|metadata)\.)", "spec.jobTemplate.", cause)
+    where = f"CronJob {ref.name}" if (ref := draft.spec.cron_job_ref) else "the task"
+    return f"{field}: the API server refuses its Job: {head(cause, 800)}; correct that in {where}"
+
+
+def _as_in_template(draft: Draft, found: re.Match[str]) -> str:
+    """The Job's variables start with the operator's, so the template counts them otherwise."""
+    kind, container, index = found[1], int(found[2]), int(found[3])
+    sent, written = (
+        job["spec"]["template"]["spec"].get(kind) or []
+        for job in (trial_manifest(draft, None), template_of(draft.spec))
+    )
+    with suppress(LookupError, ValueError, AttributeError):  # A webhook may have added it.
+        index = written[container]["env"].index(sent[container]["env"][index])
+    return f"{kind}[{container}].env[{index}]"
+
+
+def _check_pool(draft: Draft) -> Stall | None:
+    pool, pools = draft.spec.pool, draft.snapshot.leader.pools
+    if pool is None or pool in pools:
+        return None
+    others = f", or use one of {', '.join(sorted(pools))}" if pools else ""
+    return Stall(
+        StallReason.UNKNOWN_POOL,
+        f'spec.pool: unknown pool "{pool}"; start the operator with --pool {pool}=N{others}',
+    )

@@ -1,0 +1,210 @@
+"""Say what the task is doing, or why it is not running."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from ontick.api import limits
+from ontick.api.names import Launcher
+from ontick.api.reasons import ConditionType, EventReason, Phase, RunState, WaitingReason
+from ontick.api.scalars import format_duration, format_instant
+from ontick.api.status import Run
+from ontick.core.conditions import set_condition
+from ontick.core.draft import SECOND, Draft, Wait
+from ontick.core.reports import Notice
+from ontick.core.runs.concurrency import holding_run
+from ontick.core.runs.run_messages import describe_end, describe_outcome
+from ontick.core.schedule import one_line
+from ontick.core.slots.one_shot import only_slot
+from ontick.core.text import head, plural, sentence
+
+# In a crowd, telling every task that it waits would delay the launches that they wait for.
+_QUIET_WAITS = {
+    Launcher.JOB_CONTROLLER: timedelta(seconds=2),
+    Launcher.DIRECT: timedelta(seconds=10),  # The scheduler takes 500 pods in that time.
+}
+_FINAL_PHASES = {
+    RunState.SUCCEEDED: Phase.COMPLETED,
+    RunState.FAILED: Phase.FAILED,
+    RunState.CANCELLED: Phase.CANCELLED,
+}
+_QUEUED = Wait(WaitingReason.QUEUED, "its turn")
+
+
+class _Summary(NamedTuple):
+    phase: Phase
+    message: str
+    reason: WaitingReason | None = None
+    run: int | None = None
+
+
+class _Work(NamedTuple):
+    """Something that is due and has not started."""
+
+    name: str
+    run: int | None = None
+
+
+def summarise(draft: Draft) -> None:
+    status = draft.status
+    if _only_just_paced(draft):
+        return
+    status.phase, message, status.waiting_reason, status.waiting_run = _summary(draft)
+    if _due_slot(draft) and (request := _waiting_request(draft)):
+        message = f"{head(message, 800)}; {request.name} waits until no slot is due"
+    readable = not draft.snapshot.spec_fault
+    answered = {answer.token for answer in status.requests}
+    status.waiting_requests = len(draft.metadata.requests.keys() - answered) or None
+    if readable and (unanswered := status.waiting_requests):
+        full = len(status.requests) == limits.MAX_REQUESTS
+        until = "answered ones are removed" if full else "earlier ones have started"
+        message = f"{head(message, 900)}; {plural(unanswered, 'request')} must wait until {until}"
+    slot = draft.next_slot
+    status.message = sentence(message)
+    if readable:
+        status.schedule = sentence(one_line(draft.spec.trigger))
+    status.next_run_time = draft.due_time(slot) if slot else None
+    starts = (status.last_run_time, *(run.start_time for run in status.runs()))
+    status.last_run_time = max(filter(None, starts), default=None)
+    status.dead_letter_count = len(status.dead_letters)
+    status.observed_generation = draft.metadata.generation
+    _set_conditions(draft)
+
+
+def _only_just_paced(draft: Draft) -> bool:
+    status, demand = draft.status, draft.demand
+    return (
+        draft.launch_wait is not None
+        and draft.launch_wait.reason == WaitingReason.LAUNCH_WINDOW
+        and demand is not None
+        and status.observed_generation == draft.metadata.generation
+        and not draft.reached_or_wake_at(demand.due + _QUIET_WAITS[draft.snapshot.leader.launcher])
+        and status.phase in (Phase.SCHEDULED, Phase.RETRYING)
+        and status == draft.snapshot.task.status
+    )
+
+
+def _set_conditions(draft: Draft) -> None:
+    status, stall = draft.status, draft.stall or draft.standing_back
+    before = status.condition(ConditionType.STALLED)
+    if stall:
+        set_condition(draft, ConditionType.READY, False, stall.reason, stall.message)
+        set_condition(draft, ConditionType.STALLED, True, stall.reason, stall.message)
+        if not before or before.message != sentence(stall.message):
+            notice = Notice(EventReason.STALLED, f"Stalled ({stall.reason})", detail=stall.message)
+            draft.reports.append(notice)
+    else:
+        set_condition(draft, ConditionType.READY, True, "Valid", "The task is being scheduled")
+        if before:
+            status.conditions.remove(before)
+    if last_run := status.condition(ConditionType.LAST_RUN_SUCCEEDED):
+        last_run.observed_generation = draft.metadata.generation
+    else:
+        set_condition(draft, ConditionType.LAST_RUN_SUCCEEDED, None, "NoRunYet", "No run has ended")
+
+
+def _summary(draft: Draft) -> _Summary:
+    if stall := draft.stall or draft.standing_back:
+        return _Summary(Phase.STALLED, stall.message, WaitingReason.STALLED)
+    return _of_work(draft) or _between_runs(draft)
+
+
+def _of_work(draft: Draft) -> _Summary | None:
+    """The summary of a task that has a run under way, or one that is due."""
+    due, wait = _due_slot(draft) or _waiting_request(draft), draft.launch_wait or _QUEUED
+    if runs := draft.runs_in(RunState.RUNNING, RunState.STOPPING):
+        held_up = (run for run in runs if run.id in draft.attempt_waits)
+        summary = _of_open_attempt(draft, next(held_up, runs[-1]))
+        if not due:
+            return summary
+        message = f"{head(summary.message, 800)}; {due.name} waits for {wait.text}"
+        if summary.reason:
+            return summary._replace(message=message)
+        return _Summary(Phase.RUNNING, message, wait.reason, due.run)
+    for run in draft.runs_in(RunState.RETRYING):
+        last, time = run.attempts[-1], run.next_attempt_time or draft.now
+        reason, when = wait.reason, f"waits for {wait.text}"
+        if time > draft.now:
+            reason, when = WaitingReason.RETRY_DELAY, f"is due at {_time(time)}"
+        ended = f"Attempt {last.number} of run {run.id} ended with {describe_outcome(last)}"
+        return _Summary(Phase.RETRYING, f"{ended}; the next {when}", reason, run.id)
+    if due:
+        message = f"{due.name[0].upper()}{due.name[1:]} waits for {wait.text}"
+        return _Summary(Phase.DUE, message, wait.reason, due.run)
+    return None
+
+
+def _between_runs(draft: Draft) -> _Summary:
+    if draft.spec.cancel:
+        message = "Nothing runs while spec.cancel is set"
+        return _Summary(Phase.CANCELLED, message, WaitingReason.CANCELLED)
+    if draft.spec.suspend:
+        message = "No scheduled run starts while spec.suspend is set"
+        return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
+    if draft.paused and (until := draft.status.suspended_until):
+        message = f"No scheduled run starts until {_time(until)}"
+        return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
+    if wait := draft.takeover_wait:
+        return _Summary(Phase.SCHEDULED, wait.text, wait.reason)
+    slot = draft.next_slot
+    if not (slot or draft.after_task):
+        return _Summary(*_without_slots(draft))
+    if run := holding_run(draft):
+        cure = "replay or dismiss it to continue"
+        message = f"Run {run.id} is a dead letter and onFailure is Hold; {cure}"
+        return _Summary(Phase.HELD, message, WaitingReason.HELD)
+    if not slot:
+        message = f"The next run follows the next success of {draft.after_task}"
+        return _Summary(Phase.SCHEDULED, message, WaitingReason.AFTER_TASK)
+    message = f"The next run is at {_time(draft.due_time(slot))}"
+    if draft.status.skip:
+        message += ", but will be skipped on request"
+    elif staged := draft.staged_run:
+        message += ", but is cancelled" if staged.reason else "; its Job is staged"
+    return _Summary(Phase.SCHEDULED, message)
+
+
+def _due_slot(draft: Draft) -> _Work | None:
+    slot = draft.due_slot
+    return _Work(f"the slot of {_time(slot)}") if slot and not holding_run(draft) else None
+
+
+def _waiting_request(draft: Draft) -> _Work | None:
+    for run in draft.runs_in(RunState.DUE):
+        return _Work(f"run {run.id}", run.id)
+    for backfill in draft.status.backfills:
+        return _Work(f"the backfill of {_time(backfill.next)}")
+    return None
+
+
+def _of_open_attempt(draft: Draft, run: Run) -> _Summary:
+    attempt, wait = run.attempts[-1], draft.attempt_waits.get(run.id)
+    subject = f"Attempt {attempt.number} of run {run.id}"
+    if run.state == RunState.STOPPING:
+        wait = wait or Wait(WaitingReason.POD_STOPPING, "waits for its pods to end")
+        subject += f" is stopping ({attempt.reason}) and"
+    if wait:
+        return _Summary(Phase.RUNNING, f"{subject} {wait.text}", wait.reason, run.id)
+    message, trigger = f"{subject} is running as Job {attempt.job}", draft.spec.trigger
+    if draft.awaits_run_end and trigger and trigger.after_each_run:
+        message += f"; the next starts {format_duration(trigger.after_each_run)} after it"
+    return _Summary(Phase.RUNNING, message)
+
+
+def _without_slots(draft: Draft) -> tuple[Phase, str]:
+    status, schedule = draft.status, draft.schedule
+    if not schedule or not draft.spec.trigger:
+        return Phase.IDLE, "There is no trigger, so the task runs only on request"
+    last = only_slot(draft) or status.last_schedule_time
+    own_slot = last and (draft.spec.trigger.after_each_run or schedule.span(last - SECOND, last))
+    if own_slot and status.last_skipped and status.last_skipped.scheduled_time == last:
+        return Phase.MISSED, f"{status.last_skipped.message}; no slot is left"
+    if not own_slot or not status.last_result:
+        return Phase.IDLE, "The trigger has no future slot, so the task runs only on request"
+    for run in status.runs():
+        if run.scheduled_time == last and not (run.request or run.partial):
+            return _FINAL_PHASES[run.state], f"{describe_end(run)}; no slot is left"
+    return _FINAL_PHASES[status.last_result], "No slot is left"
+
+
+def _time(instant: datetime) -> str:
+    return format_instant(instant.replace(microsecond=0))

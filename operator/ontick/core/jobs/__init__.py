@@ -1,0 +1,1 @@
+"""The Job of each attempt: creating it, watching it, and stopping it."""

@@ -1,0 +1,116 @@
+"""The Job for one attempt."""
+
+import json
+from datetime import UTC, datetime
+
+from ontick.api import names
+from ontick.api.model import Json
+from ontick.api.reasons import RunState
+from ontick.api.scalars import format_instant
+from ontick.api.status import Attempt, Run
+from ontick.api.task import Metadata
+from ontick.core.draft import Draft
+from ontick.core.following.handover import has_namesake
+from ontick.core.workload import parameters
+from ontick.core.workload.fields import owner_reference
+from ontick.core.workload.template import can_launch_directly, is_single_pod, template_of
+
+
+def idempotency_key(metadata: Metadata, run: Run) -> str:
+    """The same for every attempt, replay and backfill of one slot or request, given its values."""
+    work = run.request or format_instant(run.scheduled_time.astimezone(UTC))
+    if run.partial:  # Otherwise an idempotent job would take it for the full run, and do nothing.
+        work += f"/{names.digest(_values_as_json(run), 16)}"
+    return f"{metadata.namespace}/{metadata.name}/{work}"
+
+
+def _values_as_json(run: Run) -> str:
+    return json.dumps(run.parameters, sort_keys=True, ensure_ascii=False)
+
+
+def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int | None) -> Json:
+    zone = draft.schedule.zone if draft.schedule else UTC
+
+    def local(instant: datetime | None) -> str:
+        return format_instant(instant.astimezone(zone)) if instant else ""
+
+    variables = {
+        "ONTICK_TASK": draft.metadata.name,
+        "ONTICK_RUN_ID": str(run.id),
+        "ONTICK_ATTEMPT": str(attempt.number),
+        "ONTICK_SCHEDULED_TIME": local(run.scheduled_time),
+        "ONTICK_LAST_SUCCESSFUL_SLOT": local(draft.status.last_successful_slot),
+        "ONTICK_IDEMPOTENCY_KEY": idempotency_key(draft.metadata, run),
+    }
+    for name, value in parameters.variables(draft.spec, run.parameters).items():
+        variables[name] = value.replace("$", "$$")  # The kubelet would expand $(NAME).
+    job = _manifest(draft, run.id, attempt.number, variables)
+    job["metadata"]["annotations"] |= {
+        names.SCHEDULED_TIME_ANNOTATION: format_instant(run.scheduled_time),
+        names.CRONJOB_SLOT_ANNOTATION: local(run.scheduled_time.replace(microsecond=0)),
+        names.LEASE_HOLDER_ANNOTATION: draft.snapshot.leader.identity,
+        names.LEASE_EXPIRY_ANNOTATION: format_instant(draft.now + draft.spec.lease.duration),
+    }
+    if run.request:
+        job["metadata"]["annotations"][names.REQUEST_ANNOTATION] = run.request
+    if run.partial:
+        job["metadata"]["annotations"][names.PARAMETERS_ANNOTATION] = _values_as_json(run)
+    # Until the outcome is recorded the Job is the only evidence, so it must not expire.
+    # An invalid TTL stays, for the API server to refuse.
+    if isinstance(ttl := job["spec"].get("ttlSecondsAfterFinished"), int) and 0 <= ttl < 2**31:
+        del job["spec"]["ttlSecondsAfterFinished"]
+        job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)
+        if interim_ttl is not None:
+            job["spec"]["ttlSecondsAfterFinished"] = interim_ttl
+    if draft.snapshot.leader.launcher == names.Launcher.DIRECT and can_launch_directly(job):
+        job["spec"]["managedBy"] = names.MANAGED_BY
+    if run.state == RunState.STAGED:
+        pod = job["spec"]["template"]["spec"]
+        gates = pod.get("schedulingGates") or []
+        pod["schedulingGates"] = [*gates, {"name": names.SCHEDULING_GATE}]
+    return job
+
+
+def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -> Json:
+    task, template = draft.metadata, template_of(draft.spec)
+    labels = {
+        names.TASK_LABEL: names.task_label(task.name),
+        names.RUN_LABEL: str(run),
+        names.ATTEMPT_LABEL: str(attempt),
+    }
+
+    pod_metadata = template["spec"]["template"].get("metadata") or {}
+    pod = template["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
+    for kind in ("initContainers", "containers"):
+        if pod.get(kind):
+            pod[kind] = [_container(container, variables) for container in pod[kind]]
+
+    spec = {"podReplacementPolicy": "Failed"} | template["spec"]
+    spec["template"] = spec["template"] | {
+        "metadata": pod_metadata | {"labels": (pod_metadata.get("labels") or {}) | labels},
+        "spec": pod,
+    }
+    if is_single_pod(spec):
+        spec["backoffLimit"] = 0
+
+    metadata = template.get("metadata") or {}
+    owner = owner_reference(task.name, task.uid, controller=not has_namesake(draft))
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {
+            "name": names.job_name(task.name, task.uid, run, attempt),
+            "namespace": task.namespace,
+            "labels": (metadata.get("labels") or {}) | labels,
+            "annotations": dict(metadata.get("annotations") or {}),
+            "ownerReferences": [owner],
+        },
+        "spec": spec,
+    }
+
+
+def _container(container: Json, variables: dict[str, str]) -> Json:
+    # Ours go first, so that the template's own variables can refer to them as $(NAME).
+    env = [{"name": name, "value": value} for name, value in variables.items()]
+    env += [var for var in container.get("env") or () if str(var.get("name")) not in variables]
+    return {"terminationMessagePolicy": "FallbackToLogsOnError"} | container | {"env": env}

@@ -1,0 +1,85 @@
+"""Why an attempt has not started, and when to ask about it again."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from ontick.api.reasons import WaitingReason
+from ontick.core.decision import ReadWarning
+from ontick.core.draft import LONGEST_PAUSE, SECOND, Draft, NeedsAnswersError, Wait, next_try
+from ontick.core.workload import outcome
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
+
+# How long a Job may have no pod, or a pod no container, before Events are asked for the cause.
+_POD_DELAY = timedelta(seconds=1)
+CONTAINER_DELAY = timedelta(seconds=5)
+_NODE_DELAY = timedelta(seconds=15)  # Longer than a crowd waits for the scheduler.
+
+JOB_CONTROLLER_CURE = "if that is common, see the operator's --launcher direct"
+
+
+def pending_cause(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) -> Wait | None:
+    """None while the delay is still a normal one."""
+    if not live:
+        if not draft.reached_or_wake_at(since + (_POD_DELAY if job.touched else LONGEST_PAUSE)):
+            return None
+        if not job.touched:
+            text = f"the Job controller has not reached its Job; {JOB_CONTROLLER_CURE}"
+            return Wait(WaitingReason.JOB_CONTROLLER, text)
+        warning = _require_warning(draft, job, job.uid, since)
+        return Wait(WaitingReason.NO_POD, warning or "its Job has no pod")
+    pod = live[-1]
+    if cause := _cause_in_status(pod):
+        return cause
+    if pod.accepted:
+        if not draft.reached_or_wake_at(since + CONTAINER_DELAY):
+            return None
+        text = _require_warning(draft, job, pod.uid, since) or "its container is being created"
+        return Wait(WaitingReason.CONTAINER_NOT_STARTED, text)
+    if not draft.reached_or_wake_at(since + min(_NODE_DELAY, draft.spec.pending_timeout)):
+        return None
+    if pod.node:
+        return Wait(WaitingReason.NODE_SILENT, f"node {pod.node} has not accepted its pod")
+    text = "no scheduler has placed its pod"
+    if pod.gated:
+        text = "its pod's scheduling gate could not be removed; see the operator's log"
+    return Wait(WaitingReason.POD_NOT_SCHEDULED, text)
+
+
+def explain_running(draft: Draft, pod: Pod, stuck: Sequence[Pod]) -> Wait | None:
+    """What is unusual about an attempt whose `pod` has started, while those in `stuck` have not."""
+    exited = [c.name for c in pod.containers if c.exit_code is not None]
+    remaining = [c.name for c in pod.containers if c.exit_code is None]
+    if cause := next(filter(None, map(_cause_in_status, stuck)), None):
+        return Wait(cause.reason, f"is running, but not all its pods: {cause.text}")
+    if pod.deleted_at:
+        text = f"was disrupted, and waits for pod {pod.name} to end"
+        return Wait(WaitingReason.POD_STOPPING, text)
+    if exited and remaining and not draft.spec.main_container:
+        return Wait(
+            WaitingReason.SIDECAR_RUNNING,
+            f"waits for container {remaining[0]}, although {exited[0]} has exited; "
+            "set mainContainer if that is a sidecar",
+        )
+    return None
+
+
+def _cause_in_status(pod: Pod) -> Wait | None:
+    if pod.unschedulable:
+        text = f"its pod is not scheduled: {pod.unschedulable}"
+        return Wait(WaitingReason.POD_NOT_SCHEDULED, text)
+    cause = outcome.why_not_started(pod)
+    return Wait(WaitingReason.CONTAINER_NOT_STARTED, cause) if cause else None
+
+
+def _require_warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
+    """The cause of a full quota or a volume that does not mount, which only an Event tells.
+
+    Raises NeedsAnswersError when it is time to read the Events again.
+    """
+    reply = draft.snapshot.memory.warnings.get(job.name)
+    if job.name in draft.snapshot.warnings_read:
+        draft.wake_at(max(next_try(reply, since), draft.now + SECOND))
+    elif draft.reached_or_wake_at(next_try(reply, since)):
+        raise NeedsAnswersError(ReadWarning(job.name, uid))
+    return reply.text if reply else None

@@ -1,0 +1,1 @@
+"""Which run starts next, and staging it ahead of its slot."""

@@ -1,0 +1,1 @@
+"""Reading and answering the requests in a task's annotations."""

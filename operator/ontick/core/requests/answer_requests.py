@@ -1,0 +1,125 @@
+"""Answer each request annotation, once.
+
+An answer and its effect are one status write, so neither can exist without the other.
+"""
+
+from typing import assert_never
+
+from ontick.api import limits
+from ontick.api.reasons import (
+    EventReason,
+    RefusalReason,
+    RequestState,
+)
+from ontick.api.status import Answer
+from ontick.core.draft import Draft
+from ontick.core.reports import Notice
+from ontick.core.requests import pause_requests, run_requests
+from ontick.core.requests.request_room import verbs_that_wait
+from ontick.core.requests.request_syntax import (
+    Cancel,
+    CancelBackfill,
+    CancelSkip,
+    Dismiss,
+    RefusedError,
+    Replay,
+    Request,
+    Resume,
+    RunNow,
+    Skip,
+    StartBackfill,
+    Suspend,
+    parse_request,
+    verb_of,
+)
+from ontick.core.runs.requesters import copy_requester, requester_of, who_and_why
+from ontick.core.text import head, sentence
+
+# Matching values takes time. After this many bytes of requests, the next decision carries on.
+_BYTES_PER_DECISION = 1024
+_INHERITED = (
+    "the task already carried this request when the operator first saw it, as after a restore; "
+    "remove it, and ask again under a new token if it is still wanted"
+)
+
+
+def answer_requests(draft: Draft) -> None:
+    status, asked = draft.status, draft.metadata.requests
+    status.requests = [answer for answer in status.requests if answer.token in asked]
+    for answer in status.requests:
+        _ignore_new_value(draft, answer, _shown(asked[answer.token]))
+
+    inherited = bool(draft.first_sight or status.inherited_requests)
+    read, waiting_verbs = 0, verbs_that_wait(draft)
+    for token in sorted(asked.keys() - {answer.token for answer in status.requests}):
+        if len(status.requests) == limits.MAX_REQUESTS or read > _BYTES_PER_DECISION:
+            break
+        verb = verb_of(asked[token])
+        if inherited or verb not in waiting_verbs:
+            status.requests.append(_answer(draft, token, asked[token], inherited=inherited))
+            _report(draft, status.requests[-1])
+            if verb == "backfill" and not inherited:  # It may have counted ten years of slots.
+                break
+            read += len(asked[token].encode())
+            waiting_verbs = verbs_that_wait(draft)
+    status.inherited_requests = True if inherited and len(status.requests) < len(asked) else None
+
+
+def _ignore_new_value(draft: Draft, answer: Answer, value: str) -> None:
+    if value != answer.value and answer.ignored_value is None:
+        message = f"The new value of request {answer.token} is ignored: use a new token"
+        draft.reports.append(Notice(EventReason.REQUEST_REFUSED, message))
+    answer.ignored_value = None if value == answer.value else value
+
+
+def _answer(draft: Draft, token: str, value: str, *, inherited: bool) -> Answer:
+    """Carry out the request or refuse it."""
+    answer = Answer(token=token, value=_shown(value), state=RequestState.ACCEPTED, message="")
+    copy_requester(requester_of(draft.metadata, token), answer)
+    try:
+        if inherited:
+            raise RefusedError(RefusalReason.INHERITED, _INHERITED)
+        answer.message = _carry_out(draft, parse_request(value), answer)
+    except RefusedError as refusal:
+        answer.state, answer.reason = RequestState.REFUSED, refusal.reason
+        answer.message = sentence(str(refusal))
+    return answer
+
+
+def _report(draft: Draft, answer: Answer) -> None:
+    accepted = answer.state == RequestState.ACCEPTED
+    reason = EventReason.REQUEST_ACCEPTED if accepted else EventReason.REQUEST_REFUSED
+    message = f"Request {answer.token} was {answer.state.lower()}"
+    detail = answer.message
+    if asked := who_and_why(answer):
+        detail = f"{head(detail, 200)}; {asked}"
+    draft.reports.append(Notice(reason, message, answer.run, detail=detail))
+
+
+def _shown(value: str) -> str:
+    return head(value, limits.MAX_REQUEST_VALUE)
+
+
+def _carry_out(draft: Draft, request: Request, answer: Answer) -> str:
+    match request:
+        case RunNow():
+            return run_requests.run_now(draft, request, answer)
+        case Cancel():
+            return run_requests.cancel(draft, request, answer)
+        case Replay():
+            return run_requests.replay(draft, request, answer)
+        case Dismiss():
+            return run_requests.dismiss(draft, request, answer)
+        case StartBackfill():
+            return run_requests.start_backfill(draft, request, answer)
+        case CancelBackfill():
+            return run_requests.cancel_backfill(draft)
+        case Suspend():
+            return pause_requests.suspend(draft, request, answer)
+        case Resume():
+            return pause_requests.resume(draft)
+        case Skip():
+            return pause_requests.skip(draft, answer)
+        case CancelSkip():
+            return pause_requests.cancel_skip(draft)
+    assert_never(request)

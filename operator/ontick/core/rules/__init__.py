@@ -1,1 +1,0 @@
-"""The rules that several steps of `decide` share."""

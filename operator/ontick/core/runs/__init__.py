@@ -1,0 +1,1 @@
+"""The life of a run: its attempts, its retries and its end."""

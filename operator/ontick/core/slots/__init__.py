@@ -1,0 +1,1 @@
+"""Which slots are still to run, and counting those that get no run."""

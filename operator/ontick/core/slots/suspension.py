@@ -1,0 +1,44 @@
+"""Following a suspension, whether the spec or a request asked for it."""
+
+from datetime import datetime
+
+from ontick.api.reasons import SkipReason
+from ontick.api.spec import CatchUp
+from ontick.api.status import Requested
+from ontick.core.draft import TICK, Draft
+from ontick.core.slots.skipped_slots import skip_slots_until
+
+
+def note_suspension(draft: Draft) -> None:
+    """Record that the task is suspended, and wake up when a timed suspension ends."""
+    status = draft.status
+    if draft.paused:
+        status.observed_suspend, status.suspension_ended_at = True, None
+    elif status.observed_suspend and not status.suspension_ended_at:
+        status.suspension_ended_at = _last_instant(draft)
+    in_spec = draft.spec.suspend or draft.spec.cancel
+    status.spec_suspension = (status.spec_suspension or Requested()) if in_spec else None
+    if status.suspended_until and status.suspended_until > draft.now:
+        draft.wake_to_launch_at(status.suspended_until)
+    else:
+        status.suspended_until = status.suspension = None
+
+
+def _last_instant(draft: Draft) -> datetime:
+    """A timed suspension ends on time even if no operator runs then, and a slot at its end runs."""
+    before = draft.snapshot.task.status
+    if before.suspended_until and not before.spec_suspension:
+        return min(draft.now, before.suspended_until - TICK)
+    return draft.now
+
+
+def follow_resumption(draft: Draft) -> None:
+    """Once no suspension is left, count its slots as skipped. `note_suspension` goes first."""
+    status, last = draft.status, draft.status.suspension_ended_at
+    if not last or draft.trigger_error or draft.awaits_cron_job:
+        return
+    status.observed_suspend = status.suspension_ended_at = status.staged_for = None
+    if draft.schedule and draft.spec.catch_up != CatchUp.ALL and not draft.awaits_run_end:
+        until = draft.slots_due_by(last + draft.jitter)  # Also those that wait out their jitter.
+        skip_slots_until(draft, draft.schedule, until, SkipReason.SUSPENDED)
+        status.scheduled_since = max(last, status.scheduled_since or last)
