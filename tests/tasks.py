@@ -10,6 +10,7 @@ IMAGE = "busybox:local"
 MISSING_IMAGE = "busybox:missing"
 # A container's first process gets SIGTERM only if it asks for it.
 UNTIL_STOPPED = "trap 'exit 143' TERM; echo working; sleep 600 & wait"
+LOG_AS_MESSAGE = {"terminationMessagePolicy": "FallbackToLogsOnError"}
 
 
 def shell(script):

@@ -203,7 +203,6 @@ def test_cronjobs_exported_from_a_cluster_become_tasks_that_it_accepts(
         {"name": "rates", "namespace": namespace},
     ]
     assert "status:" not in converted
-    assert "terminationMessagePolicy" not in converted
     cluster.kubectl("apply", "-f-", stdin=converted)
     for name in ("invoices", "rates"):
         cluster.kubectl("wait", "-n", namespace, "--for=condition=Ready", f"stask/{name}")

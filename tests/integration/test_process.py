@@ -97,7 +97,9 @@ def test_logs_carry_task_run_and_attempt_and_never_a_value_of_the_environment(
 ):
     operator = start_operator("--log-format=json", "--log-level=debug")
     env = [{"name": "PASSWORD", "value": "hunter2"}]
-    leaky = new_task(**shell("echo $PASSWORD; exit 1"), env=env, retry={"maxAttempts": 1})
+    leaky = new_task(
+        **shell("echo $PASSWORD >/dev/termination-log; exit 1"), env=env, retry={"maxAttempts": 1}
+    )
     quoted = container("work", "true", env=[{"name": "PASSWORD=hunter2", "value": "hunter2"}])
     assert "hunter2" in new_task("refused", **template(quoted)).phase("Stalled")["message"]
     assert "hunter2" in leaky.event("DeadLetter")["message"]

@@ -43,6 +43,13 @@ def test_the_job_gets_the_templates_metadata_and_never_the_tasks(operator, new_t
     assert "is forced to" in task.event("TemplateOverridden")["message"]
 
 
+def test_a_job_whose_template_has_no_labels_gets_those_of_its_pod(operator, new_task):
+    spec = template(WORK)
+    spec["jobTemplate"]["spec"]["template"]["metadata"] = {"labels": {"team": "billing"}}
+    (job,) = wait_for(new_task(**spec).jobs, "its Job")
+    assert job["metadata"]["labels"]["team"] == "billing"
+
+
 def test_the_operator_writes_only_the_status(node, operator, new_task):
     task = new_task(metadata={"labels": {"team": "billing"}})
     task.phase("Completed")

@@ -6,7 +6,16 @@ import yaml
 
 from devtools.cluster.mounts import with_host_path
 from devtools.cluster.waiting import wait_for
-from tests.tasks import IMAGE, UNTIL_STOPPED, container, reasons, shell, template, time_of
+from tests.tasks import (
+    IMAGE,
+    LOG_AS_MESSAGE,
+    UNTIL_STOPPED,
+    container,
+    reasons,
+    shell,
+    template,
+    time_of,
+)
 
 ONCE = {"maxAttempts": 1}
 
@@ -38,7 +47,7 @@ def test_a_failing_run_keeps_its_evidence_and_can_be_replayed(
     cluster, namespace, node, operator, new_task
 ):
     script = '[ "$ONTICK_ATTEMPT" = 3 ] || { echo "no table $ONTICK_ATTEMPT"; exit 3; }'
-    task = new_task(**shell(script), retry={"maxAttempts": 2, "delay": "0s"})
+    task = new_task(**shell(script), **LOG_AS_MESSAGE, retry={"maxAttempts": 2, "delay": "0s"})
     (run,) = task.phase("Failed")["deadLetters"]
 
     evidence = [(a["reason"], a["exitCode"], a["message"]) for a in run["attempts"]]
@@ -51,6 +60,13 @@ def test_a_failing_run_keeps_its_evidence_and_can_be_replayed(
     assert status["deadLetters"] == []
 
 
+def test_what_a_failing_job_prints_stays_out_of_the_status_and_the_events(node, operator, new_task):
+    task = new_task(**shell("echo hunter2; exit 3"), retry=ONCE)
+    status = task.phase("Failed")
+    assert status["deadLetters"][0]["attempts"][0]["exitCode"] == 3
+    assert "hunter2" not in str(status) + str(task.event("DeadLetter"))
+
+
 def test_a_command_that_does_not_exist_is_an_error(node, operator, new_task):
     task = new_task(image=IMAGE, command=["no-such-program"], retry={"fatalExitCodes": [128]})
     (run,) = task.phase("Failed")["deadLetters"]
@@ -59,7 +75,7 @@ def test_a_command_that_does_not_exist_is_an_error(node, operator, new_task):
 
 
 def test_a_failing_init_container_gives_its_exit_code(node, operator, new_task):
-    init = [container("prepare", "echo no schema; exit 7")]
+    init = [container("prepare", "echo no schema; exit 7", **LOG_AS_MESSAGE)]
     task = new_task(**template(container("work", "true"), initContainers=init), retry=ONCE)
     (attempt,) = task.phase("Failed")["deadLetters"][0]["attempts"]
     assert (attempt["reason"], attempt["exitCode"], attempt["message"]) == ("Error", 7, "no schema")

@@ -4,13 +4,15 @@ import pytest
 
 from devtools.cluster.mounts import with_host_path
 from devtools.cluster.waiting import wait_for
-from tests.tasks import UNTIL_STOPPED, container, from_now, reasons, shell, template
+from tests.tasks import LOG_AS_MESSAGE, UNTIL_STOPPED, container, from_now, reasons, shell, template
 
 
 def test_a_timed_out_attempt_is_stopped_and_its_logs_stay_readable(
     cluster, namespace, node, operator, new_task
 ):
-    task = new_task(**shell(UNTIL_STOPPED), attemptTimeout="2s", retry={"maxAttempts": 1})
+    task = new_task(
+        **shell(UNTIL_STOPPED), **LOG_AS_MESSAGE, attemptTimeout="2s", retry={"maxAttempts": 1}
+    )
     (attempt,) = task.phase("Failed")["deadLetters"][0]["attempts"]
 
     assert (attempt["reason"], attempt["exitCode"]) == ("TimedOut", 143)

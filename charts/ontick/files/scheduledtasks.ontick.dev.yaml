@@ -271,6 +271,15 @@ spec:
                 description: 'With image: the container''s security context.'
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              terminationMessagePolicy:
+                type: string
+                description: 'With image: FallbackToLogsOnError copies the end of a failed container''s
+                  log into the status and into Events, where people can read it who may not read logs.'
+                nullable: true
+                maxLength: 63
+                x-kubernetes-validations:
+                - rule: self in ['File', 'FallbackToLogsOnError']
+                  message: 'supported values: "File", "FallbackToLogsOnError"'
               serviceAccountName:
                 type: string
                 description: 'With image: the pod''s service account.'
@@ -619,16 +628,17 @@ spec:
               rule: '!has(self.trigger) || has(self.cronJobRef) || has(self.trigger.cron) || has(self.trigger.every)
                 || has(self.trigger.afterEachRun) || has(self.trigger.at) || has(self.trigger.onceAfter)
                 || has(self.trigger.afterTask)'
-            - message: command, args, env, envFrom, resources, securityContext, serviceAccountName, imagePullSecrets
-                go with image; with cronJobRef, set them in the CronJob
+            - message: command, args, env, envFrom, resources, securityContext, terminationMessagePolicy,
+                serviceAccountName, imagePullSecrets go with image; with cronJobRef, set them in the CronJob
               rule: '!has(self.cronJobRef) || !(has(self.command) || has(self.args) || has(self.env) ||
-                has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.serviceAccountName)
-                || has(self.imagePullSecrets))'
-            - message: command, args, env, envFrom, resources, securityContext, serviceAccountName, imagePullSecrets
-                go with image; with jobTemplate, set them inside it
+                has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.terminationMessagePolicy)
+                || has(self.serviceAccountName) || has(self.imagePullSecrets))'
+            - message: command, args, env, envFrom, resources, securityContext, terminationMessagePolicy,
+                serviceAccountName, imagePullSecrets go with image; with jobTemplate, set them inside
+                it
               rule: '!has(self.jobTemplate) || !(has(self.command) || has(self.args) || has(self.env)
-                || has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.serviceAccountName)
-                || has(self.imagePullSecrets))'
+                || has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.terminationMessagePolicy)
+                || has(self.serviceAccountName) || has(self.imagePullSecrets))'
             - message: 'onFailure: Hold needs a deadLetterLimit of 1 or more'
               rule: self.onFailure != 'Hold' || self.deadLetterLimit > 0
             description: What to run, when, and what if it fails.
@@ -975,7 +985,7 @@ spec:
                           message:
                             maxLength: 1024
                             type: string
-                            description: The end of the container's message, or what else ended it.
+                            description: The container's termination message, or what else ended it.
                           startTime:
                             format: date-time
                             maxLength: 40
@@ -1136,7 +1146,7 @@ spec:
                           message:
                             maxLength: 1024
                             type: string
-                            description: The end of the container's message, or what else ended it.
+                            description: The container's termination message, or what else ended it.
                           startTime:
                             format: date-time
                             maxLength: 40
@@ -1297,7 +1307,7 @@ spec:
                           message:
                             maxLength: 1024
                             type: string
-                            description: The end of the container's message, or what else ended it.
+                            description: The container's termination message, or what else ended it.
                           startTime:
                             format: date-time
                             maxLength: 40

@@ -21,6 +21,7 @@ IMAGE_COMPANIONS = (
     "envFrom",
     "resources",
     "securityContext",
+    "terminationMessagePolicy",
     "serviceAccountName",
     "imagePullSecrets",
 )
@@ -74,6 +75,11 @@ class OnExcept(StrEnum):
     SKIP = "Skip"
     PREVIOUS_WEEKDAY = "PreviousWeekday"
     NEXT_WEEKDAY = "NextWeekday"
+
+
+class TerminationMessagePolicy(StrEnum):
+    FILE = "File"
+    FALLBACK_TO_LOGS_ON_ERROR = "FallbackToLogsOnError"
 
 
 class KeepFailedJobs(StrEnum):
@@ -334,6 +340,10 @@ class TaskSpec(RuledModel):
     env_from: list[Json] | None = _companion("ConfigMaps and Secrets to take variables from.")
     resources: Json | None = _companion("the container's requests and limits.")
     security_context: Json | None = _companion("the container's security context.")
+    termination_message_policy: TerminationMessagePolicy | None = _companion(
+        "FallbackToLogsOnError copies the end of a failed container's log into the status and "
+        "into Events, where people can read it who may not read logs."
+    )
     service_account_name: str | None = _companion("the pod's service account.")
     image_pull_secrets: list[SecretName] | None = _companion("Secrets for pulling the image.")
     job_template: Json | None = Field(

@@ -58,7 +58,7 @@ class Attempt(OpenModel):
     )
     exit_code: int | None = Field(default=None, description="The container's exit code.")
     message: Message | None = Field(
-        default=None, description="The end of the container's message, or what else ended it."
+        default=None, description="The container's termination message, or what else ended it."
     )
     start_time: Instant | None = Field(
         default=None, description="When the attempt was claimed. Unset while it is staged."

@@ -44,7 +44,7 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
         # A CronJob has a failed Job only for a run that failed, and alerts rely on that.
         "keepFailedJobs": "Last",
     }
-    template = _template(spec, live=bool(metadata.get("uid")))
+    template = _template(spec)
     fields |= take_retries(template["spec"], notes) | {"jobTemplate": template}
     if fields["retry"]["maxAttempts"] > 1:
         notes.append(
@@ -87,7 +87,7 @@ def follow(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = None
 
 def followed_template(spec: CronJobSpec) -> Json:
     """A live CronJob's Job template, without the retries that are now the task's to make."""
-    template = _template(spec, live=True)
+    template = _template(spec)
     take_retries(template["spec"], [])
     metadata = template.get("metadata") or {}
     copied = {field: metadata[field] for field in ("labels", "annotations") if field in metadata}
@@ -135,7 +135,7 @@ def _dead_letter_notes(limit: int) -> list[str]:
     ]
 
 
-def _template(spec: CronJobSpec, *, live: bool) -> Json:
+def _template(spec: CronJobSpec) -> Json:
     template: Json = json.loads(json.dumps(spec.job_template))  # A copy that shares no part.
     job = template.get("spec") or {}
     if not ((job.get("template") or {}).get("spec") or {}).get("containers"):
@@ -146,16 +146,7 @@ def _template(spec: CronJobSpec, *, live: bool) -> Json:
         (holder.get("metadata") or {}).pop("creationTimestamp", None)
         if not holder.get("metadata"):
             holder.pop("metadata", None)
-    if live:
-        _drop_default_message_policy(job["template"]["spec"])
     return template
-
-
-def _drop_default_message_policy(pod: Json) -> None:
-    """The API server writes this in, and it would keep the end of the log out of a dead letter."""
-    for container in (*pod["containers"], *(pod.get("initContainers") or ())):
-        if container and container.get("terminationMessagePolicy") == "File":
-            del container["terminationMessagePolicy"]
 
 
 def _declared(metadata: Json) -> Json:

@@ -101,7 +101,8 @@ def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -
         "metadata": {
             "name": names.job_name(task.name, task.uid, run, attempt),
             "namespace": task.namespace,
-            "labels": (metadata.get("labels") or {}) | labels,
+            # Kubernetes gives a Job without labels those of its pod. Ours would prevent that.
+            "labels": (metadata.get("labels") or pod_metadata.get("labels") or {}) | labels,
             "annotations": dict(metadata.get("annotations") or {}),
             "ownerReferences": [owner],
         },
@@ -113,4 +114,4 @@ def _container(container: Json, variables: dict[str, str]) -> Json:
     # Ours go first, so that the template's own variables can refer to them as $(NAME).
     env = [{"name": name, "value": value} for name, value in variables.items()]
     env += [var for var in container.get("env") or () if str(var.get("name")) not in variables]
-    return {"terminationMessagePolicy": "FallbackToLogsOnError"} | container | {"env": env}
+    return container | {"env": env}

@@ -2,19 +2,21 @@
 
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+
 from ontick.api.model import Json
 from ontick.api.names import DEFAULT_CONTAINER, MANAGED_BY
-from ontick.api.spec import ConcurrencyPolicy, TaskSpec
+from ontick.api.spec import IMAGE_COMPANIONS, ConcurrencyPolicy, TaskSpec
 
 INTERIM_TTLS = (365 * 86400, 30 * 86400, 7 * 86400, 86400, 3600, 600)
 """What a Job's TTL may be until its outcome is recorded, if a policy requires one. Best first."""
 
-_CONTAINER_FIELDS = {"image", "command", "args", "env", "env_from", "resources", "security_context"}
 _DEFAULT_GRACE_SECONDS = 30
 # Every decision checks the template, so its size is bounded.
 _MOST_CONTAINERS, _MOST_ENTRIES = 200, 10_000
 _KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _POD_FIELDS = {"service_account_name", "image_pull_secrets"}
+_CONTAINER_FIELDS = {"image", *map(to_snake, IMAGE_COMPANIONS)} - _POD_FIELDS
 
 # The parts of a template that ontick reads or adds to. The API server checks all the rest.
 _METADATA: Json = {"labels": {}, "annotations": {}}
