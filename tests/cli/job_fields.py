@@ -6,9 +6,9 @@ from pathlib import Path
 
 from kubernetes.aio import client
 
-import ontick.cli.manifests
+import ontick.manifests.checks
 
-FILE = Path(ontick.cli.manifests.__file__).with_name("job_fields.json")
+FILE = Path(ontick.manifests.checks.__file__).with_name("job_fields.json")
 # The client calls these strings, but they may be numbers too.
 QUANTITIES = {"limits", "requests", "overhead", "sizeLimit", "divisor"}
 SCALARS = {"str": "str", "int": "int", "bool": "bool", "datetime": "str", "object": "any"}

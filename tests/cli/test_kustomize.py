@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from devtools.cluster.tools import tool
-from ontick.cli.kustomize.component import component_files
+from ontick.manifests.kustomize.component import component_files
 from tests.cli.manifests import DATA, cronjob, task
 
 COMPONENT = Path(__file__).parents[2] / "contrib/kustomize"

@@ -49,7 +49,7 @@ def test_colour_is_only_for_a_terminal(offline):
 def test_offline_commands_do_not_load_the_kubernetes_client(offline):
     traced = replace(offline, env=offline.env | {"PYTHONPROFILEIMPORTTIME": "1"})
     imports = traced("timeline", "-f", DATA / "tasks.yaml").stderr
-    assert "ontick.cli.manifests.tasks" in imports
+    assert "ontick.manifests.checks.tasks" in imports
     assert "kubernetes" not in imports
 
 

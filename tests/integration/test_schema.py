@@ -8,7 +8,7 @@ import pytest
 from ontick.api.crd import crd, crd_yaml
 from ontick.api.spec import TaskSpec
 from ontick.cli.clock import local_now
-from ontick.cli.manifests.tasks import check_task
+from ontick.manifests.checks.tasks import check_task
 
 
 def apply(cluster, namespace, spec, *flags):

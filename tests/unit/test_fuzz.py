@@ -18,11 +18,11 @@ from pydantic import ValidationError
 from ontick.api.scalars import parse_duration
 from ontick.api.spec import Trigger
 from ontick.api.status import TaskStatus
-from ontick.cli.manifests import dialect
-from ontick.cli.manifests.documents import Reader
-from ontick.cli.manifests.sources import SourceError
-from ontick.cli.manifests.tasks import check_task
 from ontick.core.schedule import TriggerError, schedule_of
+from ontick.manifests import kubectl_yaml
+from ontick.manifests.checks.tasks import check_task
+from ontick.manifests.documents import Reader
+from ontick.manifests.sources import SourceError
 from ontick.views.schedule_words import in_words
 from tests.unit.world import World
 
@@ -216,4 +216,4 @@ WORDS = mangled("no", "1_0", "0o7", "1e3", "~", "<<", "=", "12:30", "2027-01-01"
 @fuzz
 @given(st.dictionaries(WORDS, st.lists(SCALARS | WORDS, max_size=3), max_size=3))
 def test_what_is_written_as_yaml_reads_back_the_same(value):
-    assert dialect.load(dialect.dump(value)) == value
+    assert kubectl_yaml.load(kubectl_yaml.dump(value)) == value

@@ -10,6 +10,7 @@ import click
 from ontick import __version__
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.kube.errors import KubeError
+from ontick.manifests.faults import ManifestError
 
 # Each is the `command` of the module of that name in `commands`, imported only when it is used.
 SECTIONS = {
@@ -55,7 +56,7 @@ class _Ontick(click.Group):
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()
-        except KubeError as error:
+        except (KubeError, ManifestError) as error:
             raise CommandError(str(error)) from None
         except (KeyboardInterrupt, click.Abort):
             raise CommandError("interrupted", ExitCode.INTERRUPTED) from None

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from ontick.cli.kustomize.component import add_component
-from ontick.cli.manifests.changes import Changes
+from ontick.manifests.converting.changes import Changes
+from ontick.manifests.kustomize.component import add_component
 
 
 @click.command("component")

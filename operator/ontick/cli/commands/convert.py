@@ -10,21 +10,22 @@ import click
 
 from ontick.api.model import Json
 from ontick.cli import options
+from ontick.cli.clock import local_now
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.kustomize.building import find_kustomize
-from ontick.cli.kustomize.editing import Editor
-from ontick.cli.kustomize.folder import FolderConversion
-from ontick.cli.kustomize.tree import kustomization_file
-from ontick.cli.manifests.changes import Changes
-from ontick.cli.manifests.converting import DocumentConverter
-from ontick.cli.manifests.cronjobs import Converter
-from ontick.cli.manifests.documents import Document, Reader
-from ontick.cli.manifests.findings import Fault, Finding
-from ontick.cli.manifests.rewriting import Rewrite, rewrite_file
-from ontick.cli.manifests.sources import STDIN, files_in, read_text
 from ontick.cli.terminal.lines import remark, say
-from ontick.cli.terminal.notes import print_notes
+from ontick.cli.terminal.notes import print_fault, print_notes
 from ontick.cli.terminal.structured import print_as
+from ontick.manifests.converting.changes import Changes
+from ontick.manifests.converting.cronjobs import Converter
+from ontick.manifests.converting.documents import DocumentConverter
+from ontick.manifests.converting.rewriting import Rewrite, rewrite_file
+from ontick.manifests.documents import Document, Reader
+from ontick.manifests.faults import Fault, FileFault
+from ontick.manifests.kustomize.building import find_kustomize
+from ontick.manifests.kustomize.editing import Editor
+from ontick.manifests.kustomize.folder import FolderConversion
+from ontick.manifests.kustomize.tree import kustomization_file
+from ontick.manifests.sources import STDIN, files_in, read_text
 from ontick.views.words import counted
 
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -86,7 +87,7 @@ def command(
     if in_place and "-" in filenames + words:
         raise click.UsageError("--in-place needs files, not standard input")
 
-    converter = Converter(time_zone.key if time_zone else None, follow)
+    converter = Converter(local_now(), time_zone.key if time_zone else None, follow)
     if folder:
         resources = DocumentConverter(converter, Reader(()), complete=False)
         editor = Editor(folder, component or folder / "components/ontick", resources)
@@ -126,14 +127,14 @@ def _convert_files(converter: DocumentConverter, in_place: bool, output: str | N
     _show_notes(converter.notes)
 
 
-def _kustomizations_beside(paths: Iterable[str], in_place: bool) -> list[Finding]:
+def _kustomizations_beside(paths: Iterable[str], in_place: bool) -> list[FileFault]:
     message = (
         "Kustomize's patches, names and labels would miss a converted file; "
         "convert the folder that holds the bases and overlays, with `ontick convert -k`"
     )
     folders = dict.fromkeys(Path(file).parent for file, _ in files_in(paths) if file != STDIN)
     found = filter(None, map(kustomization_file, folders))
-    return [Finding(str(file), None, Fault((), message, warning=not in_place)) for file in found]
+    return [FileFault(str(file), None, Fault((), message, warning=not in_place)) for file in found]
 
 
 def _print(documents: Iterable[tuple[Document, Rewrite | None]], output: str | None) -> None:
@@ -170,7 +171,7 @@ def _save(changes: Changes) -> None:
 def _show_findings(reader: Reader, in_place: bool) -> None:
     """Exits if one is an error."""
     for finding in dict.fromkeys(reader.findings):
-        finding.show(err=True)
+        print_fault(finding, err=True)
     if reader.failed:
         if in_place:
             remark("No file was changed.")

@@ -14,8 +14,8 @@ from ontick.api.scalars import format_duration, format_instant
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.cli import options
 from ontick.cli.clock import local_now
+from ontick.cli.declared_tasks import DeclaredTask, declared_tasks
 from ontick.cli.errors import CommandError
-from ontick.cli.manifests.tasks import DeclaredTask, declared_tasks
 from ontick.cli.terminal.lines import say, table
 from ontick.cli.terminal.structured import print_as
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of

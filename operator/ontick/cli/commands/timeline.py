@@ -15,8 +15,8 @@ from ontick.cli import options
 from ontick.cli.clock import local_now
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Target, connect, read_tasks
+from ontick.cli.declared_tasks import declared_tasks
 from ontick.cli.errors import CommandError
-from ontick.cli.manifests.tasks import declared_tasks
 from ontick.cli.terminal.chart import column_chart
 from ontick.cli.terminal.lines import console, say, table
 from ontick.cli.terminal.structured import print_as

@@ -10,15 +10,16 @@ import click
 from ontick.cli import options
 from ontick.cli.clock import local_now
 from ontick.cli.errors import ExitCode
-from ontick.cli.manifests.chain_check import ChainCheck
-from ontick.cli.manifests.documents import Manifest, Reader
-from ontick.cli.manifests.findings import Fault, Finding
-from ontick.cli.manifests.followed import FollowedCronJobs
-from ontick.cli.manifests.placeholders import is_excused
-from ontick.cli.manifests.references import NameCheck
-from ontick.cli.manifests.tasks import check_task, is_task
 from ontick.cli.terminal.lines import say
+from ontick.cli.terminal.notes import print_fault
 from ontick.cli.terminal.structured import print_as
+from ontick.manifests.checks.chains import ChainCheck
+from ontick.manifests.checks.followed import FollowedCronJobs
+from ontick.manifests.checks.references import NameCheck
+from ontick.manifests.checks.tasks import check_task, is_task
+from ontick.manifests.documents import Manifest, Reader
+from ontick.manifests.faults import Fault, FileFault
+from ontick.manifests.placeholders import is_excused
 from ontick.views.words import counted
 
 _UNCHECKED = "has a placeholder, so it is not checked; fill it in before you apply the file"
@@ -44,13 +45,13 @@ def command(
     tasks = _check_all(reader, local_now())
     if not tasks and not reader.findings:
         nothing = Fault((), "holds no ScheduledTask", warning=True)
-        reader.findings.append(Finding(" ".join(reader.paths), None, nothing))
+        reader.findings.append(FileFault(" ".join(reader.paths), None, nothing))
     findings = sorted(reader.findings, key=lambda finding: (finding.file, finding.line or 0))
     if output:
         print_as(output, [finding.to_json() for finding in findings])
     else:
         for finding in findings:
-            finding.show(err=False)
+            print_fault(finding, err=False)
         warnings = sum(finding.fault.warning for finding in findings)
         say(
             f"{counted(tasks, 'task')} in {counted(reader.files, 'file')}: ",

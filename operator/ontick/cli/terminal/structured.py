@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ontick.cli.manifests.dialect import dump
+from ontick.manifests.kubectl_yaml import dump
 
 
 def print_as(output: str, value: Any) -> None:

@@ -1,1 +1,0 @@
-"""Reading manifests as kubectl does, finding their faults, and rewriting them."""

@@ -1,0 +1,1 @@
+"""FileFault the faults of a task's manifest, without a cluster."""

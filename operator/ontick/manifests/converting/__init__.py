@@ -1,0 +1,1 @@
+"""Turning the CronJobs in files into tasks, and writing the files back."""
