@@ -497,6 +497,13 @@ spec:
                     description: The longest that a run should take, retries included. A run that takes
                       longer is reported, and not stopped.
                     nullable: true
+                  failuresInARow:
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                    description: How many runs in a row must fail before the task has the problem Failing.
+                      By default 1.
+                    nullable: true
                 type: object
                 description: How often the task must succeed, and how fast. The condition MeetsExpectations
                   shows whether it does.
@@ -668,6 +675,47 @@ spec:
                 maxLength: 1024
                 type: string
                 description: What the task waits for, or what is wrong.
+              problems:
+                items:
+                  properties:
+                    type:
+                      description: What is wrong. Overdue is never in a status.
+                      enum:
+                      - Overdue
+                      - Stalled
+                      - CannotStart
+                      - Failing
+                      - MissingSlots
+                      - Late
+                      - NoRecentSuccess
+                      - RunTooLong
+                      type: string
+                    reason:
+                      description: The cause, as one word for programs.
+                      maxLength: 63
+                      type: string
+                    since:
+                      description: When it began. This stays the same until it ends.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    run:
+                      type: integer
+                      description: The id of the run that it concerns.
+                    message:
+                      description: The cause, for people. It holds no text from a log.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - type
+                  - reason
+                  - since
+                  - message
+                  type: object
+                maxItems: 8
+                type: array
+                description: What is wrong with the task, the most urgent first. At most one of each type.
+                  Absent when all is well.
               waitingReason:
                 description: What the task waits for, as one word for programs. Unset while it runs normally
                   or waits only for its next slot.
@@ -1498,6 +1546,19 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              nextUpdateTime:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: The operator changes this status by then. Set while the task has work under
+                  way or waiting. If it passes, no operator is at work.
+              cronJobAnnotations:
+                maxProperties: 3
+                type: object
+                description: The owner, runbook and description of the CronJob that the task follows.
+                additionalProperties:
+                  maxLength: 1024
+                  type: string
               lastRunID:
                 type: integer
                 description: The highest run id given out.

@@ -23,6 +23,12 @@ HELD_TTL_ANNOTATION = "ontick.dev/ttl-seconds-after-finished"
 STOPPED_AT_ANNOTATION = "ontick.dev/stopped-at"
 PARAMETERS_ANNOTATION = "ontick.dev/parameters"
 
+OWNER_ANNOTATION = "ontick.dev/owner"
+RUNBOOK_ANNOTATION = "ontick.dev/runbook"
+DESCRIPTION_ANNOTATION = "kubernetes.io/description"
+ABOUT_ANNOTATIONS = (OWNER_ANNOTATION, RUNBOOK_ANNOTATION, DESCRIPTION_ANNOTATION)
+"""What people write about a task, or about its CronJob, for whoever is on call."""
+
 MIGRATED_FROM_ANNOTATION = "ontick.dev/migrated-from"
 CRON_JOB_MARK_ANNOTATION = "ontick.dev/last-slot"
 REQUEST_PREFIX = "request.ontick.dev/"

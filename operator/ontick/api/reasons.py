@@ -166,6 +166,20 @@ class ConditionType(StrEnum):
     MEETS_EXPECTATIONS = "MeetsExpectations"
 
 
+class ProblemType(StrEnum):
+    """What can be wrong with a task, the most urgent first."""
+
+    OVERDUE = "Overdue"
+    """No operator is at work. So it is never in a status: readers find it by the clock."""
+    STALLED = "Stalled"
+    CANNOT_START = "CannotStart"
+    FAILING = "Failing"
+    MISSING_SLOTS = "MissingSlots"
+    LATE = "Late"
+    NO_RECENT_SUCCESS = "NoRecentSuccess"
+    RUN_TOO_LONG = "RunTooLong"
+
+
 class ExpectationReason(StrEnum):
     AS_EXPECTED = "AsExpected"
     NO_RECENT_SUCCESS = "NoRecentSuccess"

@@ -251,6 +251,13 @@ class Expect(Model):
         description="The longest that a run should take, retries included. A run that takes "
         "longer is reported, and not stopped.",
     )
+    failures_in_a_row: int | None = Field(
+        default=None,
+        ge=1,
+        le=1000,
+        description="How many runs in a row must fail before the task has the problem Failing. "
+        "By default 1.",
+    )
 
 
 class EnvVar(Model):

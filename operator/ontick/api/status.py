@@ -9,10 +9,12 @@ from ontick.api import limits
 from ontick.api.advances import Advances, UpstreamStatus
 from ontick.api.handover import Handover
 from ontick.api.model import OpenModel
+from ontick.api.names import ABOUT_ANNOTATIONS
 from ontick.api.reasons import (
     AttemptReason,
     ConditionType,
     Phase,
+    ProblemType,
     RefusalReason,
     RequestState,
     RunOrigin,
@@ -181,6 +183,14 @@ class Condition(OpenModel):
     observed_generation: int = Field(description="The generation that it describes.")
 
 
+class Problem(OpenModel):
+    type: ProblemType = Field(description="What is wrong. Overdue is never in a status.")
+    reason: Name = Field(description="The cause, as one word for programs.")
+    since: Instant = Field(description="When it began. This stays the same until it ends.")
+    run: int | None = Field(default=None, description="The id of the run that it concerns.")
+    message: Message = Field(description="The cause, for people. It holds no text from a log.")
+
+
 class TaskStatus(OpenModel):
     observed_generation: int = Field(
         default=UNSEEN,
@@ -189,6 +199,12 @@ class TaskStatus(OpenModel):
     phase: Phase | None = Field(default=None, description="What the task is doing, in one word.")
     message: Message | None = Field(
         default=None, description="What the task waits for, or what is wrong."
+    )
+    problems: list[Problem] | None = Field(
+        default=None,
+        max_length=len(ProblemType),
+        description="What is wrong with the task, the most urgent first. At most one of each "
+        "type. Absent when all is well.",
     )
     waiting_reason: WaitingReason | None = Field(
         default=None,
@@ -281,6 +297,16 @@ class TaskStatus(OpenModel):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
 
+    next_update_time: Instant | None = Field(
+        default=None,
+        description="The operator changes this status by then. Set while the task has work under "
+        "way or waiting. If it passes, no operator is at work.",
+    )
+    cron_job_annotations: dict[str, Message] | None = Field(
+        default=None,
+        max_length=len(ABOUT_ANNOTATIONS),
+        description="The owner, runbook and description of the CronJob that the task follows.",
+    )
     last_run_id: int | None = Field(
         default=None, alias="lastRunID", description="The highest run id given out."
     )
