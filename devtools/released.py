@@ -6,7 +6,8 @@ from pathlib import Path
 from devtools.cluster.errors import SetupError
 from devtools.cluster.tools import cached
 
-COMMIT = "7967269bec00588e1e5fda7609d71f69a9ceee4e"
+VERSION = "0.2.0"
+COMMIT = "d782fd777b583951b843727441557153a5d79a6d"
 _ROOT = Path(__file__).parents[1]
 
 

@@ -17,7 +17,8 @@ from pydantic import BaseModel
 import ontick
 from ontick.cli.main import main
 
-PUBLIC = ("ontick.api", "ontick.core.schedule", "ontick.core.decide", "ontick.cli.main")
+# `ontick.core` is private, but the docs of 0.2.0 named these two modules, so their names stay.
+PUBLIC = ("ontick.api", "ontick.cli.main", "ontick.core.schedule", "ontick.core.decide")
 
 
 def commands():

@@ -1,19 +1,20 @@
-"""Write the stored sample of released tasks again: `python -m tests.upgrade.record`."""
+"""Store a sample of the tasks that the release writes: `python -m tests.upgrade.record`."""
 
 import json
 import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
+from devtools.released import VERSION
 from tests.upgrade.scene import released_scene
 
-SAMPLE = Path(__file__).parents[1] / "unit/data/released-tasks.jsonl"
+SAMPLE = Path(__file__).parents[1] / f"unit/data/released/{VERSION}.jsonl"
 
 if __name__ == "__main__":
     with released_scene() as scene:
         scene.operator.stop()
         lines = [json.dumps({"kind": "Recording", "time": datetime.now(UTC).isoformat()})]
-        for kind in ("ScheduledTask", "Job", "Pod"):
+        for kind in ("ScheduledTask", "CronJob", "Job", "Pod"):
             for obj in scene.cluster.list(kind, "default"):
                 del obj["metadata"]["managedFields"]
                 lines.append(json.dumps({"kind": kind} | obj, separators=(",", ":")))

@@ -13,6 +13,8 @@ from devtools.cluster.scratch import scratch_directory
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
 from devtools.released import released_chart, released_env
+from tests.cli.manifests import job_template
+from tests.cron_jobs import CronJob
 from tests.tasks import Task, from_now, shell
 
 POOL = "database"
@@ -32,10 +34,20 @@ class Scene:
 
     def add(self, name, script="true", **spec):
         """Each container notes its start. It may wait for `let_go()`, or fail until then."""
-        note = "$ONTICK_TASK $ONTICK_RUN_ID $ONTICK_ATTEMPT $ONTICK_IDEMPOTENCY_KEY"
-        whole = f'cd {self.folder}; echo "{note}" >> starts; {script}'
-        self.tasks[name] = Task(self.cluster, "default", name, **shell(whole), **spec)
+        self.tasks[name] = Task(self.cluster, "default", name, **self._work(script), **spec)
         return self.tasks[name]
+
+    def add_follower(self, name, script):
+        """An hourly CronJob that is suspended, and its task. The first slot is in a few seconds."""
+        work = job_template(command=self._work(script)["command"])
+        cron_job = CronJob(self.cluster, "default", name, schedule="@every 1h", jobTemplate=work)
+        cron_job.set_last_slot(from_now(8 - 3600))
+        self.tasks[name] = cron_job.follow()
+        return self.tasks[name]
+
+    def _work(self, script):
+        note = "$ONTICK_TASK $ONTICK_RUN_ID $ONTICK_ATTEMPT $ONTICK_IDEMPOTENCY_KEY"
+        return shell(f'cd {self.folder}; echo "{note}" >> starts; {script}')
 
     def let_go(self):
         (self.folder / "go").touch()
@@ -83,6 +95,7 @@ def _add_tasks(scene):
     """Each stays in its state until the test acts."""
     waits, fails = "until [ -e go ]; do sleep 0.2; done", "[ -e go ]"
     running = scene.add("running", waits, pool=POOL)
+    follower = scene.add_follower("follower", waits)
     completed = scene.add("completed")
     held = scene.add("held", fails, trigger={"afterEachRun": "1h"}, onFailure="Hold", retry=ONE_TRY)
     dead = scene.add("dead-letters", fails, trigger=None, retry={"maxAttempts": 2, "delay": "0s"})
@@ -95,9 +108,10 @@ def _add_tasks(scene):
     for token, value in (("first", "run"), ("second", "run"), ("refused", "replay 99")):
         dead.request(value, token)
     backfill.request("backfill 2016-01-01 2024-12-31", "leap-days")
-    for task in (running, backfill):
+    for task in (running, backfill, follower):
         task.running_pod()
         task.wait(lambda status: "jobUID" in status["active"][0]["attempts"][0], "its Job")
+    follower.wait(lambda status: "claimedRun" not in status["cronJob"], "its mark on the CronJob")
     scene.add("waiting", pool=POOL).phase("Due")
     completed.phase("Completed")
     held.phase("Held")

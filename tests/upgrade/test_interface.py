@@ -11,11 +11,10 @@ import yaml
 
 from devtools.cluster.helm import CHART, render
 from devtools.released import released_chart, released_env, released_tree
-from ontick.cli.commands.operator import command
 from tests.upgrade.subsets import lost, narrowed, shape
 
 CRD = "files/scheduledtasks.ontick.dev.yaml"
-MONITORING = {"serviceMonitor": {"enabled": True}, "prometheusRule": {"enabled": True}}
+EVERY_PART = {part: {"enabled": True} for part in ("serviceMonitor", "prometheusRule", "console")}
 
 
 def both(file):
@@ -33,6 +32,7 @@ def test_every_command_flag_and_public_python_name_is_still_there():
     assert not Path(today["file"]).is_relative_to(released_tree())
     promised = {name: old for name, old in released["names"].items() if old["promised"]}
     assert "--pool repeats" in promised["ontick operator"]["offers"]
+    assert "member status" in promised["ontick.api.task.ScheduledTask"]["offers"]
     assert "parameter now" in promised["ontick.core.decide.decide"]["offers"]
 
     breaks = [f"{name} is gone" for name in promised.keys() - today["names"].keys()]
@@ -43,11 +43,21 @@ def test_every_command_flag_and_public_python_name_is_still_there():
     assert not breaks, "\n".join(sorted(breaks))
 
 
+def forget_unstored_defaults(old, new):
+    """The CRD may leave a default to the operator. One that it still stores must be the same."""
+    if "default" not in new:
+        old.pop("default", None)
+    for name, inner in old.get("properties", {}).items():
+        forget_unstored_defaults(inner, new.get("properties", {}).get(name, {}))
+
+
 def test_the_schema_accepts_and_keeps_all_that_it_did():
     old, new = (crd["spec"] for crd in both(CRD))
     (was,), versions = old["versions"], {version["name"]: version for version in new["versions"]}
     now = versions[was["name"]]
-    assert list(narrowed(was["schema"]["openAPIV3Schema"], now["schema"]["openAPIV3Schema"])) == []
+    before, after = (version["schema"]["openAPIV3Schema"] for version in (was, now))
+    forget_unstored_defaults(before["properties"]["spec"], after["properties"]["spec"])
+    assert list(narrowed(before, after)) == []
     assert now["served"]
     assert was["subresources"].keys() <= now["subresources"].keys()
     assert (old["group"], old["scope"]) == (new["group"], new["scope"])
@@ -64,15 +74,12 @@ def test_the_schema_accepts_and_keeps_all_that_it_did():
 def test_the_chart_accepts_every_value_that_it_did():
     assert list(narrowed(*both("values.schema.json"))) == []
     old, new = both("values.yaml")
-    # Null leaves the value to the operator, which chooses it by the launcher.
-    assert new["operator"]["launchWindow"] is None
-    new["operator"]["launchWindow"] = command.make_context("operator", []).params["launch_window"]
     assert list(lost(old, new)) == []
 
 
 def test_the_chart_keeps_its_objects_their_selectors_and_its_alerts():
     def rendered(chart):
-        objects = render(MONITORING, namespace="ontick-system", chart=chart)
+        objects = render(EVERY_PART, namespace="ontick-system", chart=chart)
         return {(obj["kind"], obj["metadata"]["name"]): obj for obj in objects}
 
     def alerts(objects):
@@ -82,8 +89,9 @@ def test_the_chart_keeps_its_objects_their_selectors_and_its_alerts():
     old, new = rendered(released_chart()), rendered(CHART)
     assert old.keys() <= new.keys()
     assert alerts(old) <= alerts(new)
-    deployment = "Deployment", "ontick"  # Its selector is immutable.
-    assert old[deployment]["spec"]["selector"] == new[deployment]["spec"]["selector"]
+    for name in ("ontick", "ontick-console"):  # A Deployment's selector is immutable.
+        was, now = (objects["Deployment", name]["spec"] for objects in (old, new))
+        assert was["selector"] == now["selector"]
 
 
 @pytest.mark.parametrize(

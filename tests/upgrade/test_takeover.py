@@ -114,6 +114,10 @@ def test_the_new_operator_carries_on_with_tasks_in_every_state(scene):
         tasks["dead-letters"].count("succeeded", 1)
         tasks["held"].phase("Scheduled")
         tasks["backfill"].count("succeeded", len(LEAP_DAYS))
+        (followed,) = tasks["follower"].count("succeeded", 1)["history"]
+        assert reasons(followed) == ["Completed"]
+        cron_job = cluster.get("CronJob", "follower", "default")
+        assert cron_job["status"]["lastScheduleTime"] == followed["scheduledFor"]
         for name in ("running", "waiting", "staged-soon"):
             assert list(map(reasons, tasks[name].phase("Completed")["history"])) == [["Completed"]]
         assert reasons(tasks["retrying-soon"].phase("Completed")["history"][0])[1] == "Completed"
@@ -124,7 +128,7 @@ def test_the_new_operator_carries_on_with_tasks_in_every_state(scene):
         assert "Traceback" not in operator.log
 
     assert tasks["staged-soon"].pods()[0]["metadata"]["uid"] == staged_pod["metadata"]["uid"]
-    once = ("running", "waiting", "completed", "held", "retrying", "staged-soon")
+    once = ("running", "waiting", "completed", "held", "retrying", "staged-soon", "follower")
     expected = dict.fromkeys(once, 1) | {"retrying-soon": 2, "suspended": 0, "staged": 0}
     assert {name: len(scene.starts(name)) for name in expected} == expected
     assert len({key for *_, key in scene.starts("retrying-soon")}) == 1
