@@ -763,11 +763,37 @@ spec:
                 maxLength: 40
                 type: string
                 description: When the next slot is due, jitter included. In the past while it waits.
+              pauses:
+                items:
+                  properties:
+                    requestedBy:
+                      maxLength: 256
+                      type: string
+                      description: Who asked for it.
+                    note:
+                      maxLength: 256
+                      type: string
+                      description: Why they asked for it.
+                    name:
+                      maxLength: 256
+                      type: string
+                      description: The name that the request gave it, or else who asked.
+                    until:
+                      description: When it ends.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - until
+                  type: object
+                maxItems: 16
+                type: array
+                description: The pauses that requests asked for. No scheduled run starts while any holds.
               suspendedUntil:
                 format: date-time
                 maxLength: 40
                 type: string
-                description: When the suspension that a request asked for ends.
+                description: When the last pause ends.
               suspension:
                 properties:
                   requestedBy:
@@ -779,7 +805,7 @@ spec:
                     type: string
                     description: Why they asked for it.
                 type: object
-                description: Who asked for the suspension until suspendedUntil, and why.
+                description: Who asked for the pause that ends last, and why.
               specSuspension:
                 properties:
                   requestedBy:
@@ -1432,6 +1458,7 @@ spec:
                       - InvalidParameter
                       - InvalidTime
                       - NotSuspended
+                      - TooManyPauses
                       type: string
                     ignoredValue:
                       maxLength: 128

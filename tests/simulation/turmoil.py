@@ -106,11 +106,15 @@ class Turmoil:
             self._timeline.after(self._seconds(), lambda: self._user.edit(task, **{field: None}))
 
     def _ask_for_pause(self, task):
-        suspend = f"suspend {instant(self._timeline.now + self._seconds())}"
-        value = self._rng.choice([suspend, suspend, "skip", "skip", "resume"])
+        name = self._rng.choice(["", "", " upgrade", " freeze"])
+        suspend, resume = (
+            f"suspend {instant(self._timeline.now + self._seconds())}{name}",
+            f"resume{name}",
+        )
+        value = self._rng.choice([suspend, suspend, "skip", "skip", resume])
         self._user.ask(task, value)
-        if value != "resume" and self._rng.random() < 0.3:
-            undo = "cancel skip" if value == "skip" else "resume"
+        if value != resume and self._rng.random() < 0.3:
+            undo = "cancel skip" if value == "skip" else resume
             self._timeline.after(self._seconds() / 4, self._user.ask, task, undo)
 
     def _stall(self, task):

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from ontick.api.limits import MAX_PAUSES
 from ontick.core.reports import Notice
 from ontick.views.timeline import Entry, coming_starts
 from tests.unit.world import World
@@ -87,6 +88,86 @@ def test_resume_counts_the_slots_of_the_suspension_and_runs_none_of_them():
     assert world.status.next_run_time == world.time("12:00")
 
 
+def pauses(world):
+    return [(each.name, f"{each.until:%H:%M}") for each in world.status.pauses or ()]
+
+
+@pytest.mark.parametrize(("first", "second"), [("alice", "bob"), ("alice", ""), ("", "")])
+def test_a_short_pause_does_not_end_a_long_one(first, second):
+    world = World(trigger=HOURLY)
+    ask_as(world, first, "suspend 3h30s", "wrong rows")
+    answer = ask_as(world, second, "suspend 30s")
+    assert pauses(world) == [(first or None, "13:00"), (second or None, "10:00")]
+    assert "stays suspended" in answer.message
+    world.run_until("12:59")
+    assert (world.started, pauses(world)) == ([], [(first or None, "13:00")])
+    assert world.status.suspension.note == "wrong rows"
+    world.run_until("13:00")
+    assert (world.started, world.status.pauses) == (["13:00"], None)
+    assert [reason for reason, _ in events(world, "Suspended", "Resumed")] == [
+        *["Suspended"] * 2,
+        "Resumed",
+    ]
+
+
+def test_a_pause_replaces_the_one_of_its_name_and_the_answer_says_so():
+    world = World(trigger=HOURLY)
+    ask_as(world, "alice", "suspend 3h30s upgrade")
+    answer = ask_as(world, "bob", "suspend 1h30s upgrade")
+    assert (pauses(world), world.status.pauses[0].requested_by) == ([("upgrade", "11:00")], "bob")
+    assert 'replaces the pause "upgrade" until 2027-01-07T13:00:00Z' in answer.message
+
+
+def test_resume_with_a_name_ends_only_that_pause_and_a_bare_one_names_each():
+    world = World(trigger=HOURLY)
+    for user in ("alice", "bob", "carol"):
+        ask_as(world, user, "suspend 3h30s")
+    assert ask_as(world, "dave", "resume dave").reason == "NotSuspended"
+    ask_as(world, "bob", "resume bob")
+    world.run_until("10:30")
+    assert (world.started, pauses(world)) == ([], [("alice", "13:00"), ("carol", "13:00")])
+    answer = world.request("resume")
+    assert '"alice"' in answer.message
+    assert '"carol"' in answer.message
+    assert (world.status.phase, world.status.suspended_until) == ("Scheduled", None)
+
+
+def test_unsetting_the_spec_with_a_named_resume_leaves_other_pauses():
+    world = World(trigger=HOURLY, suspend=True)
+    ask_as(world, "alice", "suspend 3h30s")
+    world.operator_up = False
+    world.edit(suspend=False)
+    ask_as(world, "bob", "resume bob")
+    world.restart_at("10:30")
+    assert (world.status.requests[-1].state, pauses(world)) == ("Accepted", [("alice", "13:00")])
+
+
+def test_a_full_list_refuses_a_new_name_but_not_a_known_one():
+    world = World(trigger=HOURLY)
+    for number in range(MAX_PAUSES):
+        world.request(f"suspend 1h window-{number}")
+    assert world.request("suspend 1h another").reason == "TooManyPauses"
+    assert world.request("suspend 2h window-3").state == "Accepted"
+    assert len(world.status.pauses) == MAX_PAUSES
+
+
+def test_a_script_that_keeps_extending_its_pause_does_not_fill_the_list():
+    world = World(trigger=HOURLY)
+    for _ in range(MAX_PAUSES + 1):
+        assert world.request("suspend 1h").state == "Accepted"
+        world.run_for("1m")
+    assert pauses(world) == [(None, "11:15")]
+
+
+def test_a_suspension_that_an_earlier_release_stored_becomes_a_pause():
+    world = World(trigger=HOURLY)
+    ask_as(world, "alice", "suspend 3h30s", "wrong rows")
+    world.status.pauses, world.reports = None, []
+    world.restart_at("10:00")
+    assert (pauses(world), events(world, "Suspended")) == ([("alice", "13:00")], [])
+    assert world.status.pauses[0].note == "wrong rows"
+
+
 def test_the_spec_outlasts_a_timed_suspension_and_keeps_its_own_requester():
     world = World(trigger=HOURLY)
     world.operator_up = False
@@ -124,7 +205,13 @@ def test_the_end_of_a_timed_suspension_frees_no_slot_that_the_spec_held_back():
         ("suspend 9999-01-01", "InvalidTime"),
         ("suspend tomorrow", "InvalidTime"),
         ("suspend", "InvalidRequest"),
-        ("suspend 2 h", "InvalidRequest"),
+        ("suspend 2 h", "InvalidTime"),
+        ("suspend 1h 30m", "InvalidRequest"),
+        ("suspend 2027-03-01 09:00", "InvalidRequest"),
+        ("suspend 1h ''", "InvalidRequest"),
+        (f"suspend 1h {'n' * 257}", "InvalidRequest"),
+        ("resume ''", "InvalidRequest"),
+        ("resume upgrade", "NotSuspended"),
         ("resume", "NotSuspended"),
         ("cancel skip", "NoSlots"),
     ],

@@ -157,6 +157,7 @@ class RefusalReason(StrEnum):
     INVALID_PARAMETER = "InvalidParameter"
     INVALID_TIME = "InvalidTime"
     NOT_SUSPENDED = "NotSuspended"
+    TOO_MANY_PAUSES = "TooManyPauses"
 
 
 class ConditionType(StrEnum):

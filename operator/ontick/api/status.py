@@ -127,6 +127,15 @@ class Skipped(OpenModel):
     )
 
 
+class Pause(Requested):
+    name: str | None = Field(
+        default=None,
+        max_length=limits.MAX_REQUESTER,
+        description="The name that the request gave it, or else who asked.",
+    )
+    until: Instant = Field(description="When it ends.")
+
+
 class PendingSkip(Requested):
     since: Instant = Field(description="When the request was accepted.")
 
@@ -225,11 +234,14 @@ class TaskStatus(OpenModel):
         default=None,
         description="When the next slot is due, jitter included. In the past while it waits.",
     )
-    suspended_until: Instant | None = Field(
-        default=None, description="When the suspension that a request asked for ends."
+    pauses: list[Pause] | None = Field(
+        default=None,
+        max_length=limits.MAX_PAUSES,
+        description="The pauses that requests asked for. No scheduled run starts while any holds.",
     )
+    suspended_until: Instant | None = Field(default=None, description="When the last pause ends.")
     suspension: Requested | None = Field(
-        default=None, description="Who asked for the suspension until suspendedUntil, and why."
+        default=None, description="Who asked for the pause that ends last, and why."
     )
     spec_suspension: Requested | None = Field(
         default=None,
@@ -374,6 +386,15 @@ class TaskStatus(OpenModel):
         yield from self.active
         yield from self.dead_letters
         yield from self.history
+
+    def all_pauses(self) -> list[Pause]:
+        """`pauses`, or the one pause that version 0.2 stored as `suspendedUntil`."""
+        if self.pauses or not self.suspended_until:
+            return self.pauses or []
+        by, until = self.suspension or Requested(), self.suspended_until
+        return [
+            Pause(name=by.requested_by, until=until, requested_by=by.requested_by, note=by.note)
+        ]
 
     def condition(self, kind: ConditionType) -> Condition | None:
         return next((found for found in self.conditions if found.type == kind), None)

@@ -1,11 +1,11 @@
-"""A timed suspension and a skip last as long as was asked, and come only from a request."""
+"""Each pause and a skip last as long as was asked, and come only from a request."""
 
 from tests.simulation.timeline import seconds_of
 
 
 class PauseLedger:
     def __init__(self):
-        self._until, self._skip = None, False
+        self._ends, self._skip = {}, False
 
     def check(self, write):
         self._check_suspension(write)
@@ -15,14 +15,23 @@ class PauseLedger:
         for answer in write.answers:
             match answer["state"], answer["value"].split():
                 case "Accepted", ["suspend", end]:
-                    self._until = seconds_of(end)
+                    self._ends[None] = max(seconds_of(end), self._ends.get(None, 0))
+                case "Accepted", ["suspend", end, name]:
+                    self._ends[name] = seconds_of(end)
                 case "Accepted", ["resume"]:
-                    self._until = None
+                    self._ends = {}
+                case "Accepted", ["resume", name]:
+                    self._ends.pop(name, None)
+        pauses = sorted(write.after.get("pauses", ()), key=lambda pause: pause["until"])
+        listed = {pause.get("name"): seconds_of(pause["until"]) for pause in pauses}
+        self._ends = {
+            name: end for name, end in self._ends.items() if end > write.now or name in listed
+        }
+        write.require(self._ends == listed, "the pauses are not as asked")
         shown = write.after.get("suspendedUntil")
-        if self._until and self._until <= write.now and not shown:
-            self._until = None
         write.require(
-            self._until == (shown and seconds_of(shown)), "suspendedUntil is not as asked"
+            max(self._ends.values(), default=None) == (shown and seconds_of(shown)),
+            "suspendedUntil is not as asked",
         )
 
     def _check_skip(self, write):

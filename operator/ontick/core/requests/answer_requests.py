@@ -79,7 +79,7 @@ def _answer(draft: Draft, token: str, value: str, *, inherited: bool) -> Answer:
     try:
         if inherited:
             raise RefusedError(RefusalReason.INHERITED, _INHERITED)
-        answer.message = _carry_out(draft, parse_request(value), answer)
+        answer.message = sentence(_carry_out(draft, parse_request(value), answer))
     except RefusedError as refusal:
         answer.state, answer.reason = RequestState.REFUSED, refusal.reason
         answer.message = sentence(str(refusal))
@@ -117,7 +117,7 @@ def _carry_out(draft: Draft, request: Request, answer: Answer) -> str:
         case Suspend():
             return pause_requests.suspend(draft, request, answer)
         case Resume():
-            return pause_requests.resume(draft)
+            return pause_requests.resume(draft, request)
         case Skip():
             return pause_requests.skip(draft, answer)
         case CancelSkip():

@@ -3,52 +3,93 @@
 Each function returns what follows from its request, or raises RefusedError and changes nothing.
 """
 
+from ontick.api.limits import MAX_PAUSES
 from ontick.api.reasons import RefusalReason
 from ontick.api.scalars import format_instant
-from ontick.api.status import Answer, PendingSkip, Requested
+from ontick.api.status import Answer, Pause, PendingSkip, Requested
 from ontick.core.draft import Draft
-from ontick.core.requests.request_syntax import RefusedError, Suspend, suspension_end
+from ontick.core.requests.request_syntax import RefusedError, Resume, Suspend, suspension_end
 from ontick.core.runs.requesters import copy_requester
 from ontick.core.schedule.zones import load_zone
-from ontick.core.slots.suspension import follow_resumption, note_suspension
+from ontick.core.slots.suspension import follow_resumption, set_pauses, was_suspended_by_spec
+from ontick.core.text import head
 
 
 def suspend(draft: Draft, request: Suspend, answer: Answer) -> str:
-    status = draft.status
-    requested = Requested(requested_by=answer.requested_by, note=answer.note)
-    if request.end is None:  # The spec cannot say who set it, so the CLI sends this along.
-        if not draft.spec.suspend:
-            raise RefusedError(
-                RefusalReason.INVALID_REQUEST,
-                "say when it ends, as in `suspend 2h`; for a suspension with no end, "
-                "set spec.suspend",
-            )
-        status.spec_suspension = requested
-        return "no scheduled run starts while spec.suspend is set"
+    if request.end is None:
+        return _sign_spec_suspension(draft, answer)
     zone = draft.schedule.zone if draft.schedule else load_zone("UTC")
     until = suspension_end(request.end, None if draft.trigger_error else zone, draft.now)
-    status.suspended_until, status.suspension = until, requested
-    note_suspension(draft)
-    longer = ", nor while spec.suspend is set" if draft.spec.suspend else ""
-    return f"no scheduled run starts until {format_instant(until)}{longer}"
-
-
-def resume(draft: Draft) -> str:
-    status, spec = draft.status, draft.spec
-    field = "spec.cancel" if spec.cancel else "spec.suspend" if spec.suspend else None
-    # The CLI unsets spec.suspend in the write that asks, so that the Event can say who did.
-    just_resumed = draft.snapshot.task.status.observed_suspend and not field
-    if not (status.suspended_until or just_resumed):
-        cause = f"{field} is set, and a request cannot change the spec; unset it"
+    pause = Pause(name=request.name or answer.requested_by, until=until)
+    copy_requester(answer, pause)
+    pauses = draft.status.all_pauses()
+    others = [each for each in pauses if not _replaces(pause, each)]
+    if len(others) >= MAX_PAUSES:
         raise RefusedError(
-            RefusalReason.NOT_SUSPENDED, cause if field else "the task is not suspended"
+            RefusalReason.TOO_MANY_PAUSES,
+            f"the task has {MAX_PAUSES} pauses already; end one, or use the name of one",
         )
-    status.suspended_until = status.suspension = None
-    note_suspension(draft)
+    set_pauses(draft, [*others, pause])
+    parts = [f"no scheduled run starts until {format_instant(until)}"]
+    if replaced := [each for each in pauses if each not in others]:
+        parts.append(f"this replaces {_in_words(replaced)}")
+    if longer := _still_in_force(draft, [each for each in others if each.until > until]):
+        parts.append(f"after that, {longer}")
+    return "; ".join(parts)
+
+
+def _sign_spec_suspension(draft: Draft, answer: Answer) -> str:
+    """The spec cannot say who suspended it, so the CLI sends a request along with its edit."""
+    if not draft.spec.suspend:
+        raise RefusedError(
+            RefusalReason.INVALID_REQUEST,
+            "say when it ends, as in `suspend 2h`; for a suspension with no end, set spec.suspend",
+        )
+    draft.status.spec_suspension = Requested(requested_by=answer.requested_by, note=answer.note)
+    return "no scheduled run starts while spec.suspend is set"
+
+
+def _replaces(new: Pause, old: Pause) -> bool:
+    """A pause with no name only extends one like it, so a script can repeat its request."""
+    if new.name:
+        return new.name == old.name
+    return not old.name and old.note == new.note and old.until <= new.until
+
+
+def resume(draft: Draft, request: Resume) -> str:
+    pauses = draft.status.all_pauses()
+    ended = [each for each in pauses if request.name in (None, each.name)]
+    left = [each for each in pauses if each not in ended]
+    still = _still_in_force(draft, left)
+    # The CLI unsets spec.suspend in the write that asks, so that the Event can say who did.
+    just_unset = was_suspended_by_spec(draft) and not draft.status.spec_suspension
+    if not (ended or just_unset):
+        raise RefusedError(RefusalReason.NOT_SUSPENDED, _nothing_to_end(request, still))
+    set_pauses(draft, left)
     follow_resumption(draft)
-    if field:
-        return f"the timed suspension has ended, but {field} is still set"
-    return "scheduled runs start again"
+    result = still or "scheduled runs start again"
+    return f"{result}; this ends {_in_words(ended)}" if ended else result
+
+
+def _nothing_to_end(request: Resume, still: str) -> str:
+    if not still:
+        return "the task is not suspended"
+    if request.name:
+        return f'no pause has the name "{request.name}"; {still}'
+    return f"{still}, and a request cannot change the spec; unset it"
+
+
+def _still_in_force(draft: Draft, pauses: list[Pause]) -> str:
+    spec = draft.spec
+    field = "spec.cancel" if spec.cancel else "spec.suspend" if spec.suspend else None
+    causes = " and ".join(filter(None, (field, _in_words(pauses))))
+    return causes and f"the task stays suspended by {causes}"
+
+
+def _in_words(pauses: list[Pause]) -> str:
+    names = (f'"{head(each.name, 63)}"' if each.name else "with no name" for each in pauses)
+    ends = (format_instant(each.until) for each in pauses)
+    return ", ".join(f"the pause {name} until {end}" for name, end in zip(names, ends, strict=True))
 
 
 def skip(draft: Draft, answer: Answer) -> str:

@@ -1,4 +1,4 @@
-"""Raise an Event when a suspension begins, gets another end, or is over."""
+"""Raise an Event when a suspension or a pause begins, and when the last one is over."""
 
 from ontick.api.reasons import EventReason, RequestState
 from ontick.api.scalars import format_instant
@@ -7,18 +7,18 @@ from ontick.core.draft import Draft
 from ontick.core.reports import Notice
 from ontick.core.requests.request_syntax import verb_of
 from ontick.core.runs.requesters import who_and_why
+from ontick.core.slots.suspension import was_suspended_by_spec
 
 
 def report_suspension(draft: Draft) -> None:
     if draft.first_sight:
         return
     before, status = draft.snapshot.task.status, draft.status
-    if (until := status.suspended_until) and until != before.suspended_until:
-        message = f"Suspended until {format_instant(until)}"
-        _report(draft, EventReason.SUSPENDED, message, status.suspension)
-    # A status from version 0.1 has only observedSuspend.
-    in_spec = before.spec_suspension or (before.observed_suspend and not before.suspended_until)
-    if status.spec_suspension and not in_spec:
+    for pause in status.all_pauses():
+        if pause not in before.all_pauses():
+            message = f"Suspended until {format_instant(pause.until)}"
+            _report(draft, EventReason.SUSPENDED, message, pause)
+    if status.spec_suspension and not was_suspended_by_spec(draft):
         message = f"Suspended by spec.{'cancel' if draft.spec.cancel else 'suspend'}"
         _report(draft, EventReason.SUSPENDED, message, status.spec_suspension)
     if (before.spec_suspension or before.suspended_until) and not draft.paused:

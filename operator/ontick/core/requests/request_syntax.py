@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from ontick.api.limits import MAX_REQUESTER
 from ontick.api.reasons import RefusalReason
 from ontick.api.scalars import IS_DURATION, IS_TIME, format_instant, parse_duration
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.core.schedule import Schedule, Span
 from ontick.core.schedule.zones import load_zone, parse_time
-from ontick.core.text import head
+from ontick.core.text import fits, head
 from ontick.core.workload.parameters import ParameterError, accept_values
 
 _LONGEST_BACKFILL = timedelta(days=3660)
@@ -20,7 +21,7 @@ _LONGEST_REQUEST = 4096
 _QUOTING = str.maketrans("", "", "'\"\\")
 _FORMS = (
     "run, cancel <run id>, replay <run id>, dismiss <run id>, backfill <from> <to>, "
-    "cancel backfill, suspend <duration or time>, resume, skip or cancel skip"
+    "cancel backfill, suspend <duration or time> [name], resume [name], skip or cancel skip"
 )
 
 
@@ -68,11 +69,13 @@ class CancelBackfill:
 class Suspend:
     end: str | None
     """A duration or a time. Without one, the request only says who set spec.suspend."""
+    name: str | None = None
 
 
 @dataclass(frozen=True)
 class Resume:
-    pass
+    name: str | None = None
+    """Without a name, every pause ends."""
 
 
 @dataclass(frozen=True)
@@ -112,8 +115,12 @@ def parse_request(value: str) -> Request:
             return Suspend(None)
         case ["suspend", end]:
             return Suspend(end)
+        case ["suspend", end, name]:
+            return Suspend(end, _new_pause_name(name))
         case ["resume"]:
             return Resume()
+        case ["resume", name]:
+            return Resume(_pause_name(name))
         case ["skip"]:
             return Skip()
         case ["cancel", "skip"]:
@@ -192,6 +199,24 @@ def suspension_end(text: str, zone: ZoneInfo | None, now: datetime) -> datetime:
             f"it would end at {format_instant(end)}, which is in the past; give a later time",
         )
     return end
+
+
+def _pause_name(text: str) -> str:
+    if not (text and fits(text, MAX_REQUESTER)):
+        cause = f"the name of a pause has 1 to {MAX_REQUESTER} bytes"
+        raise RefusedError(RefusalReason.INVALID_REQUEST, cause)
+    return text
+
+
+def _new_pause_name(text: str) -> str:
+    """In `suspend 1h 30m` or `suspend 2027-03-01 09:00`, the last word is not meant as a name."""
+    if IS_DURATION.holds(text) or re.match("[0-9]+:[0-9]", text):
+        raise RefusedError(
+            RefusalReason.INVALID_REQUEST,
+            f'"{head(text, 70)}" looks like part of the time, and not like a name; write the time '
+            "as one word, such as 1h30m or 2027-03-01T09:00",
+        )
+    return _pause_name(text)
 
 
 def _run_id(text: str) -> int:
