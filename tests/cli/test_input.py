@@ -99,7 +99,7 @@ def test_empty_documents_count_towards_their_limit(invoke):
 
 
 def test_findings_stop_at_a_limit(invoke, monkeypatch):
-    monkeypatch.setattr("ontick.manifests.documents.MAX_FINDINGS", 150)
+    monkeypatch.setattr("ontick.manifests.documents.MAX_FAULTS", 150)
     wrong = task(**{f"field{number}": 1 for number in range(1000)})
     listing = {"apiVersion": "v1", "kind": "List", "items": [wrong] * 5}
     result = invoke("validate", "-f-", "-ojson", stdin=stream(listing, wrong), exits=1)

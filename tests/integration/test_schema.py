@@ -7,7 +7,7 @@ import pytest
 
 from ontick.api.crd import crd, crd_yaml
 from ontick.api.spec import TaskSpec
-from ontick.cli.clock import local_now
+from ontick.cli.options import local_now
 from ontick.manifests.checks.tasks import check_task
 
 

@@ -206,7 +206,7 @@ def test_manifests(text):
         assert json.loads(json.dumps(document.data, allow_nan=False)) == document.data
         for manifest in document.manifests():
             reader.report(manifest, check_task(manifest.data, NOW)[1])
-    assert all(finding.fault.message and finding.line > 0 for finding in reader.findings)
+    assert all(finding.fault.message and finding.line > 0 for finding in reader.file_faults)
 
 
 SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**63)

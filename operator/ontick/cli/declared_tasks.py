@@ -5,8 +5,8 @@ from datetime import datetime
 
 from ontick.api.spec import TaskSpec
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.terminal.lines import remark
 from ontick.cli.terminal.notes import print_fault
+from ontick.cli.terminal.output import remark
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.manifests.checks.followed import FollowedCronJobs
 from ontick.manifests.checks.tasks import check_task, is_task
@@ -36,9 +36,9 @@ def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:
     for manifest, fault in followed.faults(now):
         reader.report(manifest, [fault])
     if reader.failed:
-        for finding in reader.findings:
-            if not finding.fault.warning:
-                print_fault(finding, err=True)
+        for found in reader.file_faults:
+            if not found.fault.warning:
+                print_fault(found, err=True)
         raise SystemExit(ExitCode.FAILED)
     if not tasks:
         raise CommandError("found no ScheduledTask; pass CronJobs through `ontick convert` first")

@@ -1,14 +1,13 @@
 """Options and types of value that several commands take."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 import click
 
 from ontick.api.scalars import IS_POSITIVE, parse_duration
-from ontick.cli.clock import local_now
 from ontick.core.schedule.zones import load_zone, parse_time
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -68,3 +67,7 @@ after = click.option(
 )
 
 _PATH = click.Path(readable=False, allow_dash=True)
+
+
+def local_now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

@@ -16,7 +16,7 @@ from ontick.manifests.faults import MAX_FAULTS_PER_OBJECT, UNRENDERED, Fault, Fi
 from ontick.manifests.kubectl_yaml import LimitError, Loader
 from ontick.manifests.sources import SourceError, check_size, files_in, read_text, split
 
-MAX_FINDINGS = 10_000
+MAX_FAULTS = 10_000
 
 T = TypeVar("T")
 
@@ -125,28 +125,28 @@ class Manifest:
 
 @dataclass
 class Reader:
-    """Reads on past a fault, and keeps all that it met in `findings`."""
+    """Reads on past a fault, and keeps all that it met in `file_faults`."""
 
     paths: Iterable[str]
-    findings: list[FileFault] = field(default_factory=list)
+    file_faults: list[FileFault] = field(default_factory=list)
     files: int = 0
     _gave_up: bool = False
 
     @property
     def failed(self) -> bool:
-        return any(not finding.fault.warning for finding in self.findings)
+        return any(not found.fault.warning for found in self.file_faults)
 
     def report(self, manifest: Manifest, faults: Iterable[Fault]) -> None:
         errors_first = sorted(faults, key=lambda fault: fault.warning)
-        self.findings += map(manifest.place, errors_first[:MAX_FAULTS_PER_OBJECT])
+        self.file_faults += map(manifest.place, errors_first[:MAX_FAULTS_PER_OBJECT])
 
     def until_full(self, items: Iterable[T], file: str) -> Iterator[T]:
-        """The items of a file, for as long as there is room for more findings."""
+        """The items of a file, for as long as there is room for more faults."""
         for item in items:
-            if len(self.findings) >= MAX_FINDINGS:
+            if len(self.file_faults) >= MAX_FAULTS:
                 if not self._gave_up:
-                    message = f"stopped at the limit of {MAX_FINDINGS:,} errors and warnings"
-                    self.findings.append(FileFault(file, None, Fault((), message)))
+                    message = f"stopped at the limit of {MAX_FAULTS:,} errors and warnings"
+                    self.file_faults.append(FileFault(file, None, Fault((), message)))
                 self._gave_up = True
                 return
             yield item
@@ -164,7 +164,7 @@ class Reader:
                 documents = self.parse(file, read_text(file))
                 yield from (each for each in documents if self._is_kubernetes(each, in_folder))
             except SourceError as error:
-                self.findings.append(FileFault(file, None, Fault((), str(error))))
+                self.file_faults.append(FileFault(file, None, Fault((), str(error))))
 
     def parse(self, file: str, content: str) -> Iterator[Document]:
         """Every document, Kubernetes object or not. Raises SourceError."""
@@ -178,7 +178,7 @@ class Reader:
                     data = root and loader.construct_document(root)
             except yaml.YAMLError as error:
                 line, cause = _explain(error, text)
-                self.findings.append(FileFault(file, first_line + line, Fault((), cause)))
+                self.file_faults.append(FileFault(file, first_line + line, Fault((), cause)))
                 if isinstance(error, LimitError):
                     return
                 continue
@@ -186,7 +186,7 @@ class Reader:
                 aliased = loader.aliased
             for key in islice(loader.repeated_keys, MAX_FAULTS_PER_OBJECT):
                 fault = Fault((), f'"{key.value}" is set twice; the last one counts', warning=True)
-                self.findings.append(FileFault(file, first_line + key.start_mark.line, fault))
+                self.file_faults.append(FileFault(file, first_line + key.start_mark.line, fault))
             yield Document(file, first_line, span, text, root, data)
 
     def _is_kubernetes(self, document: Document, in_folder: bool) -> bool:
@@ -197,7 +197,7 @@ class Reader:
         # A folder may hold other YAML too, such as a chart's values.
         if "spec" in fields or not in_folder:
             fault = Fault((), "not a Kubernetes object: it needs apiVersion and kind")
-            self.findings.append(FileFault(document.file, document.line_of(()), fault))
+            self.file_faults.append(FileFault(document.file, document.line_of(()), fault))
         return False
 
 

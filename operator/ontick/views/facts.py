@@ -1,6 +1,6 @@
 """The labelled facts about a task that `describe` and the console's task page both list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ontick.api.limits import MAX_REQUEST_VALUE
@@ -15,7 +15,7 @@ from ontick.views.request_words import asked_for, declaration, suspensions, with
 from ontick.views.run_words import stamp
 from ontick.views.schedule_words import in_words
 from ontick.views.task_words import policy, totals
-from ontick.views.words import relative
+from ontick.views.words import counted, relative, some_of
 
 Fact = tuple[str, str]
 
@@ -75,3 +75,19 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
         if answer.ignored_value is not None:
             ignored = f"{token} ({answer.ignored_value}) is ignored"
             yield "Request", f"{ignored}: that token asked for ({answer.value}); use a new token"
+
+
+_NAMES_SHOWN = 20
+
+
+def order_facts(
+    task: ScheduledTask, upstream: ScheduledTask | None, followers: Sequence[str]
+) -> Iterator[Fact]:
+    if upstream:
+        status, slot = upstream.status, upstream.status.last_successful_slot
+        last = f"its last successful slot is {stamp(slot)}" if slot else "no slot has succeeded yet"
+        yield "Follows", f"{upstream.metadata.name}, which is {status.phase or 'new'}; {last}"
+    if task.status.upstream and (waiting := task.status.upstream.waiting):
+        yield "Waiting", f"{counted(len(waiting), 'slot')}, from {stamp(waiting[0].slot)}"
+    if followers:
+        yield "Followed by", some_of(sorted(followers), _NAMES_SHOWN)

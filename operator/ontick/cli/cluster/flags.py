@@ -30,7 +30,7 @@ def connection(command: Command) -> Command:
     return command
 
 
-def selection(command: Command) -> Command:
+def labels_and_namespaces(command: Command) -> Command:
     for option in (
         click.option("-l", "--selector", metavar="LABELS", help="Select by label: team=billing."),
         click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
@@ -40,7 +40,7 @@ def selection(command: Command) -> Command:
 
 
 def take_target(parameters: dict[str, Any]) -> Target:
-    """Move the values of `connection` and `selection` out of `parameters`."""
+    """Move the values of the flags above out of `parameters`."""
     given = [field.name for field in fields(Target) if field.name in parameters]
     return Target(**{name: parameters.pop(name) for name in given})
 
@@ -108,9 +108,14 @@ def _note(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-reason = click.option(
-    "--reason", type=_note, metavar="TEXT", help="Why. It is recorded with your user name."
-)
+def asking(command: Command) -> Command:
+    """The flags of every command that makes a request: `reason`, `patience` and `output`."""
+    command = patience(options.output()(command))
+    return click.option(
+        "--reason", type=_note, metavar="TEXT", help="Why. It is recorded with your user name."
+    )(command)
+
+
 patience = duration(
     "--answer-timeout", "patience", default="20s", help="How long to wait for the operator."
 )

@@ -17,18 +17,16 @@ from ontick.api.model import Json
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.requests import Waiter, ask
 from ontick.cli.cluster.session import Session
-from ontick.cli.cluster.shared_watch import SharedWatch
+from ontick.cli.cluster.watching import SharedWatch
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.terminal.lines import console, remark, say, table
-from ontick.cli.terminal.prompts import confirm
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import confirm, console, print_as, remark, say, table
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import TASKS
 from ontick.views.words import counted
 
 
 @dataclass(frozen=True)
-class Scope:
+class Selection:
     """What NAME, `--all`, `--dry-run` and `--yes` say. The session has `-l` and `-A`."""
 
     name: str | None
@@ -71,17 +69,17 @@ Outcomes = dict[int, tuple[Result, str]]
 """By position in the plan."""
 
 
-def scope_flags(all_means: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """NAME and the flags that choose tasks, into the parameter `scope`."""
+def selection_flags(all_means: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """NAME and the flags that choose tasks, into the parameter `selection`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @flags.task_name(required=False)
-        @flags.selection
+        @flags.labels_and_namespaces
         @click.option("--all", "everything", is_flag=True, help=all_means)
         @click.option("--dry-run", is_flag=True, help="Only show what would be done.")
         @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
         @functools.wraps(command)
-        def scoped(
+        def selecting(
             name: str | None, everything: bool, dry_run: bool, yes: bool, **rest: Any
         ) -> None:
             if rest["selector"] is not None and not rest["selector"].strip():
@@ -91,20 +89,20 @@ def scope_flags(all_means: str) -> Callable[[Callable[..., None]], Callable[...,
                 raise click.UsageError("name a task, or select with -A and -l, but not both")
             if not (name or selects or everything):
                 raise click.UsageError("name a task, or select tasks with -l, --all or -A")
-            command(scope=Scope(name, everything, dry_run, yes), **rest)
+            command(selection=Selection(name, everything, dry_run, yes), **rest)
 
-        return scoped
+        return selecting
 
     return decorate
 
 
-async def chosen_tasks(session: Session, scope: Scope) -> list[Json]:
-    if scope.name:
-        return [await session.task(scope.name)]
+async def chosen_tasks(session: Session, selection: Selection) -> list[Json]:
+    if selection.name:
+        return [await session.task(selection.name)]
     if tasks := await session.select(TASKS):
         return tasks
     matching = f" that match {session.target.selector}" if session.target.selector else ""
-    raise CommandError(f"there are no tasks in {session.scope}{matching}")
+    raise CommandError(f"there are no tasks in {session.where}{matching}")
 
 
 def by_request(session: Session, patience: timedelta, reason: str | None) -> Apply:
@@ -116,10 +114,10 @@ def by_request(session: Session, patience: timedelta, reason: str | None) -> App
 
 
 async def act(
-    session: Session, scope: Scope, plan: list[Change], apply: Apply, output: str | None
+    session: Session, selection: Selection, plan: list[Change], apply: Apply, output: str | None
 ) -> None:
     """Exits with FAILED if any change failed, else with NO_ANSWER if any got no answer."""
-    if output and (scope.dry_run or not plan):
+    if output and (selection.dry_run or not plan):
         print_as(output, [change.to_json() for change in plan])
         return
     if not plan:
@@ -128,10 +126,10 @@ async def act(
     _show(plan, err=bool(output))
     tasks = len({change.task["metadata"]["uid"] for change in plan})
     size = f"{counted(len(plan), 'change')} to {counted(tasks, 'task')}"
-    if scope.dry_run:
+    if selection.dry_run:
         say(f"This is a dry run. It would make {size}.")
         return
-    if sys.stdin.isatty() and not scope.yes:
+    if sys.stdin.isatty() and not selection.yes:
         confirm(f"Make {size}?")
 
     outcomes: Outcomes = {}

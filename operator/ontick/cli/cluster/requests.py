@@ -15,8 +15,7 @@ from ontick.api.task import ScheduledTask
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.terminal.lines import remark, say
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import print_as, remark, say
 from ontick.kube.errors import ApiError, KubeError
 from ontick.kube.resources import TASKS
 from ontick.views.task_words import is_observed

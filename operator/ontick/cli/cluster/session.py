@@ -12,7 +12,7 @@ from ontick.api.model import Json, first_fault
 from ontick.api.names import API_VERSION
 from ontick.api.task import ScheduledTask
 from ontick.cli.errors import CommandError
-from ontick.cli.terminal.lines import remark
+from ontick.cli.terminal.output import remark
 from ontick.kube.errors import ApiError, NotFoundError
 from ontick.kube.resources import TASKS, Resource
 
@@ -51,7 +51,7 @@ class Session:
     )
 
     @property
-    def scope(self) -> str:
+    def where(self) -> str:
         return "any namespace" if self.target.all_namespaces else f"namespace {self.namespace}"
 
     async def select(self, resource: Resource) -> list[Json]:

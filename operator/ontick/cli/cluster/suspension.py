@@ -11,9 +11,7 @@ from ontick.cli.cluster import many
 from ontick.cli.cluster.requests import Waiter, ask, edit_and_ask, no_operator
 from ontick.cli.cluster.session import Session, read_task, read_tasks
 from ontick.cli.cluster.watching import until
-from ontick.cli.terminal.lines import remark, say
-from ontick.cli.terminal.runs import styled
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import print_as, remark, say, styled
 from ontick.views.request_words import suspensions
 from ontick.views.run_words import stamp
 from ontick.views.task_words import is_observed
@@ -28,7 +26,7 @@ _GITOPS_MANAGERS = {
 
 async def change_suspension(
     session: Session,
-    scope: many.Scope,
+    selection: many.Selection,
     words: Sequence[str],
     *,
     patience: timedelta,
@@ -36,15 +34,15 @@ async def change_suspension(
     output: str | None,
 ) -> None:
     """`words` are those of the request: `suspend`, `suspend 2h` or `resume`."""
-    request, raws = shlex.join(words), await many.chosen_tasks(session, scope)
+    request, raws = shlex.join(words), await many.chosen_tasks(session, selection)
     by_uid, now = {raw["metadata"]["uid"]: raw for raw in raws}, session.clock.now()
-    tasks = [read_task(raws[0])] if scope.name else read_tasks(raws)
+    tasks = [read_task(raws[0])] if selection.name else read_tasks(raws)
     tasks = [task for task in tasks if _is_needed(task, request)]
     edited = [by_uid[task.metadata.uid] for task in tasks if _edits_spec(task, request)]
     for tool in sorted({tool for raw in edited if (tool := _gitops_tool(raw))}):
         remark(("warning: ", "yellow"), f"{tool} will undo this if Git sets spec.suspend")
 
-    if name := scope.only_task:
+    if name := selection.only_task:
         status = await _apply(session, raws[0], request, patience, reason, until)
         if output:
             print_as(output, status.to_json())
@@ -66,7 +64,7 @@ async def change_suspension(
         )
         for task in tasks
     ]
-    await many.act(session, scope, plan, apply, output)
+    await many.act(session, selection, plan, apply, output)
 
 
 def _edits_spec(task: ScheduledTask, request: str) -> bool:

@@ -6,15 +6,12 @@ from datetime import datetime, timedelta
 import click
 
 from ontick.api.task import ScheduledTask
-from ontick.cli import options
 from ontick.cli.cluster import flags
+from ontick.cli.cluster.parameters import values_flag, with_values
 from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.values import values_flag, with_values
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.terminal.lines import say
-from ontick.cli.terminal.prompts import confirm
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import confirm, print_as, say
 from ontick.core.requests.request_syntax import RefusedError, StartBackfill, backfill_slots
 from ontick.core.schedule import Span, TriggerError, schedule_of
 from ontick.views.following import counts_from, trigger_in_force
@@ -31,9 +28,7 @@ _UNATTENDED_SLOTS = 100
 @values_flag
 @click.option("--dry-run", is_flag=True, help="Only count the slots.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
-@flags.reason
-@flags.patience
-@options.output()
+@flags.asking
 @flags.on_cluster
 async def command(
     session: Session,

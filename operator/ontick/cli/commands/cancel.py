@@ -5,9 +5,8 @@ from datetime import timedelta
 import click
 
 from ontick.api.reasons import RunState
-from ontick.cli import options
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.choosing import only_run
+from ontick.cli.cluster.one_run import only_run
 from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_task
 
@@ -21,9 +20,7 @@ def _subject(text: str) -> str:
 @click.command("cancel")
 @flags.task_name()
 @click.argument("run", type=_subject, required=False, metavar="[RUN | backfill | skip]")
-@flags.reason
-@flags.patience
-@options.output()
+@flags.asking
 @flags.on_cluster
 async def command(
     session: Session,

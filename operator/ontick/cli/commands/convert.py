@@ -10,11 +10,10 @@ import click
 
 from ontick.api.model import Json
 from ontick.cli import options
-from ontick.cli.clock import local_now
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.terminal.lines import remark, say
+from ontick.cli.options import local_now
 from ontick.cli.terminal.notes import print_fault, print_notes
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import print_as, remark, say
 from ontick.manifests.converting.changes import Changes
 from ontick.manifests.converting.cronjobs import Converter
 from ontick.manifests.converting.documents import DocumentConverter
@@ -100,7 +99,7 @@ def command(
 def _convert_folder(conversion: FolderConversion, in_place: bool) -> None:
     conversion.run()
     changes = conversion.editor.changes
-    _show_findings(conversion.editor.reader, in_place)
+    _show_faults(conversion.editor.reader, in_place)
     if in_place:
         _save(changes)
     else:
@@ -118,8 +117,8 @@ def _convert_files(converter: DocumentConverter, in_place: bool, output: str | N
         converter.find_followers(document)
     rewrites = list(map(converter.convert, documents))
     if converter.notes:
-        reader.findings += _kustomizations_beside(reader.paths, in_place)
-    _show_findings(reader, in_place)
+        reader.file_faults += _kustomizations_beside(reader.paths, in_place)
+    _show_faults(reader, in_place)
     if in_place:
         _save(_changes_for(filter(None, rewrites)))
     else:
@@ -168,10 +167,10 @@ def _save(changes: Changes) -> None:
     remark(f"Wrote {counted(len(changes.texts), 'file')}.")
 
 
-def _show_findings(reader: Reader, in_place: bool) -> None:
+def _show_faults(reader: Reader, in_place: bool) -> None:
     """Exits if one is an error."""
-    for finding in dict.fromkeys(reader.findings):
-        print_fault(finding, err=True)
+    for found in dict.fromkeys(reader.file_faults):
+        print_fault(found, err=True)
     if reader.failed:
         if in_place:
             remark("No file was changed.")

@@ -9,8 +9,7 @@ from ontick.api.task import Metadata
 from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Session, read_tasks
-from ontick.cli.terminal.lines import Part, remark, table
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import Part, print_as, remark, table
 from ontick.kube.resources import TASKS
 from ontick.views.request_words import assignments
 from ontick.views.run_words import last_line, outcome, stamp
@@ -21,7 +20,7 @@ _HEADER = ("NAMESPACE", "TASK", "RUN", "SLOT", "FAILED", "ATTEMPTS", "OUTCOME", 
 
 @click.command("dead-letters")
 @flags.task_name(required=False)
-@flags.selection
+@flags.labels_and_namespaces
 @options.output()
 @flags.on_cluster
 async def command(session: Session, name: str | None, output: str | None) -> None:
@@ -45,7 +44,7 @@ async def command(session: Session, name: str | None, output: str | None) -> Non
                 row.insert(-1, assignments(run.parameters) or "-")
         table(header[shown], (row[shown] for row in rows))
     else:
-        remark(f"There are no dead letters in {f'task {name}' if name else session.scope}.")
+        remark(f"There are no dead letters in {f'task {name}' if name else session.where}.")
 
 
 def _row(task: Metadata, run: Run, now: datetime) -> list[Part]:

@@ -11,17 +11,14 @@ from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.neighbours import followers_of, upstream_of
+from ontick.cli.cluster.after_task import followers_of, upstream_of
 from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.terminal.lines import Part, line, say, table
-from ontick.cli.terminal.runs import styled
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import Part, line, print_as, say, styled, table
 from ontick.core.workload.pod import read_pod
 from ontick.kube.errors import ApiError
 from ontick.kube.resources import PODS
 from ontick.views.advice import helpful_commands
-from ontick.views.facts import declared, progress
-from ontick.views.order import order_facts
+from ontick.views.facts import declared, order_facts, progress
 from ontick.views.request_words import asked_for
 from ontick.views.run_words import last_line, outcome, stamp, took
 from ontick.views.task_words import doubt

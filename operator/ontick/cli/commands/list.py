@@ -10,9 +10,7 @@ from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Session, read_tasks
-from ontick.cli.terminal.lines import Part, console, line, remark, table
-from ontick.cli.terminal.runs import styled
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import Part, console, line, print_as, remark, styled, table
 from ontick.kube.resources import TASKS
 from ontick.views.following import trigger_in_force
 from ontick.views.request_words import suspensions, with_requester
@@ -26,7 +24,7 @@ _LATE_SECONDS = 30
 
 
 @click.command("list")
-@flags.selection
+@flags.labels_and_namespaces
 @options.output("wide")
 @flags.on_cluster
 async def command(session: Session, output: str | None) -> None:
@@ -42,7 +40,7 @@ async def command(session: Session, output: str | None) -> None:
         print_as(output, {"apiVersion": "v1", "kind": "List", "items": raws})
         return
     if not raws:
-        remark(f"There are no tasks in {session.scope}.")
+        remark(f"There are no tasks in {session.where}.")
         return
     tasks, now = read_tasks(raws), session.clock.now()
     shown = slice(0 if session.target.all_namespaces else 1, None if output == "wide" else -1)

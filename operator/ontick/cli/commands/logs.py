@@ -13,7 +13,7 @@ from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.errors import CommandError
-from ontick.cli.terminal.lines import remark
+from ontick.cli.terminal.output import remark
 from ontick.core.workload.pod import read_pod
 from ontick.kube.resources import PODS
 from ontick.views.escaping import printable

@@ -19,9 +19,8 @@ from ontick.cli.cluster.migration.following import FollowingMigration
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import changes
 from ontick.cli.errors import CommandError, ExitCode
-from ontick.cli.terminal.lines import remark, say
 from ontick.cli.terminal.notes import print_notes
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import print_as, remark, say
 from ontick.core.cronjob.handover import MIGRATION_ANNOTATION
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import CRON_JOBS, JOBS
@@ -47,7 +46,7 @@ _TASK_GONE = (
 )
 @flags.patience
 @options.output()
-@flags.selection
+@flags.labels_and_namespaces
 @flags.on_cluster
 async def command(
     session: Session,
@@ -99,7 +98,7 @@ async def command(
         )
     print_notes((progress.name_of(migration), migration.notes) for migration in finished)
     if not cronjobs:
-        remark(f"There are no CronJobs in {session.scope}.")
+        remark(f"There are no CronJobs in {session.where}.")
     if progress.failures:
         raise SystemExit(min(progress.failures))
 

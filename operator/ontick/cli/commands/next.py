@@ -13,11 +13,10 @@ from ontick.api.model import first_fault
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.cli import options
-from ontick.cli.clock import local_now
 from ontick.cli.declared_tasks import DeclaredTask, declared_tasks
 from ontick.cli.errors import CommandError
-from ontick.cli.terminal.lines import say, table
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.options import local_now
+from ontick.cli.terminal.output import print_as, say, table
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
 from ontick.core.schedule.zones import load_zone
 from ontick.views.schedule_words import in_words

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from ontick.cli.cluster import flags
+from ontick.cli.cluster.one_run import start, waiting_flags
+from ontick.cli.cluster.parameters import values_flag, with_values
 from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.starting import start, waiting_flags
-from ontick.cli.cluster.values import values_flag, with_values
 
 
 @click.command("run")

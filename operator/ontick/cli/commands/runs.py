@@ -10,9 +10,7 @@ from ontick.api.task import Metadata
 from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Session, read_tasks
-from ontick.cli.terminal.lines import Part, remark, table
-from ontick.cli.terminal.runs import styled
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import Part, print_as, remark, styled, table
 from ontick.kube.resources import TASKS
 from ontick.views.request_words import asked_for
 from ontick.views.run_words import last_line, outcome, stamp, took
@@ -24,7 +22,7 @@ _HEADER = (*_ABOUT, "STARTED", "TOOK", "ATTEMPTS", "OUTCOME", "REQUESTED", "MESS
 
 @click.command("runs")
 @flags.task_name(required=False)
-@flags.selection
+@flags.labels_and_namespaces
 @flags.duration("--since", help="Only runs that ended within this time, or have not ended.")
 @click.option(
     "--state",
@@ -71,7 +69,7 @@ async def command(
         table(_HEADER[shown], (_row(task, run, now)[shown] for task, run in runs))
     else:
         which = "matching runs" if since or states else "runs"
-        remark(f"There are no {which} in {f'task {name}' if name else session.scope}.")
+        remark(f"There are no {which} in {f'task {name}' if name else session.where}.")
 
 
 def _row(task: Metadata, run: Run, now: datetime) -> list[Part]:

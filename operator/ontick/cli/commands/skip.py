@@ -5,7 +5,6 @@ from datetime import timedelta
 import click
 
 from ontick.api.status import TaskStatus
-from ontick.cli import options
 from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_tasks
@@ -13,13 +12,15 @@ from ontick.views.run_words import stamp
 
 
 @click.command("skip")
-@many.scope_flags("Every task in the namespace.")
-@flags.reason
-@flags.patience
-@options.output()
+@many.selection_flags("Every task in the namespace.")
+@flags.asking
 @flags.on_cluster
 async def command(
-    session: Session, scope: many.Scope, reason: str | None, patience: timedelta, output: str | None
+    session: Session,
+    selection: many.Selection,
+    reason: str | None,
+    patience: timedelta,
+    output: str | None,
 ) -> None:
     """Skip the next scheduled run.
 
@@ -28,8 +29,8 @@ async def command(
     \b
       ontick skip report --reason "the input is not ready"
     """
-    raws = await many.chosen_tasks(session, scope)
-    if name := scope.only_task:
+    raws = await many.chosen_tasks(session, selection)
+    if name := selection.only_task:
         accepted = await ask(session, raws[0], "skip", patience, reason)
         report(name, accepted.answer, output)
         return
@@ -38,7 +39,7 @@ async def command(
         many.Change(by_uid[task.metadata.uid], "skip", _next_run(task.status))
         for task in read_tasks(raws)
     ]
-    await many.act(session, scope, plan, many.by_request(session, patience, reason), output)
+    await many.act(session, selection, plan, many.by_request(session, patience, reason), output)
 
 
 def _next_run(status: TaskStatus) -> str:

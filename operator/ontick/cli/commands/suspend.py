@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from ontick.api.scalars import IS_TIME, format_duration
-from ontick.cli import options
 from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.session import Session
 from ontick.cli.cluster.suspension import SUSPEND, change_suspension
@@ -18,7 +17,7 @@ def _time(text: str) -> str:
 
 
 @click.command("suspend")
-@many.scope_flags("Every task in the namespace.")
+@many.selection_flags("Every task in the namespace.")
 @flags.duration("--for", "span", help="Resume by itself after this time.")
 @click.option(
     "--until",
@@ -26,12 +25,14 @@ def _time(text: str) -> str:
     metavar="TIME",
     help="Resume by itself at this time. Without an offset, it is in each task's own zone.",
 )
-@flags.reason
-@flags.patience
-@options.output()
+@flags.asking
 @flags.on_cluster
 async def command(
-    session: Session, scope: many.Scope, span: timedelta | None, until: str | None, **asking: Any
+    session: Session,
+    selection: many.Selection,
+    span: timedelta | None,
+    until: str | None,
+    **asking: Any,
 ) -> None:
     """Start no more scheduled runs of a task, for a time or until it is resumed.
 
@@ -45,4 +46,4 @@ async def command(
     if span and until:
         raise click.UsageError("give --for or --until, but not both")
     end = format_duration(span) if span else until
-    await change_suspension(session, scope, [SUSPEND, end] if end else [SUSPEND], **asking)
+    await change_suspension(session, selection, [SUSPEND, end] if end else [SUSPEND], **asking)

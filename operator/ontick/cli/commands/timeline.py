@@ -12,14 +12,13 @@ import click
 from ontick.api.model import Json
 from ontick.api.scalars import format_duration, format_instant
 from ontick.cli import options
-from ontick.cli.clock import local_now
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.session import Target, connect, read_tasks
 from ontick.cli.declared_tasks import declared_tasks
 from ontick.cli.errors import CommandError
+from ontick.cli.options import local_now
 from ontick.cli.terminal.chart import column_chart
-from ontick.cli.terminal.lines import console, say, table
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import console, print_as, say, table
 from ontick.kube.resources import TASKS
 from ontick.views.timeline import MOST_STARTS, Entry, Starts, TooManyStartsError, coming_starts
 from ontick.views.words import counted, some_of
@@ -40,7 +39,7 @@ _TOO_MANY = f"there are more than {MOST_STARTS:,} starts; use a shorter --for, o
 @options.after
 @options.time_zone("The zone to show times in.", default="UTC", show_default=True)
 @options.output("wide")
-@flags.selection
+@flags.labels_and_namespaces
 @flags.connection
 def command(
     filenames: tuple[str, ...],

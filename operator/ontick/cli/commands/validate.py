@@ -8,11 +8,10 @@ from itertools import chain
 import click
 
 from ontick.cli import options
-from ontick.cli.clock import local_now
 from ontick.cli.errors import ExitCode
-from ontick.cli.terminal.lines import say
+from ontick.cli.options import local_now
 from ontick.cli.terminal.notes import print_fault
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import print_as, say
 from ontick.manifests.checks.chains import ChainCheck
 from ontick.manifests.checks.followed import FollowedCronJobs
 from ontick.manifests.checks.references import NameCheck
@@ -43,27 +42,27 @@ def command(
     """
     reader = Reader(options.paths(filenames, words))
     tasks = _check_all(reader, local_now())
-    if not tasks and not reader.findings:
+    if not tasks and not reader.file_faults:
         nothing = Fault((), "holds no ScheduledTask", warning=True)
-        reader.findings.append(FileFault(" ".join(reader.paths), None, nothing))
-    findings = sorted(reader.findings, key=lambda finding: (finding.file, finding.line or 0))
+        reader.file_faults.append(FileFault(" ".join(reader.paths), None, nothing))
+    file_faults = sorted(reader.file_faults, key=lambda found: (found.file, found.line or 0))
     if output:
-        print_as(output, [finding.to_json() for finding in findings])
+        print_as(output, [found.to_json() for found in file_faults])
     else:
-        for finding in findings:
-            print_fault(finding, err=False)
-        warnings = sum(finding.fault.warning for finding in findings)
+        for found in file_faults:
+            print_fault(found, err=False)
+        warnings = sum(found.fault.warning for found in file_faults)
         say(
             f"{counted(tasks, 'task')} in {counted(reader.files, 'file')}: ",
-            (counted(len(findings) - warnings, "error"), "red" if reader.failed else "green"),
+            (counted(len(file_faults) - warnings, "error"), "red" if reader.failed else "green"),
             f", {counted(warnings, 'warning')}",
         )
-    if reader.failed or (strict and findings):
+    if reader.failed or (strict and file_faults):
         raise SystemExit(ExitCode.FAILED)
 
 
 def _check_all(reader: Reader, now: datetime) -> int:
-    """Add each task's faults to the reader's findings, and count the tasks."""
+    """Add each task's faults to the reader's faults, and count the tasks."""
     first_seen: dict[tuple[str, str], str] = {}
     tasks, names, chains = 0, NameCheck(), ChainCheck()
     followed = FollowedCronJobs()
@@ -95,8 +94,8 @@ def _check_all(reader: Reader, now: datetime) -> int:
         chain(chains.faults(), followed.faults(now)), " ".join(reader.paths)
     ):
         reader.report(manifest, [fault])
-    for finding in reader.until_full(names.findings(), " ".join(reader.paths)):
-        reader.findings.append(finding)
+    for found in reader.until_full(names.file_faults(), " ".join(reader.paths)):
+        reader.file_faults.append(found)
     return tasks
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 
-from ontick.cli.terminal.lines import console, say
+from ontick.cli.terminal.output import console, say
 
 _HEIGHT = 8
 

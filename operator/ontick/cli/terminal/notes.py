@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ontick.cli.terminal.lines import remark, say
+from ontick.cli.terminal.output import remark, say
 from ontick.manifests.faults import FileFault, dotted
 from ontick.views.words import some_of
 

@@ -69,7 +69,7 @@ class NameCheck:
                 found = _texts_at(manifest.data, steps, ())
                 self._references += ((manifest, kind, path, text) for path, text in found)
 
-    def findings(self) -> Iterator[FileFault]:
+    def file_faults(self) -> Iterator[FileFault]:
         for task, kind, path, name in self._references:
             if held := self._renamed(task, kind, name):
                 message = (

@@ -19,7 +19,7 @@ from ontick.manifests.faults import Fault
 
 @dataclass
 class DocumentConverter:
-    """Puts the faults that it finds into the reader's findings."""
+    """Puts the faults that it finds into the reader's faults."""
 
     converter: Converter
     reader: Reader

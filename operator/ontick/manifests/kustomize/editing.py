@@ -48,7 +48,7 @@ class Editor:
         return self.resources.converter.follow
 
     def report(self, file: Path, message: str, *, warning: bool = False) -> None:
-        self.reader.findings.append(FileFault(_shown(file), None, Fault((), message, warning)))
+        self.reader.file_faults.append(FileFault(_shown(file), None, Fault((), message, warning)))
 
     def documents(self, file: Path) -> list[Document]:
         self.visited.add(file)

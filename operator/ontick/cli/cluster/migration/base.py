@@ -13,7 +13,7 @@ from ontick.api.reasons import ConditionType, StallReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import Trigger
 from ontick.api.task import ScheduledTask
-from ontick.cli.cluster.migration.proof import prove_job
+from ontick.cli.cluster.migration.trial_job import check_job
 from ontick.cli.cluster.requests import no_operator
 from ontick.cli.cluster.session import NO_CRD, Session, read_task
 from ontick.cli.cluster.watching import until
@@ -118,7 +118,7 @@ class Migration(ABC):
             )
 
     async def _prove(self, task: Json) -> None:
-        await prove_job(self.session, task, self._spec())
+        await check_job(self.session, task, self._spec())
 
     async def _create(self, manifest: Json, *, dry_run: bool) -> Json:
         query = {"dryRun": "All" if dry_run else None, "fieldValidation": "Strict"}

@@ -28,8 +28,7 @@ from ontick.console.web.reading.fleet import UNSEEN, has_spec, model_of, problem
 from ontick.console.web.reading.history import RunFilter, StoredRun, Stretch, TaskHistory
 from ontick.console.web.visit import Visit
 from ontick.views.advice import helpful_commands
-from ontick.views.facts import Fact, declared, progress
-from ontick.views.order import order_facts
+from ontick.views.facts import Fact, declared, order_facts, progress
 from ontick.views.task_words import doubt
 from ontick.views.timeline import Entry, timing_of
 

@@ -6,39 +6,41 @@ from datetime import timedelta
 import click
 
 from ontick.cli.cluster import flags, many
-from ontick.cli.cluster.choosing import only_run
+from ontick.cli.cluster.one_run import only_run
 from ontick.cli.cluster.session import Session, read_task, read_tasks
 from ontick.cli.errors import CommandError
 from ontick.views.request_words import assignments
 from ontick.views.run_words import stamp
 from ontick.views.words import relative
 
-scope_flags = many.scope_flags("Every dead letter of the task, or of the namespace.")
+selection_flags = many.selection_flags("Every dead letter of the task, or of the namespace.")
 since_flag = flags.duration("--since", help="Every dead letter that failed within this time.")
 
 
-def letter_scope(scope: many.Scope, run: int | None, since: timedelta | None) -> many.Scope:
-    if run and (scope.everything or since):
+def checked_selection(
+    selection: many.Selection, run: int | None, since: timedelta | None
+) -> many.Selection:
+    if run and (selection.everything or since):
         raise click.UsageError("name a run, or select with --all and --since, but not both")
-    return replace(scope, everything=True) if since else scope
+    return replace(selection, everything=True) if since else selection
 
 
-async def plan_letters(
-    session: Session, scope: many.Scope, verb: str, run: int | None, since: timedelta | None
+async def plan(
+    session: Session, selection: many.Selection, verb: str, run: int | None, since: timedelta | None
 ) -> list[many.Change]:
     """One change for each dead letter, and within a task the oldest slot first."""
-    raws, now = await many.chosen_tasks(session, scope), session.clock.now()
-    if scope.name and not scope.everything:
+    raws, now = await many.chosen_tasks(session, selection), session.clock.now()
+    if selection.name and not selection.everything:
         letters = read_task(raws[0]).status.dead_letters
-        run = run or only_run(scope.name, letters, "dead letter")
+        run = run or only_run(selection.name, letters, "dead letter")
         if all(letter.id != run for letter in letters):
-            raise CommandError(f"{scope.name} has no dead letter {run}")
-    by_uid, plan = {raw["metadata"]["uid"]: raw for raw in raws}, []
+            raise CommandError(f"{selection.name} has no dead letter {run}")
+    by_uid, changes = {raw["metadata"]["uid"]: raw for raw in raws}, []
     for task in read_tasks(raws):
         for letter in sorted(task.status.dead_letters, key=lambda r: (r.scheduled_time, r.id)):
             failed = min(letter.end_time or now, now)
             if run in (None, letter.id) and (since is None or now - failed <= since):
                 work = f"{stamp(letter.scheduled_time)} {assignments(letter.parameters)}".rstrip()
                 about = f"failed {relative(failed, now)}, for {work}"
-                plan.append(many.Change(by_uid[task.metadata.uid], f"{verb} {letter.id}", about))
-    return plan
+                changes.append(many.Change(by_uid[task.metadata.uid], f"{verb} {letter.id}", about))
+    return changes

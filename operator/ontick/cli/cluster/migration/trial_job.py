@@ -1,4 +1,4 @@
-"""Proving that a task's Jobs will be accepted, before its CronJob is suspended."""
+"""Checking that a task's Jobs will be accepted, before its CronJob is suspended."""
 
 from dataclasses import replace
 from http import HTTPStatus
@@ -18,7 +18,7 @@ from ontick.kube.errors import ApiError
 from ontick.kube.resources import JOBS
 
 
-async def prove_job(session: Session, raw_task: Json, cron_job: CronJobSpec) -> None:
+async def check_job(session: Session, raw_task: Json, cron_job: CronJobSpec) -> None:
     """Make the operator's own dry run. The operator would wait for a full quota; this does not.
 
     The task may itself come from a dry run. Raises CommandError.

@@ -1,4 +1,4 @@
-"""What `run` and `replay` share: asking for a run, and perhaps waiting for its result."""
+"""Acting on one run: choosing it, asking for it, and perhaps waiting for its result."""
 
 import asyncio
 from datetime import timedelta
@@ -8,26 +8,23 @@ import click
 from ontick.api.model import Json
 from ontick.api.reasons import Phase, RunState
 from ontick.api.scalars import format_duration
-from ontick.cli import options
+from ontick.api.status import Run
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.following import follow_run
 from ontick.cli.cluster.requests import ask, no_operator, report
+from ontick.cli.cluster.run_progress import follow_run
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.options import Command
-from ontick.cli.terminal.lines import remark, say
-from ontick.cli.terminal.runs import styled
-from ontick.cli.terminal.structured import print_as
+from ontick.cli.terminal.output import print_as, remark, say, styled
 from ontick.views.run_words import took
 from ontick.views.task_words import is_observed
+from ontick.views.words import some_of
 
 
 def waiting_flags(command: Command) -> Command:
     for option in (
-        options.output(),
-        flags.patience,
-        flags.reason,
+        flags.asking,
         flags.duration("--timeout", help="Like --wait, but give up after this. The run continues."),
         click.option("-w", "--wait", is_flag=True, help="Show progress; exit 0 only on success."),
     ):
@@ -84,3 +81,13 @@ async def _refuse_if_stalled(session: Session, task: Json, patience: timedelta) 
         raise no_operator(patience, "nothing was requested")
     if (status := read_task(judged).status).phase == Phase.STALLED:
         raise CommandError(f"the task is Stalled: {status.message}")
+
+
+def only_run(name: str, runs: list[Run], noun: str) -> int:
+    """The id of the one run in `runs`. Among several, it never guesses."""
+    if not runs:
+        raise CommandError(f"{name} has no {noun}")
+    if len(runs) > 1:
+        ids = some_of([str(run.id) for run in runs], 10)
+        raise CommandError(f"{name} has {len(runs)} {noun}s; name one of {ids}")
+    return runs[0].id

@@ -1,11 +1,18 @@
-"""Lines and tables. All text passes through `line`, which reads no markup in it."""
+"""Lines, tables, prompts and `-o`. Text for people passes through `line`, which reads no markup."""
 
+import json
+import signal
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
+import click
 from rich.console import Console
 from rich.text import Text
 
+from ontick.api.reasons import Phase, RunState
+from ontick.cli.errors import CommandError
+from ontick.manifests.kubectl_yaml import dump
 from ontick.views.escaping import printable
 
 Part = str | tuple[str, str] | Text
@@ -59,3 +66,44 @@ def table(
         for cell, width in zip(row, widths, strict=True):
             cell.pad_right(width + _GAP - cell.cell_len)
         say(indent, *row, err=err)
+
+
+def confirm(question: str) -> None:
+    """Raises CommandError unless the person at the terminal agrees."""
+    # Within asyncio.run, a first Ctrl-C would only be noticed after the prompt.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    confirmed = click.confirm(question, err=True)
+    signal.signal(signal.SIGINT, handler)
+    if not confirmed:
+        raise CommandError("nothing was requested")
+
+
+# Phases and run states that are spelt alike are coloured alike.
+_STYLES: dict[str, str] = {
+    Phase.SCHEDULED: "green",
+    Phase.COMPLETED: "green",
+    RunState.SUCCEEDED: "green",
+    Phase.RUNNING: "cyan",
+    Phase.DUE: "yellow",
+    Phase.RETRYING: "yellow",
+    Phase.SUSPENDED: "yellow",
+    RunState.STOPPING: "yellow",
+    Phase.HELD: "red",
+    Phase.FAILED: "red",
+    Phase.MISSED: "red",
+    Phase.STALLED: "red",
+}
+
+
+def styled(state: Phase | RunState | None, text: str | None = None) -> Part:
+    """`text`, by default the state's own name, in the state's colour."""
+    if state is None:
+        return ("Unseen", "red")
+    return (text or state.value, _STYLES.get(state, "dim"))
+
+
+def print_as(output: str, value: Any) -> None:
+    if output == "json":
+        click.echo(json.dumps(value, indent=2))
+    else:
+        click.echo(dump(value).encode(), nl=False)

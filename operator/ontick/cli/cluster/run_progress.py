@@ -9,7 +9,7 @@ from ontick.api.status import Run, TaskStatus
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import versions
 from ontick.cli.errors import CommandError
-from ontick.cli.terminal.lines import remark
+from ontick.cli.terminal.output import remark
 from ontick.views.run_words import last_line, outcome
 
 _ENDINGS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
