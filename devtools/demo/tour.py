@@ -10,8 +10,7 @@ from devtools.cluster.waiting import wait_for
 from devtools.demo.stage import EXAMPLES
 
 _ATTEMPTS = (
-    "jsonpath={range .status.deadLetters[0].attempts[*]}"
-    '{.number} {.reason} {.exitCode} {.message}{"\\n"}{end}'
+    'jsonpath={range .status.deadLetters[0].attempts[*]}{.number} {.reason} {.exitCode}{"\\n"}{end}'
 )
 _EVENTS = "custom-columns=TYPE:.type,REASON:.reason,MESSAGE:.message"
 
@@ -47,9 +46,10 @@ def tour(cluster: Cluster) -> None:
     kubectl("get", "jobs", "-l", "ontick.dev/task=flaky-upload")
     kubectl("get", "events", "--field-selector=involvedObject.name=flaky-upload", "-o", _EVENTS)
 
-    say("The other has used up its attempts. Its dead letter keeps the evidence.")
+    say("The other has used up its attempts. Its dead letter keeps the exit codes and the logs.")
     until("broken-export", "fail", lambda status: status["deadLetters"])
     kubectl("get", "stask", "broken-export", "-o", _ATTEMPTS)
+    kubectl("logs", "--prefix", "-l", "ontick.dev/task=broken-export")
 
     say("Fix the task, and ask for the same run again.")
     patch = '{"spec": {"command": ["echo", "exported"]}}'

@@ -8,6 +8,7 @@ import pytest
 
 from devtools.cluster.waiting import wait_for
 from tests.cli.manifests import job_template, until_exists
+from tests.deploy.accounts import user
 from tests.tasks import MISSING_IMAGE, UNTIL_STOPPED, Task, container, shell, template
 
 FAILS = r"echo attempt $ONTICK_ATTEMPT; printf '\033[2J[red]disk full\n'; exit 7"
@@ -38,12 +39,54 @@ def test_a_failure_can_be_seen_from_every_side(ontick, inline, cluster, namespac
     description = ontick("describe", "bad").stdout
     assert description.count("Error, exit code 7") == 2
     assert f"ontick replay bad 1 -n {namespace}" in description
+    assert "attempt 2:\n  attempt 2\n  \\x1b[2J[red]disk full\n" in description
     assert "\x1b" not in description
+    assert "disk full" in inline("runs", "-owide").stdout
 
     assert ontick("logs", "bad").stdout == "attempt 2\n\\x1b[2J[red]disk full\n"
     first = inline("logs", "bad", "--run=1", "--attempt=1", "--raw").stdout
     assert first == "attempt 1\n\x1b[2J[red]disk full\n"
     assert "lists no run 9; it lists 1" in inline("logs", "bad", "--run=9", exits=1).stderr
+
+
+@pytest.mark.usefixtures("node", "operator")
+def test_the_end_of_a_log_is_shown_only_to_those_who_may_read_it(
+    inline, cluster, namespace, new_task, monkeypatch
+):
+    scripts = {"secret": "seq 50; echo hunter$((1 + 1)); echo", "mute": "true"}
+    scripts["wide"] = "head -c 300000 /dev/zero | tr '\\0' x"
+    once = {"maxAttempts": 1}
+    for task in [new_task(k, retry=once, **shell(f"{v}; false")) for k, v in scripts.items()]:
+        task.phase("Failed")
+
+    def messages(*flags):
+        return {row[0]: row[-1] for row in rows(inline("dead-letters", *flags).stdout)[1:]}
+
+    assert messages() == {
+        "secret": "hunter2",
+        "mute": "(log: it is empty)",
+        "wide": "(log: its last lines are too long; use `ontick logs`)",
+    }
+    assert "attempt 1:\n  33\n" in inline("describe", "secret").stdout
+    assert "hunter2" not in inline("dead-letters", "-ojson").stdout
+
+    for name, right in (("configmaps", "list pods"), ("pods", "get pods/log")):
+        resources = ["scheduledtasks", name]
+        rules = [
+            {"apiGroups": ["ontick.dev", ""], "resources": resources, "verbs": ["get", "list"]}
+        ]
+        viewer = ("--kubeconfig", user(cluster, name, namespace, rules=rules).kubeconfig)
+        assert set(messages(*viewer).values()) == {f"(log: you may not {right})"}
+        described = inline("describe", "secret", *viewer).stdout
+        assert f"No log of run 1, attempt 1: you may not {right}\n" in described
+        assert "hunter2" not in described
+        assert "ontick logs" not in described
+
+    with monkeypatch.context() as patch:
+        patch.setattr("ontick.cli.cluster.log_tails._MOST_LOGS", 1)
+        assert list(messages().values())[1:] == ["(log: not read here; use `ontick logs`)"] * 2
+    cluster.delete_all("Pod", namespace)
+    assert set(messages().values()) == {"(log: the pod is gone)"}
 
 
 @pytest.mark.usefixtures("node", "operator")

@@ -11,8 +11,9 @@ from typing import Any
 import click
 
 from ontick.api.limits import MAX_NOTE
+from ontick.api.task import ScheduledTask
 from ontick.cli import options
-from ontick.cli.cluster.session import Session, Target, connect
+from ontick.cli.cluster.session import Session, Target, connect, read_tasks
 from ontick.cli.errors import CommandError
 from ontick.cli.options import Command
 from ontick.core.text import fits
@@ -67,6 +68,13 @@ def hint(session: Session, namespace: str, words: str) -> str:
     words += f" --context {shlex.quote(target.context)}" if target.context else ""
     words += f" --kubeconfig {shlex.quote(target.kubeconfig)}" if target.kubeconfig else ""
     return words
+
+
+async def tasks_to_show(session: Session, name: str | None) -> list[ScheduledTask]:
+    """The task of that name, or else those that `-n`, `-A` and `-l` select."""
+    if name and (session.target.all_namespaces or session.target.selector):
+        raise click.UsageError("name a task, or select with -A and -l, but not both")
+    return read_tasks([await session.task(name)] if name else await session.select(TASKS))
 
 
 def _task_names(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:

@@ -5,12 +5,13 @@ from contextlib import aclosing
 
 from ontick.api.model import Json
 from ontick.api.reasons import RunOrigin, RunState, WaitingReason
-from ontick.api.status import Run, TaskStatus
+from ontick.api.status import Attempt, Run, TaskStatus
+from ontick.cli.cluster.log_tails import read_tails
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.cluster.watching import versions
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.output import remark
-from ontick.views.run_words import last_line, outcome
+from ontick.views.run_words import outcome
 
 _ENDINGS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
 
@@ -23,15 +24,19 @@ async def follow_run(session: Session, asked: Json, run_id: int) -> Run:
     earlier = max((attempt.number for attempt in known.attempts), default=0) if known else 0
     async with aclosing(versions(session, asked)) as stream:
         async for version in stream:
-            status = read_task(version).status
+            task = read_task(version)
+            status = task.status
             run = _find(status, run_id)
             if run and run in before.dead_letters:
                 continue
             if run is None and run_id <= (status.last_run_id or 0):
                 return _dropped(run_id, before, status, session)
-            for news in _progress(run, status, earlier) if run else ():
+            for news, ended in _progress(run, status, earlier) if run else ():
                 if news not in told:
                     told.add(news)
+                    if ended:
+                        said = (await read_tails(session, [(task, ended)])).cause(task, ended)
+                        news += said and f": {said}"
                     remark((f"{session.clock.now():%H:%M:%S}Z  ", "dim"), news)
             if run and run.state in _ENDINGS:
                 return run
@@ -43,18 +48,18 @@ def _find(status: TaskStatus, run_id: int) -> Run | None:
     return next((run for run in status.runs() if run.id == run_id), None)
 
 
-def _progress(run: Run, status: TaskStatus, earlier: int) -> Iterator[str]:
+def _progress(run: Run, status: TaskStatus, earlier: int) -> Iterator[tuple[str, Attempt | None]]:
+    """Each line to print, with the attempt whose end it reports."""
     for attempt in (attempt for attempt in run.attempts if attempt.number > earlier):
-        yield f"Attempt {attempt.number} was launched as Job {attempt.job}"
+        yield f"Attempt {attempt.number} was launched as Job {attempt.job}", None
         if attempt.end_time:
-            said = last_line(attempt.message)
-            yield f"Attempt {attempt.number} ended: {outcome(attempt)}{said and f': {said}'}"
+            yield f"Attempt {attempt.number} ended: {outcome(attempt)}", attempt
     if run.state == RunState.RETRYING and run.next_attempt_time:
-        yield f"The next attempt is due at {run.next_attempt_time:%H:%M:%S}Z"
+        yield f"The next attempt is due at {run.next_attempt_time:%H:%M:%S}Z", None
     # What holds the run up, such as a full pool or an image that cannot be pulled.
     stuck = status.waiting_run == run.id and status.waiting_reason != WaitingReason.RETRY_DELAY
     if status.message and (stuck or run.state == RunState.DUE):
-        yield status.message
+        yield status.message, None
 
 
 def _dropped(run_id: int, before: TaskStatus, after: TaskStatus, session: Session) -> Run:

@@ -5,18 +5,16 @@ from datetime import datetime
 
 import click
 
-from ontick.api.names import TASK_LABEL, task_label
-from ontick.api.reasons import RunOrigin, RunState
-from ontick.api.status import Run
+from ontick.api.reasons import AttemptReason, RunOrigin, RunState
+from ontick.api.status import Attempt, Run
 from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.after_task import followers_of, upstream_of
+from ontick.cli.cluster.log_tails import LogTails, Tail, read_tails
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.terminal.output import Part, line, print_as, say, styled, table
-from ontick.core.workload.pod import read_pod
-from ontick.kube.errors import ApiError
-from ontick.kube.resources import PODS
+from ontick.core.text import head
 from ontick.views.advice import helpful_commands
 from ontick.views.facts import declared, order_facts, progress
 from ontick.views.request_words import asked_for
@@ -25,6 +23,7 @@ from ontick.views.task_words import doubt
 from ontick.views.words import relative
 
 _HEADER = ("RUN", "SLOT", "STATE", "ATTEMPT", "STARTED", "TOOK", "OUTCOME", "MESSAGE")
+_LONGEST_LINE = 500
 
 
 @click.command("describe")
@@ -41,30 +40,26 @@ async def command(session: Session, name: str, output: str | None) -> None:
     task, now = read_task(raw), session.clock.now()
     order = order_facts(task, await upstream_of(session, task), await followers_of(session, task))
     table((), [((f"{label}:", "bold"), value) for label, value in (*_facts(task, now), *order)])
+    attempts = (each for run in task.status.runs() for each in reversed(run.attempts))
+    tails = await read_tails(session, ((task, attempt) for attempt in attempts))
     if runs := sorted(task.status.runs(), key=lambda run: -run.id):
         say()
-        table(_HEADER, (row for run in runs for row in _rows(run, now)))
+        table(_HEADER, (row for run in runs for row in _rows(task, run, tails, now)))
     if requested := [(str(run.id), asked_for(run)) for run in runs if asked_for(run)]:
         say()
         table(("RUN", "REQUESTED"), requested)
-    if task.status.dead_letters:
-        _show_message(task.status.dead_letters[0])
-    if advice := list(helpful_commands(task, now, await _jobs_with_logs(session, name))):
+    retrying = [run for run in task.status.active if run.state == RunState.RETRYING]
+    for run in (*retrying[:1], *task.status.dead_letters[:1]):
+        if run.attempts and (tail := tails.of(task, run.attempts[-1])):
+            _show_failure(run, run.attempts[-1], tail)
+    jobs_with_logs = {job for (_, job), tail in tails.by_job.items() if tail.exists}
+    if advice := list(helpful_commands(task, now, jobs_with_logs)):
         say()
         say(("What may help:", "bold"))
         rows = [
             (flags.hint(session, session.namespace, words), (why, "dim")) for words, why in advice
         ]
         table((), rows, indent="  ")
-
-
-async def _jobs_with_logs(session: Session, name: str) -> set[str]:
-    selector = {"labelSelector": f"{TASK_LABEL}={task_label(name)}"}
-    try:
-        pods = await session.client.items(PODS.path(session.namespace), selector)
-    except ApiError:  # `ontick logs` would fail in the same way.
-        return set()
-    return {pod.job for pod in map(read_pod, pods) if pod.has_logs}
 
 
 def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
@@ -77,7 +72,7 @@ def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
     yield from progress(task, now)
 
 
-def _rows(run: Run, now: datetime) -> Iterator[list[Part]]:
+def _rows(task: ScheduledTask, run: Run, tails: LogTails, now: datetime) -> Iterator[list[Part]]:
     origin = "" if run.origin == RunOrigin.SCHEDULE else f" ({run.origin.lower()})"
     state = line(styled(run.state))
     if run.reason and run.reason.value != run.state:
@@ -90,15 +85,24 @@ def _rows(run: Run, now: datetime) -> Iterator[list[Part]]:
     for attempt in reversed(run.attempts):
         started = relative(min(attempt.start_time, now), now) if attempt.start_time else "-"
         facts = [str(attempt.number), started, took(attempt, now), outcome(attempt)]
-        yield [*about, *facts, last_line(attempt.message)]
+        yield [*about, *facts, tails.cell(task, attempt)]
         about = ["", "", ""]
 
 
-def _show_message(run: Run) -> None:
-    """The newest dead letter's message in full, where the table had to cut it."""
-    message = (run.attempts[-1].message or "").strip() if run.attempts else ""
-    if message != last_line(message):
+def _show_failure(run: Run, attempt: Attempt, tail: Tail) -> None:
+    """The message in full, where the table had to cut it, and the end of the log."""
+    message, log = (attempt.message or "").strip(), f"of run {run.id}, attempt {attempt.number}"
+    if message != last_line(message) and not tail.text.endswith(message):
+        _show_text(f"The message of run {run.id}:", message)
+    if tail.text:
+        _show_text(f"The end of the log {log}:", tail.text)
+    elif attempt.reason != AttemptReason.NEVER_STARTED:
         say()
-        say((f"The message of run {run.id}:", "bold"))
-        for text in message.split("\n"):
-            say("  ", text.rstrip().expandtabs())
+        say((f"No log {log}:", "bold"), f" {tail.why_none}")
+
+
+def _show_text(title: str, text: str) -> None:
+    say()
+    say((title, "bold"))
+    for each in text.split("\n"):
+        say("  ", head(each.rstrip().expandtabs(), _LONGEST_LINE))

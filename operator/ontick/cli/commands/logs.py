@@ -5,16 +5,14 @@ import codecs
 
 import click
 
-from ontick.api.model import Json
-from ontick.api.names import TASK_LABEL, task_label
 from ontick.api.reasons import RunState
 from ontick.api.status import Attempt, Run
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
+from ontick.cli.cluster.log_tails import pods_by_job
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.output import remark
-from ontick.core.workload.pod import read_pod
 from ontick.kube.resources import PODS
 from ontick.views.escaping import printable
 from ontick.views.log_container import awaits_start, container_to_show
@@ -85,7 +83,7 @@ async def _find(
         run_id, attempt = run.id, _attempt(run, number)
         if attempt:
             outputs, can_wait = {}, wait and not attempt.end_time
-            for pod in await _pods(session, name, attempt):
+            for pod in (await pods_by_job(session, session.namespace, [name]))[attempt.job]:
                 shown = container or container_to_show(
                     pod, task.spec.main_container, can_wait=can_wait
                 )
@@ -104,13 +102,6 @@ async def _find(
         if told != (told := task.status.message):
             remark((f"waiting: {told}", "dim"))
         await asyncio.sleep(_POLL_SECONDS)
-
-
-async def _pods(session: Session, task: str, attempt: Attempt) -> list[Json]:
-    selector = {"labelSelector": f"{TASK_LABEL}={task_label(task)}"}
-    pods = await session.client.items(PODS.path(session.namespace), selector)
-    own = [pod for pod in pods if read_pod(pod).job == attempt.job]
-    return sorted(own, key=lambda pod: pod["metadata"]["creationTimestamp"])
 
 
 def _run(task: ScheduledTask, run_id: int | None, *, waiting_too: bool) -> Run:

@@ -6,14 +6,14 @@ import click
 
 from ontick.api.reasons import RunState
 from ontick.api.status import Run
-from ontick.api.task import Metadata
+from ontick.api.task import ScheduledTask
 from ontick.cli import options
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.session import Session, read_tasks
-from ontick.cli.terminal.output import Part, print_as, remark, styled, table
-from ontick.kube.resources import TASKS
+from ontick.cli.cluster.log_tails import LogTails, read_tails
+from ontick.cli.cluster.session import Session
+from ontick.cli.terminal.output import Part, print_as, remark, run_as_json, styled, table
 from ontick.views.request_words import asked_for
-from ontick.views.run_words import last_line, outcome, stamp, took
+from ontick.views.run_words import outcome, stamp, took
 from ontick.views.words import relative
 
 _ABOUT = ("NAMESPACE", "TASK", "RUN", "SLOT", "ORIGIN", "STATE")
@@ -48,12 +48,10 @@ async def command(
       ontick runs report
       ontick runs -A --since 12h --state Failed
     """
-    if name and (session.target.all_namespaces or session.target.selector):
-        raise click.UsageError("name a task, or select with -A and -l, but not both")
-    tasks = read_tasks([await session.task(name)] if name else await session.select(TASKS))
+    tasks = await flags.tasks_to_show(session, name)
     now = session.clock.now()
     runs = [
-        (task.metadata, run)
+        (task, run)
         for task in tasks
         for run in task.status.runs()
         if (not states or run.state in states)
@@ -62,21 +60,22 @@ async def command(
     # A run that has yet to start is newer than any that has.
     runs.sort(key=lambda r: (r[1].start_time or r[1].end_time or now, r[1].id), reverse=True)
     if output in ("json", "yaml"):
-        entries = [{"namespace": of.namespace, "task": of.name, **r.to_json()} for of, r in runs]
-        print_as(output, entries)
+        print_as(output, [run_as_json(task, run) for task, run in runs])
     elif runs:
+        lasts = [(task, run.attempts[-1]) for task, run in runs if output and run.attempts]
+        tails = await read_tails(session, lasts)
         shown = slice(0 if session.target.all_namespaces else 1, None if output else -1)
-        table(_HEADER[shown], (_row(task, run, now)[shown] for task, run in runs))
+        table(_HEADER[shown], (_row(task, run, tails, now)[shown] for task, run in runs))
     else:
         which = "matching runs" if since or states else "runs"
         remark(f"There are no {which} in {f'task {name}' if name else session.where}.")
 
 
-def _row(task: Metadata, run: Run, now: datetime) -> list[Part]:
+def _row(task: ScheduledTask, run: Run, tails: LogTails, now: datetime) -> list[Part]:
     last = run.attempts[-1] if run.attempts else None
     return [
-        task.namespace,
-        task.name,
+        task.metadata.namespace,
+        task.metadata.name,
         str(run.id),
         stamp(run.scheduled_time),
         run.origin,
@@ -86,5 +85,5 @@ def _row(task: Metadata, run: Run, now: datetime) -> list[Part]:
         str(last.number) if last else "-",
         outcome(last) if last else "-",
         asked_for(run) or "-",
-        last_line(last.message) if last else "",
+        tails.cell(task, last) if last else "",
     ]

@@ -10,7 +10,10 @@ import click
 from rich.console import Console
 from rich.text import Text
 
+from ontick.api.model import Json
 from ontick.api.reasons import Phase, RunState
+from ontick.api.status import Run
+from ontick.api.task import ScheduledTask
 from ontick.cli.errors import CommandError
 from ontick.manifests.kubectl_yaml import dump
 from ontick.views.escaping import printable
@@ -100,6 +103,10 @@ def styled(state: Phase | RunState | None, text: str | None = None) -> Part:
     if state is None:
         return ("Unseen", "red")
     return (text or state.value, _STYLES.get(state, "dim"))
+
+
+def run_as_json(task: ScheduledTask, run: Run) -> Json:
+    return {"namespace": task.metadata.namespace, "task": task.metadata.name, **run.to_json()}
 
 
 def print_as(output: str, value: Any) -> None:
