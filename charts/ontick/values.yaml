@@ -18,6 +18,9 @@ api:
   admissionPolicy: true
   # Add ScheduledTasks to the built-in view, edit and admin roles.
   userRoles: true
+  # Let a namespace's admin install an operator with the direct launcher. Every admin can then
+  # write the status of the Jobs in their namespace.
+  adminsMayLaunchDirectly: false
 
 # The flags of `ontick operator`.
 operator:
@@ -48,8 +51,8 @@ operator:
   launcher: job-controller
   # How often watches are renewed, and so how soon a dead one is noticed.
   watchTimeout: 30s
-  # Where /healthz, /readyz and /metrics are served. On an IPv6 cluster, use "[::]:8080".
-  listen: 0.0.0.0:8080
+  # Where /healthz, /readyz and /metrics are served. With no host, on both IPv4 and IPv6.
+  listen: ":8080"
   # text or json.
   logFormat: json
   # debug, info, warning or error.
@@ -62,6 +65,10 @@ operator:
 rbac:
   # Create the operator's roles and bindings.
   create: true
+  # Whether the operator may write the status of Jobs after a switch back from the direct launcher.
+  # By default `helm upgrade` keeps that right if the launcher was direct. Argo CD and
+  # `helm template` cannot see that: there, set true until the last direct Job has ended.
+  finishDirectJobs: null
 serviceAccount:
   create: true
   # By default the Deployment's name.
@@ -150,8 +157,8 @@ console:
     # A Secret with the routes file. The console reads it when it starts.
     existingSecret: ""
     key: routes.yaml
-  # On an IPv6 cluster, use "[::]:8081".
-  listen: 0.0.0.0:8081
+  # With no host, on both IPv4 and IPv6.
+  listen: ":8081"
   service:
     type: ClusterIP
     annotations: {}

@@ -8,6 +8,7 @@ import yaml
 from devtools.cluster.helm import CHART, HelmError, helm, render
 from ontick import __version__
 from ontick.api.crd import crd
+from ontick.cli.server_flags import address
 from tests.deploy.manifests import container_of, one
 
 MONITORED = {"serviceMonitor": {"enabled": True}, "prometheusRule": {"enabled": True}}
@@ -61,6 +62,28 @@ def test_the_image_is_named_by_digest_tag_or_version(image, reference):
 def test_a_wrong_value_is_refused_by_name(values, message):
     with pytest.raises(HelmError, match=message):
         render(values, namespace="system")
+
+
+def test_no_tool_prunes_the_api_or_the_consoles_volume():
+    objects = render({"console": {"enabled": True}}, namespace="system")
+    api = [o for o in objects if o["metadata"]["labels"]["app.kubernetes.io/component"] == "api"]
+    assert one(api, "CustomResourceDefinition")
+    for obj in (*api, one(objects, "PersistentVolumeClaim")):
+        assert obj["metadata"]["annotations"] == {
+            "helm.sh/resource-policy": "keep",
+            "argocd.argoproj.io/sync-options": "Delete=false,Prune=false",
+            "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        }
+
+
+def test_both_programs_listen_on_ipv4_and_ipv6():
+    objects = render({"console": {"enabled": True}}, namespace="system")
+    found = {}
+    for deployment in (obj for obj in objects if obj["kind"] == "Deployment"):
+        container = container_of([deployment])
+        (flag,) = (each for each in container["args"] if each.startswith("--listen="))
+        found[address(flag.removeprefix("--listen="))] = container["ports"][0]["containerPort"]
+    assert found == {("", 8080): 8080, ("", 8081): 8081}
 
 
 def test_any_release_name_gives_a_legal_service_name():

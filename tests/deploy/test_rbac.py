@@ -4,8 +4,9 @@ import pytest
 import yaml
 
 from devtools.cluster.client import Cluster
-from devtools.cluster.helm import render
+from devtools.cluster.helm import CHART, helm, render
 from devtools.cluster.waiting import wait_for
+from devtools.released import released_chart
 from tests.deploy.accounts import may, user
 
 TASKS = "scheduledtasks.ontick.dev"
@@ -17,13 +18,16 @@ OPERATOR = {
     f"{TASKS}/status": {"patch"},
     f"{TASKS}/finalizers": {"update"},
     "jobs.batch": {"get", "list", "watch", "create", "patch", "delete"},
-    "jobs.batch/status": {"patch"},
     "cronjobs.batch": {"list", "watch"},
     "cronjobs.batch/status": {"patch"},
     "pods": {"list", "watch", "patch", "delete"},
     "events": {"list", "create"},
 }
-DIRECT = OPERATOR | {"pods": OPERATOR["pods"] | {"create"}, "jobs.batch/finalizers": {"update"}}
+DIRECT = OPERATOR | {
+    "pods": OPERATOR["pods"] | {"create"},
+    "jobs.batch/status": {"patch"},
+    "jobs.batch/finalizers": {"update"},
+}
 
 
 def verbs(account, resource, namespace, name=None):
@@ -90,7 +94,8 @@ def test_the_direct_launcher_does_not_start_without_its_rights(
 
     assert operator.wait() == 1
     where = f"in namespace {namespace}"
-    assert f"permissions: create pods {where}; update jobs/finalizers {where}\n" in operator.log
+    for right in ("create pods", "patch jobs/status", "update jobs/finalizers"):
+        assert f"{right} {where}" in operator.log
 
 
 def test_local_operators_run_with_the_charts_rights(access):
@@ -110,3 +115,31 @@ def test_the_built_in_roles_cover_tasks(cluster, namespace, role, on_tasks, on_s
     account = user(cluster, "someone", namespace, role=role)
     wait_for(lambda: verbs(account, TASKS, namespace) == on_tasks, f"{role} to be aggregated")
     assert verbs(account, f"{TASKS}/status", namespace) == on_status
+    assert not may(account, "patch", "jobs.batch/status", namespace)
+
+
+def test_the_right_to_write_job_statuses_outlasts_the_direct_launcher_until_it_is_taken_back(
+    cluster, namespace
+):
+    def granted(chart=CHART, *, launcher="job-controller", **rbac):
+        values = {"image": {"repository": "ontick"}, "replicas": 0, "api": {"install": False}}
+        values |= {"operator": {"launcher": launcher, "namespaces": [namespace]}, "rbac": rbac}
+        helm(cluster, "upgrade", "--install", "ontick", chart, "-n", namespace, values=values)
+        rules = cluster.get("Role", f"ontick.{namespace}", namespace)["rules"]
+        return any("jobs/status" in rule["resources"] for rule in rules)
+
+    assert granted(released_chart())
+    assert not granted()
+    assert granted(released_chart(), launcher="direct")
+    assert granted()
+    assert granted()
+    assert not granted(finishDirectJobs=False)
+    assert not granted()
+    assert granted(finishDirectJobs=True)
+
+
+def test_admins_may_write_job_statuses_when_the_chart_is_told_so():
+    objects = render({"api": {"adminsMayLaunchDirectly": True}}, namespace="system")
+    (role,) = (obj for obj in objects if obj["metadata"]["name"] == "ontick-aggregate-to-admin")
+    resources = {each for rule in role["rules"] for each in rule["resources"]}
+    assert {"jobs/status", "jobs/finalizers"} <= resources

@@ -54,7 +54,7 @@ def test_a_namespace_admin_installs_an_operator_with_no_cluster_wide_rights(
 ):
     admin = user(cluster, "admin", namespace, role="admin")
     assert not may(admin, "create", "clusterroles.rbac.authorization.k8s.io", None)
-    install(account=admin, replicas=1, operator={"launcher": "direct"})  # it needs the most rights
+    install(account=admin, replicas=1)
 
     operator = Cluster(cluster.kubeconfig_for("ontick", namespace))
     assert may(operator, "list", TASKS, namespace)

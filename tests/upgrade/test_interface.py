@@ -74,6 +74,8 @@ def test_the_schema_accepts_and_keeps_all_that_it_did():
 def test_the_chart_accepts_every_value_that_it_did():
     assert list(narrowed(*both("values.schema.json"))) == []
     old, new = both("values.yaml")
+    for part in ("operator", "console"):  # The same port, on IPv6 as well.
+        old[part]["listen"] = old[part]["listen"].removeprefix("0.0.0.0")
     assert list(lost(old, new)) == []
 
 

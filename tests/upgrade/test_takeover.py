@@ -117,7 +117,7 @@ def test_the_new_operator_carries_on_with_tasks_in_every_state(scene):
         (followed,) = tasks["follower"].count("succeeded", 1)["history"]
         assert reasons(followed) == ["Completed"]
         cron_job = cluster.get("CronJob", "follower", "default")
-        assert cron_job["status"]["lastScheduleTime"] == followed["scheduledFor"]
+        assert cron_job["status"]["lastScheduleTime"] == followed["scheduledTime"]
         for name in ("running", "waiting", "staged-soon"):
             assert list(map(reasons, tasks[name].phase("Completed")["history"])) == [["Completed"]]
         assert reasons(tasks["retrying-soon"].phase("Completed")["history"][0])[1] == "Completed"

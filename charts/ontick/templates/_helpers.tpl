@@ -24,14 +24,20 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | quote }}
 {{- end }}
 
+{{/* The annotations that keep Helm, Argo CD and Flux from deleting an object. */}}
+{{- define "ontick.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Delete=false,Prune=false
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
 {{/*
 The metadata of what a cluster has only once. Deleting the CRD would delete every task, and
 deleting the policy would leave the tasks of other releases unguarded.
 */}}
 {{- define "ontick.apiMetadata" -}}
 annotations:
-  helm.sh/resource-policy: keep
-  argocd.argoproj.io/sync-options: Delete=false,Prune=false
+  {{- include "ontick.keep" . | nindent 2 }}
 labels:
   {{- mergeOverwrite (include "ontick.labels" . | fromYaml) (dict "app.kubernetes.io/component" "api") | toYaml | nindent 2 }}
 {{- end }}

@@ -40,9 +40,14 @@ rules:
     resources: [scheduledtasks/finalizers]
     verbs: [update]
   - apiGroups: [batch]
-    resources: [cronjobs/status, jobs/status]
+    resources: [cronjobs/status]
+    verbs: [patch]
+  {{- if .Values.api.adminsMayLaunchDirectly }}
+  - apiGroups: [batch]
+    resources: [jobs/status]
     verbs: [patch]
   - apiGroups: [batch]
     resources: [jobs/finalizers]
     verbs: [update]
+  {{- end }}
 {{- end }}

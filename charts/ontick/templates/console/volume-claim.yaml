@@ -7,8 +7,7 @@ metadata:
   {{- include "ontick.console.metadata" . | nindent 2 }}
   # The history cannot be rebuilt from the cluster, so an uninstall leaves it.
   annotations:
-    helm.sh/resource-policy: keep
-    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    {{- include "ontick.keep" . | nindent 4 }}
 spec:
   accessModes: [ReadWriteOnce]
   {{- with $persistence.storageClass }}

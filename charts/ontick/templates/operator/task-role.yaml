@@ -1,7 +1,20 @@
 {{- if and .Values.operator.install .Values.rbac.create }}
+{{- $direct := eq (.Values.operator.launcher | default "") "direct" }}
+{{- $mark := "ontick.dev/finishes-direct-jobs" }}
 {{- /* A Role in each listed namespace, or else one ClusterRole. */}}
 {{- range $namespace := .Values.operator.namespaces | default (list "") }}
 {{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
+{{- /*
+Direct Jobs must still finish after a switch back, so an installed role keeps that right.
+A role from 0.2.0 has no mark. Its right to create pods shows that it launched directly.
+*/}}
+{{- $finishes := $.Values.rbac.finishDirectJobs }}
+{{- if not (kindIs "bool" $finishes) }}
+{{- $installed := lookup "rbac.authorization.k8s.io/v1" $kind $namespace (include "ontick.qualifiedName" $) }}
+{{- $createsPods := dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "create") }}
+{{- $finishes = or (dig "metadata" "annotations" $mark "" $installed) (has $createsPods ($installed.rules | default list)) }}
+{{- end }}
+{{- $finishes = or $direct $finishes }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -12,6 +25,10 @@ metadata:
   {{- end }}
   labels:
     {{- include "ontick.labels" $ | nindent 4 }}
+  {{- if $finishes }}
+  annotations:
+    {{ $mark }}: "true"
+  {{- end }}
 rules:
   - apiGroups: [ontick.dev]
     resources: [scheduledtasks]
@@ -26,11 +43,12 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, patch, delete]
-  # With either launcher, so that direct Jobs still finish after a switch back.
+  {{- if $finishes }}
   - apiGroups: [batch]
     resources: [jobs/status]
     verbs: [patch]
-  {{- if eq ($.Values.operator.launcher | default "") "direct" }}
+  {{- end }}
+  {{- if $direct }}
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]
