@@ -1,21 +1,58 @@
 """The tables. They are stored data: a change here needs a new file in migrations/versions."""
 
+import zlib
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    Dialect,
     Double,
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
+    TypeDecorator,
+    text,
 )
 
-from ontick.console.storage.columns import CompressedText, Instant, RowId
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+# SQLite numbers rows by itself only in a column whose type is spelt INTEGER.
+RowId = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Instant(TypeDecorator[datetime]):
+    """A time in UTC, stored as milliseconds since 1970. That keeps the indexes small."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else (value - _EPOCH) // _MILLISECOND
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else _EPOCH + value * _MILLISECOND
+
+
+class CompressedText(TypeDecorator[str]):
+    """Text stored as zlib-compressed UTF-8. Unlike PostgreSQL's text, it may hold a NUL."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else zlib.compress(value.encode())
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else zlib.decompress(value).decode()
+
 
 UNKNOWN = "Unknown"
 """The state of a run that left the status, or whose task was deleted, before its end was seen."""
@@ -36,10 +73,23 @@ class LogState(StrEnum):
     STORED = "Stored"
     TRUNCATED = "Truncated"
     """The end is stored. The log was longer than --log-bytes."""
+    ROTATED = "Rotated"
+    """The end is stored. The node had removed the start of the log."""
+    DROPPED = "Dropped"
+    """It was deleted, or never stored, because the database was full."""
     GONE = "Gone"
     """No container started, or the pod was gone before its log could be read."""
     NOT_KEPT = "NotKept"
     """--log-bytes was 0."""
+
+
+class LossKind(StrEnum):
+    LOGS = "Logs"
+    """The oldest logs were dropped for space."""
+    RUNS = "Runs"
+    """The oldest runs were dropped for space."""
+    EVERYTHING = "Everything"
+    """The tables were gone, and were made again."""
 
 
 metadata = MetaData()
@@ -54,6 +104,9 @@ tasks = Table(
     Column("version", BigInteger, nullable=False),
     Column("seen", JSON, nullable=False),
     Column("gone", Instant),  # When it was found to be deleted, or to have left the scope.
+    # These two say which tenant of the namespace the task's runs belong to, where that is known.
+    Column("created", Instant),
+    Column("namespace_uid", Text),
 )
 
 # One row for each run, except staged ones. A replay changes its run's row.
@@ -71,7 +124,10 @@ runs = Table(
     Column("duration", Double),  # Seconds from its start to its end.
     Column("lateness", Double),  # Seconds from due, jitter included, to the start of a slot's run.
     Column("body", JSON, nullable=False),  # The run as the status last had it, with this state.
-    Index("runs_identity", "namespace", "task", "run_id", "task_uid", unique=True),
+    # After a lost status or a restore of etcd, a task gives out an id again. The run that has it
+    # now has 0 here. Those that had it before have 1, 2 and so on, and keep that number.
+    Column("former", Integer, nullable=False, server_default="0"),
+    Index("runs_identity", "namespace", "task", "run_id", "task_uid", "former", unique=True),
     Index("runs_by_time", "time", "id"),
     Index("runs_by_state", "state", "time", "id"),
     Index("runs_by_namespace", "namespace", "time", "id"),
@@ -92,10 +148,18 @@ attempts = Table(
     Column("log_due", Instant),  # While the log is wanted: when to try to fetch it.
     Column("container", Text),  # The container that the log is from; before that, the main one.
     Column("log", CompressedText),
+    Column("log_time", Instant, nullable=False, server_default="0"),  # When the log ended.
     Index("attempts_by_log_due", "log_due"),
+    Index(
+        "attempts_with_log",
+        "log_time",
+        "run",
+        sqlite_where=text("log IS NOT NULL"),
+        postgresql_where=text("log IS NOT NULL"),
+    ),
 )
 
-# Stretches with no recorded runs. A stretch of slots that grows keeps its row.
+# Periods with no recorded runs. A range of slots that grows keeps its row.
 gaps = Table(
     "gaps",
     metadata,
@@ -147,4 +211,20 @@ scopes = Table(
     metadata,
     Column("scope", Text, primary_key=True),
     Column("since", Instant, nullable=False),
+)
+
+# What the history lacks although --retention would have kept it.
+losses = Table(
+    "losses",
+    metadata,
+    Column("kind", Text, primary_key=True),  # A LossKind.
+    Column("until", Instant, nullable=False),  # What is newer than this is still there.
+)
+
+# Secrets that all replicas share.
+keys = Table(
+    "keys",
+    metadata,
+    Column("purpose", Text, primary_key=True),
+    Column("secret", Text, nullable=False),
 )

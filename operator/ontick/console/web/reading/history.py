@@ -84,6 +84,7 @@ class StoredRun:
     duration: float | None
     lateness: float | None
     body: Json
+    former: int
 
     @property
     def position(self) -> Position:
