@@ -12,7 +12,22 @@ from ontick.api.limits import MAX_CONCURRENT, MAX_KEPT_RUNS, MAX_PARAMETER_VALUE
 from ontick.api.model import Json, Model, Rule, RuledModel
 from ontick.api.scalars import Duration, PositiveDuration, TimeText
 
-TRIGGER_KINDS = ("cron", "every", "afterEachRun", "at", "onceAfter", "afterTask")
+
+class TriggerKind(StrEnum):
+    """Each value is the name of a field of the trigger."""
+
+    CRON = "cron"
+    EVERY = "every"
+    AFTER_EACH_RUN = "afterEachRun"
+    AT = "at"
+    ONCE_AFTER = "onceAfter"
+    AFTER_TASK = "afterTask"
+
+    def value_in(self, trigger: "Trigger") -> Any:
+        return getattr(trigger, self.name.lower())
+
+
+TRIGGER_KINDS = tuple(map(str, TriggerKind))
 _NOT_CRON = TRIGGER_KINDS[1:]
 IMAGE_COMPANIONS = (
     "command",
@@ -161,9 +176,13 @@ class Trigger(RuledModel):
     )
 
     @property
+    def kind(self) -> TriggerKind | None:
+        return next((kind for kind in TriggerKind if kind.value_in(self) is not None), None)
+
+    @property
     def has_kind(self) -> bool:
         """False if it only adds to the schedule of the CronJob that the task follows."""
-        return _given(self, TRIGGER_KINDS) > 0
+        return self.kind is not None
 
     rules = (
         Rule(

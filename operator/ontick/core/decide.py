@@ -5,8 +5,8 @@ from datetime import datetime
 
 from ontick.core.decision import Decision
 from ontick.core.draft import Draft, NeedsAnswersError
+from ontick.core.following.check_cron_job import check_cron_job
 from ontick.core.following.follow_handover import follow_handover
-from ontick.core.following.read_cron_job import read_cron_job
 from ontick.core.following.sync_cron_job import sync_cron_job
 from ontick.core.health.check_expectations import check_expectations
 from ontick.core.health.check_spec import check_spec
@@ -33,7 +33,7 @@ from ontick.core.snapshot import Snapshot
 _STEPS = (
     # First, whether the task can work, and which slots are still open. All later steps ask that.
     rebuild_lost_status,
-    read_cron_job,
+    check_cron_job,
     follow_handover,
     follow_trigger,
     check_spec,

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from ontick.api.reasons import StallReason, WaitingReason
+from ontick.api.reasons import WaitingReason
 from ontick.api.status import Attempt
 from ontick.core.actions import Action
 from ontick.core.decision import Decision, Demand, Question, ReadJob
+from ontick.core.gate import Hold, Reach, first_hold
 from ontick.core.reports import Report
 from ontick.core.snapshot import Reply, Snapshot
 from ontick.core.task_state import TaskState
@@ -28,12 +29,6 @@ def next_try(reply: Reply | None, since: datetime) -> datetime:
 
 
 @dataclass(frozen=True)
-class Stall:
-    reason: StallReason
-    message: str
-
-
-@dataclass(frozen=True)
 class Wait:
     """Why work does not go on: a reason for programs, and part of a sentence for people."""
 
@@ -51,11 +46,6 @@ class NeedsAnswersError(Exception):
 class Draft(TaskState):
     def __init__(self, snapshot: Snapshot, now: datetime) -> None:
         super().__init__(snapshot, now)
-        self.stall: Stall | None = None
-        self.standing_back: Stall | None = None
-        """Why the slots are not the task's. Unlike `stall`, it stops nothing else."""
-        self.takeover_wait: Wait | None = None
-        """Why it is not yet known which slots are the task's. The text is a sentence."""
         self.attempt_waits: dict[int, Wait] = {}
         """By run id: what holds up its open attempt. The text ends a sentence about the attempt."""
         self.launch_wait: Wait | None = None
@@ -132,22 +122,28 @@ class Draft(TaskState):
         return found
 
     @property
-    def awaits_cron_job(self) -> bool:
-        """Whether the CronJob has the slots, or may yet take one. None is run or skipped then."""
-        claim = self.status.cron_job and self.status.cron_job.claimed_run
-        return bool(self.standing_back or self.takeover_wait or claim)
+    def hold(self) -> Hold | None:
+        """Why no slot may start now."""
+        return first_hold(self)
 
     @property
     def next_slot(self) -> datetime | None:
         """The oldest slot that has not been dealt with, while slots are being scheduled."""
-        if not self.schedule or self.stall or self.paused or self.awaits_run_end:
-            return None
-        if self.standing_back or self.takeover_wait:
-            return None
-        return self.schedule.next_after(self.cursor)
+        return self._open_slot(unless=Reach.SCHEDULE)
 
     @property
     def due_slot(self) -> datetime | None:
         """`next_slot`, if its time has come."""
-        slot = None if self.awaits_cron_job else self.next_slot
+        slot = self._open_slot(unless=Reach.DUE)
         return slot if slot and self.due_time(slot) <= self.now else None
+
+    @property
+    def startable_slot(self) -> datetime | None:
+        """`due_slot`, if nothing but a lack of room can keep it from starting."""
+        return None if self.hold else self.due_slot
+
+    def _open_slot(self, *, unless: Reach) -> datetime | None:
+        hold, schedule = self.hold, self.schedule
+        if not schedule or (hold and hold.reach >= unless):
+            return None
+        return schedule.next_after(self.cursor)

@@ -1,18 +1,27 @@
 """A task as the steps have left it so far, and the runs and slots that follow from that."""
 
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
-from ontick.api.advances import Advance
-from ontick.api.reasons import RunOrigin, RunState
+from ontick.api.reasons import RunOrigin, RunState, StallReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Run, TaskStatus
-from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
+from ontick.core.effective_spec import resolve_spec
+from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.chains import chain_fault
 from ontick.core.schedule.exclusions import Exclusions, Gap
+from ontick.core.schedule.slots import EPOCH
+from ontick.core.schedule.sources import SlotSource
+from ontick.core.schedule.trigger import saved_trigger
 from ontick.core.snapshot import Snapshot
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
+
+@dataclass(frozen=True)
+class Stall:
+    """Why the task cannot work until somebody changes something."""
+
+    reason: StallReason
+    message: str
 
 
 class TaskState:
@@ -20,15 +29,22 @@ class TaskState:
         self.snapshot = snapshot
         self.now = now.replace(microsecond=now.microsecond // 1000 * 1000)
         self.metadata = snapshot.task.metadata
-        self.spec = snapshot.task.spec
-        """With `cronJobRef`, the step `read_cron_job` fills in the template and the schedule."""
-        self.follows_schedule = self.spec.follows_schedule
+        self.spec, self.cron_job_error = resolve_spec(snapshot)
+        """The effective spec."""
+        self.source = source_of(self.spec.trigger)
+        self.follows_schedule = snapshot.task.spec.follows_schedule
         self.first_sight = snapshot.task.status.observed_generation == UNSEEN
         # A copy for the steps to change. This is several times faster than a deep copy.
         self.status = TaskStatus.model_validate(snapshot.task.status.model_dump())
         self.jitter = timedelta(0)
-        if trigger := self.spec.trigger:
+        if trigger := snapshot.task.spec.trigger:
             self.jitter = jitter_offset(trigger, self.metadata.namespace, self.metadata.name)
+        self.stall: Stall | None = None
+        """Set if nothing may start: no slot, no retry and no requested run."""
+        self.standing_back: Stall | None = None
+        """Set while the slots are a CronJob's. Unlike `stall`, it stops nothing else."""
+        self.takeover_wait: str | None = None
+        """Set while it is not yet known which slots are the task's: what that waits for."""
         self._schedules: dict[tuple[datetime, datetime | None], Schedule | TriggerError] = {}
 
     def runs_in(self, *states: RunState) -> list[Run]:
@@ -59,26 +75,27 @@ class TaskState:
     def schedule(self) -> Schedule | None:
         """`whole_schedule`, without the slots that an edit put in the past."""
         schedule = self.only_owed(self.whole_schedule)
-        return schedule and schedule.with_successes([each.slot for each in self._advances])
+        return schedule and self.source.with_known_slots(schedule, self.status)
 
     @property
-    def after_task(self) -> str | None:
-        return self.spec.trigger.after_task if self.spec.trigger else None
-
-    @property
-    def _advances(self) -> list[Advance]:
-        return self.status.upstream.waiting if self.status.upstream else []
+    def only_slot(self) -> datetime | None:
+        """The slot of a task that runs once."""
+        schedule = self.schedule if self.source.runs_once else None
+        return schedule.next_after(EPOCH) if schedule else None
 
     def due_time(self, slot: datetime) -> datetime:
-        """When the run for `slot` may start. With afterTask that counts from the success."""
-        return next((each.time for each in self._advances if each.slot == slot), slot) + self.jitter
+        """When the run for `slot` may start."""
+        return self.source.due_time(slot, self.status) + self.jitter
 
     def slots_due_by(self, time: datetime) -> datetime:
         """The slots up to the time that this returns are due by `time`."""
-        if not self.after_task:
-            return time - self.jitter
-        due = (each.slot for each in self._advances if each.time + self.jitter <= time)
-        return max(due, default=_EPOCH)
+        return self.source.slots_due_by(time - self.jitter, self.status)
+
+    def saved_schedule(self, saved: str | None) -> Schedule | None:
+        """The schedule of a trigger that the status holds."""
+        trigger = saved_trigger(saved)
+        parsed = self._parse(trigger) if trigger else None
+        return parsed if isinstance(parsed, Schedule) else None
 
     def only_owed(self, schedule: Schedule | None) -> Schedule | None:
         if not (schedule and (ranges := self.status.not_owed)):
@@ -94,17 +111,20 @@ class TaskState:
         return parsed if isinstance(parsed, TriggerError) else None
 
     def _parse_trigger(self) -> Schedule | TriggerError | None:
-        """With afterEachRun the schedule follows the status, so it changes when a run ends."""
+        """The schedule may count from times in the status, so it can change within a decision."""
         if not (trigger := self.spec.trigger):
             return None
-        end = self.status.last_scheduled_run_end_time if trigger.after_each_run else None
-        key = created, _ = self.counts_from, end
-        if key not in self._schedules:
-            try:
-                self._schedules[key] = schedule_of(trigger, created=created, last_run_end=end)
-            except TriggerError as error:
-                self._schedules[key] = error
+        end = self.status.last_scheduled_run_end_time if self.source.follows_own_runs else None
+        if (key := (self.counts_from, end)) not in self._schedules:
+            self._schedules[key] = self._parse(trigger)
         return self._schedules[key]
+
+    def _parse(self, trigger: Trigger) -> Schedule | TriggerError:
+        end = self.status.last_scheduled_run_end_time
+        try:
+            return schedule_of(trigger, created=self.counts_from, last_run_end=end)
+        except TriggerError as error:
+            return error
 
     @property
     def _taken_over_after(self) -> datetime | None:
@@ -119,29 +139,24 @@ class TaskState:
     @property
     def cursor(self) -> datetime:
         """Only slots later than this may still run."""
-        return self.cursor_under(self.spec.trigger)
+        return self.cursor_under(self.source)
 
-    def cursor_under(self, trigger: Trigger | None) -> datetime:
-        if trigger and trigger.after_task:  # Its slots may be older than the task or the edit.
-            return self.status.last_schedule_time or _EPOCH
-        floor = self.counts_from
-        if trigger and (
-            trigger.after_each_run or timedelta(0) in (trigger.once_after, trigger.initial_delay)
-        ):
-            floor -= timedelta(seconds=1)  # The creation itself may be the first slot.
-        marks = (
-            self.status.last_schedule_time,
-            self.status.scheduled_since,
-            self._taken_over_after,
-        )
-        return max([floor, *filter(None, marks)])
+    def cursor_under(self, source: SlotSource) -> datetime:
+        marks = self.status.scheduled_since, self._taken_over_after
+        return source.cursor(self.status, self.counts_from, *marks)
 
-    def counts_from_active_run(self, trigger: Trigger | None) -> bool:
-        return bool(trigger and trigger.after_each_run) and any(
+    def counts_from_active_run(self, source: SlotSource) -> bool:
+        return source.follows_own_runs and any(
             run.origin == RunOrigin.SCHEDULE for run in self.started_runs
         )
 
     @property
     def awaits_run_end(self) -> bool:
         """Whether the next slot is unknown, because it counts from the end of an active run."""
-        return self.counts_from_active_run(self.spec.trigger)
+        return self.counts_from_active_run(self.source)
+
+    @property
+    def awaits_cron_job(self) -> bool:
+        """Whether the CronJob has the slots, or may yet take one. None is run or skipped then."""
+        claim = self.status.cron_job and self.status.cron_job.claimed_run
+        return bool(self.standing_back or self.takeover_wait or claim)

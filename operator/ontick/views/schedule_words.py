@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from cron_descriptor import FormatError, Options, get_description  # type: ignore[import-untyped]
 
 from ontick.api.spec import OnExcept, Trigger
-from ontick.core.schedule import one_line
+from ontick.core.schedule import one_line, source_of
 from ontick.core.schedule.cron import Cron, parse_cron
 from ontick.views.words import some_of
 
@@ -30,7 +30,7 @@ def in_words(trigger: Trigger | None) -> str:
     if trigger.except_:
         words += f", except {some_of(exceptions_in_words(trigger), _EXCEPTIONS_SHOWN)}"
         words += _MOVED.get(trigger.on_except, "")
-    local = trigger.cron is not None or trigger.at or trigger.except_ or trigger.week_interval
+    local = source_of(trigger).uses_zone or trigger.except_ or trigger.week_interval
     return f"{words} ({trigger.time_zone})" if local and trigger.time_zone != "UTC" else words
 
 
@@ -42,7 +42,7 @@ def _kind(trigger: Trigger) -> str:
     if trigger.cron is not None:
         with suppress(ValueError, FormatError):
             return "; ".join(_cron(line) for line in trigger.cron.splitlines() if line.strip())
-    return one_line(trigger.model_copy(update={"time_zone": "UTC", "week_interval": None}))
+    return source_of(trigger).in_words()
 
 
 def _exception(text: str) -> str:

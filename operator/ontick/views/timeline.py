@@ -9,7 +9,7 @@ from functools import cache
 from ontick.api.reasons import Phase
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
-from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
+from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.cron import Cron
 from ontick.core.schedule.exclusions import Gap, join_exclusions
 from ontick.views.following import counts_from, trigger_in_force
@@ -101,7 +101,7 @@ def timing_of(entry: Entry) -> Timing | None:
         schedule = schedule_of(trigger, created=entry.created, last_run_end=entry.last_run_end)
     except TriggerError:
         return None
-    if trigger.after_each_run:  # Only its next slot is known.
+    if source_of(trigger).follows_own_runs:  # Only its next slot is known.
         schedule = replace(schedule, end=min(schedule.start, schedule.end))
     offset = jitter_offset(trigger, entry.namespace, entry.name)
     return _without_pauses(entry, schedule, offset), offset

@@ -17,7 +17,7 @@ from ontick.cli.declared_tasks import DeclaredTask, declared_tasks
 from ontick.cli.errors import CommandError
 from ontick.cli.options import local_now
 from ontick.cli.terminal.output import print_as, say, table
-from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of
+from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.zones import load_zone
 from ontick.views.schedule_words import in_words
 from ontick.views.words import relative, some_of
@@ -95,10 +95,11 @@ def _preview(
     if trigger is None or not trigger.has_kind:
         return _Preview(task, None, zone, after, [])
     schedule = schedule_of(trigger, created=task.created or after)
-    # These two can name the very moment of creation, for which `after` stands in.
-    from_creation = not task.created and (trigger.after_each_run or trigger.once_after is not None)
+    # The first slot may be the very moment of creation, for which `after` stands in.
+    source = source_of(trigger)
+    from_creation = not task.created and source.delay_from_creation is not None
     slots = schedule.slots_after(after - _SECOND if from_creation else after)
-    known = 1 if trigger.after_each_run else count
+    known = 1 if source.follows_own_runs else count
     return _Preview(task, schedule, zone, after, list(islice(slots, known)))
 
 
@@ -128,7 +129,7 @@ def _remarks(schedule: Schedule, previous: datetime, slot: datetime) -> Iterator
     if shift := _offset(wall) - _offset(previous.astimezone(schedule.zone)):
         direction = "forward" if shift > timedelta(0) else "back"
         yield f"clocks went {direction} {format_duration(abs(shift))}"
-    if not isinstance(schedule.source, tuple):
+    if not schedule.crons:
         return
     naming, origins = schedule.naming(slot), schedule.moved_from(slot)
     if origins:
@@ -148,18 +149,16 @@ def _caveats(preview: _Preview) -> Iterator[str]:
     task, trigger = preview.task, preview.task.spec.trigger
     if trigger is None or not trigger.has_kind:
         return
-    if name := trigger.after_task:
+    source = source_of(trigger)
+    if name := source.upstream:
         yield f"It runs each time {name} succeeds for a newer slot, and for that same slot."
     elif not preview.slots:
         yield "It never fires from this time on."
-    if isinstance(source := preview.schedule and preview.schedule.source, tuple) and any(
-        cron.either_day for cron in source
-    ):
+    if preview.schedule and any(cron.either_day for cron in preview.schedule.crons):
         yield "Both day fields are restricted, so it fires when either one matches."
-    delays = (trigger.initial_delay, trigger.once_after, trigger.after_each_run)
-    if not task.created and any(delay is not None for delay in delays):
+    if not task.created and source.delay_from_creation is not None:
         yield "Counted as if the task were created at the start of this preview."
-    if trigger.after_each_run:
+    if source.follows_own_runs:
         yield "Later slots depend on when each run ends."
     if trigger.jitter and task.namespace:
         offset = jitter_offset(trigger, task.namespace, task.name)

@@ -13,6 +13,7 @@ from ontick.api.task import Metadata, ScheduledTask
 from ontick.controller.cache.figures import Figures, read_figures
 from ontick.controller.cache.followers import Followers
 from ontick.controller.keys import TaskKey
+from ontick.core.schedule import source_of
 from ontick.core.snapshot import Upstream
 from ontick.core.stored_task import open_attempts, read_advances, read_task, running_attempts
 from ontick.core.workload.fields import time_of
@@ -123,8 +124,7 @@ class TaskCache:
         return (task.running, task.mutexes) if task else ((), ())
 
     def upstream_of(self, task: ScheduledTask) -> Upstream | None:
-        namespace, trigger = task.metadata.namespace, task.spec.trigger
-        name = trigger.after_task if trigger else None
+        namespace, name = task.metadata.namespace, source_of(task.spec.trigger).upstream
         if not (name and (cached := self.entries.get(TaskKey(namespace, name)))):
             return None
         return Upstream(

@@ -13,18 +13,19 @@ from ontick.api.reasons import (
     RunState,
     SkipReason,
     StallReason,
-    WaitingReason,
 )
 from ontick.api.scalars import format_instant
 from ontick.core.actions import LabelJob
 from ontick.core.cronjob.facts import CronJob
+from ontick.core.cursor import leave_out_slots_until, reopen_slots_after
 from ontick.core.decision import ListOwnedJobs
-from ontick.core.draft import Draft, NeedsAnswersError, Stall, Wait
+from ontick.core.draft import Draft, NeedsAnswersError
 from ontick.core.following.handover import require_live_cron_job, unconfirmed_run, was_migrated
 from ontick.core.reports import Notice
 from ontick.core.runs.runs import end_run
-from ontick.core.slots.saved_trigger import save_trigger, saved_schedule
+from ontick.core.schedule.trigger import save_trigger
 from ontick.core.slots.skipped_slots import skip_slots_until
+from ontick.core.task_state import Stall
 
 # The CronJob controller works from a cache, so it may create one more Job after a suspension.
 LAST_JOB_DELAY = timedelta(seconds=5)
@@ -72,13 +73,12 @@ def _stop_sharing(draft: Draft) -> None:
     """The slots that were the CronJob's must not run again."""
     status = draft.status
     if status.cron_job:
-        floor = status.cron_job.taken_over_after or draft.now
-        status.scheduled_since = max(floor, status.scheduled_since or floor)
+        leave_out_slots_until(draft, status.cron_job.taken_over_after or draft.now)
         status.cron_job = None
 
 
 def _stayed_suspended(known: Handover, cron_job: CronJob) -> bool:
-    """To resume a CronJob and suspend it again takes two edits, so one edit hides nothing."""
+    """A resume and a new suspension would add 2 to the generation. So 0 or 1 rules that out."""
     was_suspended = known.waiting_since or known.taken_over_after
     edits = cron_job.generation - known.generation
     return bool(
@@ -95,7 +95,7 @@ def _settle_claim(draft: Draft, known: Handover, cron_job: CronJob, *, may_wait:
         if may_wait and is_open and _stayed_suspended(known, cron_job):
             return
         # The slot is open again, in case the CronJob is suspended before it has run it.
-        draft.status.last_schedule_time = known.slot_before_claim
+        reopen_slots_after(draft, known.slot_before_claim)
         run.attempts, run.reason = [], RunReason.HANDED_BACK
         end_run(draft, run, RunState.CANCELLED)
     known.claimed_run = known.slot_before_claim = None
@@ -147,7 +147,7 @@ def _moved_by_another(draft: Draft, cron_job: CronJob) -> bool:
 
 def _count_gap(draft: Draft, known: Handover, cron_job: CronJob) -> None:
     """The slots between a CronJob that was deleted and its successor are run by neither."""
-    old = saved_schedule(draft, draft.status.observed_trigger)
+    old = draft.saved_schedule(draft.status.observed_trigger)
     if old and known.taken_over_after and draft.follows_schedule:
         reason = SkipReason.SUSPENDED if draft.paused else SkipReason.CRON_JOB_MISSING
         skip_slots_until(draft, old, min(cron_job.created, draft.now), reason)
@@ -177,8 +177,7 @@ def _take_over(draft: Draft, handover: Handover, cron_job: CronJob, at: datetime
     """The CronJob controller can create a Job and fail to record it, so its Jobs are listed."""
 
     def wait_for(text: str) -> None:
-        text = f"Taking over from CronJob {cron_job.name}: waiting for {text}"
-        draft.takeover_wait = Wait(WaitingReason.TAKING_OVER, text)
+        draft.takeover_wait = f"Taking over from CronJob {cron_job.name}: waiting for {text}"
 
     if not draft.reached_or_wake_at(at):
         wait_for("any last Job that it starts")

@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from ontick.api.names import TASK_LABEL
 from ontick.api.reasons import ConditionType, EventReason, StallReason
-from ontick.core.draft import SECOND, Draft, Stall
+from ontick.core.draft import SECOND, Draft
 from ontick.core.jobs.trial_job import DENIAL, is_refusal, template_ttl, trial_manifest, try_job
 from ontick.core.reports import Notice
+from ontick.core.task_state import Stall
 from ontick.core.text import head
 from ontick.core.workload.parameters import clashes, declaration_faults
 from ontick.core.workload.template import (

@@ -1,7 +1,8 @@
 """Stall a task whose spec this operator does not understand, and change nothing else."""
 
 from ontick.api.reasons import StallReason
-from ontick.core.draft import Draft, Stall
+from ontick.core.draft import Draft
+from ontick.core.task_state import Stall
 
 
 def stall_unreadable_spec(draft: Draft) -> None:

@@ -10,11 +10,10 @@ from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Run
 from ontick.core.conditions import set_condition
 from ontick.core.draft import SECOND, Draft, Wait
+from ontick.core.gate import Reach
 from ontick.core.reports import Notice
-from ontick.core.runs.concurrency import holding_run
 from ontick.core.runs.run_messages import describe_end, describe_outcome
 from ontick.core.schedule import one_line
-from ontick.core.slots.one_shot import only_slot
 from ontick.core.text import head, plural, sentence
 
 # In a crowd, telling every task that it waits would delay the launches that they wait for.
@@ -134,27 +133,14 @@ def _of_work(draft: Draft) -> _Summary | None:
 
 
 def _between_runs(draft: Draft) -> _Summary:
-    if draft.spec.cancel:
-        message = "Nothing runs while spec.cancel is set"
-        return _Summary(Phase.CANCELLED, message, WaitingReason.CANCELLED)
-    if draft.spec.suspend:
-        message = "No scheduled run starts while spec.suspend is set"
-        return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
-    if draft.paused and (until := draft.status.suspended_until):
-        message = f"No scheduled run starts until {_time(until)}"
-        return _Summary(Phase.SUSPENDED, message, WaitingReason.SUSPENDED)
-    if wait := draft.takeover_wait:
-        return _Summary(Phase.SCHEDULED, wait.text, wait.reason)
-    slot = draft.next_slot
-    if not (slot or draft.after_task):
-        return _Summary(*_without_slots(draft))
-    if run := holding_run(draft):
-        cure = "replay or dismiss it to continue"
-        message = f"Run {run.id} is a dead letter and onFailure is Hold; {cure}"
-        return _Summary(Phase.HELD, message, WaitingReason.HELD)
-    if not slot:
-        message = f"The next run follows the next success of {draft.after_task}"
+    slot, hold, upstream = draft.next_slot, draft.hold, draft.source.upstream
+    if hold and (hold.reach == Reach.SCHEDULE or slot or upstream):
+        return _Summary(hold.phase, hold.message, hold.reason)
+    if not slot and upstream:
+        message = f"The next run follows the next success of {upstream}"
         return _Summary(Phase.SCHEDULED, message, WaitingReason.AFTER_TASK)
+    if not slot:
+        return _Summary(*_without_slots(draft))
     message = f"The next run is at {_time(draft.due_time(slot))}"
     if draft.status.skip:
         message += ", but will be skipped on request"
@@ -164,8 +150,8 @@ def _between_runs(draft: Draft) -> _Summary:
 
 
 def _due_slot(draft: Draft) -> _Work | None:
-    slot = draft.due_slot
-    return _Work(f"the slot of {_time(slot)}") if slot and not holding_run(draft) else None
+    slot = draft.startable_slot
+    return _Work(f"the slot of {_time(slot)}") if slot else None
 
 
 def _waiting_request(draft: Draft) -> _Work | None:
@@ -184,9 +170,9 @@ def _of_open_attempt(draft: Draft, run: Run) -> _Summary:
         subject += f" is stopping ({attempt.reason}) and"
     if wait:
         return _Summary(Phase.RUNNING, f"{subject} {wait.text}", wait.reason, run.id)
-    message, trigger = f"{subject} is running as Job {attempt.job}", draft.spec.trigger
-    if draft.awaits_run_end and trigger and trigger.after_each_run:
-        message += f"; the next starts {format_duration(trigger.after_each_run)} after it"
+    message = f"{subject} is running as Job {attempt.job}"
+    if draft.awaits_run_end:
+        message += f"; the next starts {format_duration(draft.source.value)} after it"
     return _Summary(Phase.RUNNING, message)
 
 
@@ -194,8 +180,8 @@ def _without_slots(draft: Draft) -> tuple[Phase, str]:
     status, schedule = draft.status, draft.schedule
     if not schedule or not draft.spec.trigger:
         return Phase.IDLE, "There is no trigger, so the task runs only on request"
-    last = only_slot(draft) or status.last_schedule_time
-    own_slot = last and (draft.spec.trigger.after_each_run or schedule.span(last - SECOND, last))
+    last = draft.only_slot or status.last_schedule_time
+    own_slot = last and (draft.source.follows_own_runs or schedule.span(last - SECOND, last))
     if own_slot and status.last_skipped and status.last_skipped.scheduled_time == last:
         return Phase.MISSED, f"{status.last_skipped.message}; no slot is left"
     if not own_slot or not status.last_result:

@@ -1,7 +1,6 @@
 """The slots that accepted backfills have left."""
 
 from ontick.core.draft import SECOND, Draft
-from ontick.core.slots.saved_trigger import saved_schedule
 
 
 def advance_backfills(draft: Draft) -> None:
@@ -11,7 +10,7 @@ def advance_backfills(draft: Draft) -> None:
         backfill = backfills[0]
         trigger = backfill.trigger or draft.status.observed_trigger
         # `to` is its last slot, so there is no need to search past that.
-        schedule = saved_schedule(draft, trigger) if backfill.next <= backfill.to else None
+        schedule = draft.saved_schedule(trigger) if backfill.next <= backfill.to else None
         slot = schedule.next_after(backfill.next - SECOND) if schedule else None
         if slot and slot <= backfill.to:
             backfill.next = slot

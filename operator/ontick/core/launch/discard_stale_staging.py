@@ -4,7 +4,6 @@ from ontick.api.status import Run
 from ontick.core.draft import Draft
 from ontick.core.jobs.direct_jobs import awaits_watches, may_have_pod
 from ontick.core.launch.staging import staging_fingerprint
-from ontick.core.runs.concurrency import holding_run
 
 
 def discard_stale_staging(draft: Draft) -> None:
@@ -20,9 +19,7 @@ def _still_good(draft: Draft, run: Run) -> bool:
         return draft.schedule.next_after(draft.cursor) == run.scheduled_time
     if draft.next_slot != run.scheduled_time or draft.status.skip:
         return False
-    if holding_run(draft) or draft.status.staged_for != staging_fingerprint(
-        draft, run.scheduled_time
-    ):
+    if draft.hold or draft.status.staged_for != staging_fingerprint(draft, run.scheduled_time):
         return False
     if awaits_watches(draft, attempt):
         return True

@@ -11,6 +11,7 @@ from ontick.api.reasons import EventReason, RunOrigin, RunState, WaitingReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Backfill, Run
+from ontick.core.cursor import pass_slot
 from ontick.core.decision import Demand, Need
 from ontick.core.draft import SECOND, TICK, Draft, Wait
 from ontick.core.following.handover import begin_claim
@@ -18,7 +19,7 @@ from ontick.core.jobs.pending import JOB_CONTROLLER_CURE
 from ontick.core.launch.backfills import advance_backfills
 from ontick.core.launch.mutex import mutex_request, mutex_wait
 from ontick.core.reports import Notice, SlotClaimed
-from ontick.core.runs.concurrency import concurrency_wait, holding_run
+from ontick.core.runs.concurrency import concurrency_wait
 from ontick.core.runs.requesters import copy_requester
 from ontick.core.runs.runs import add_attempt, add_run
 
@@ -63,7 +64,7 @@ def _next_candidate(draft: Draft) -> _Candidate | None:
     ]
     if retries:
         return min(retries, key=lambda candidate: candidate.due)
-    if (slot := draft.due_slot) and not holding_run(draft):
+    if slot := draft.startable_slot:
         return _Candidate(draft.due_time(slot), slot, staged=draft.staged_run is not None)
     for run in draft.runs_in(RunState.DUE):
         return _Candidate(run.scheduled_time, run)
@@ -104,7 +105,7 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
         case slot:
             run = draft.staged_run or add_run(draft, slot, RunOrigin.SCHEDULE)
             begin_claim(draft, run)
-            draft.status.last_schedule_time = slot
+            pass_slot(draft, slot)
             draft.reports.append(SlotClaimed(candidate.due))
 
     attempt = draft.claimed = run.open_attempt or add_attempt(draft, run)

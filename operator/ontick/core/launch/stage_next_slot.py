@@ -9,7 +9,6 @@ from ontick.api.reasons import RunOrigin, RunState
 from ontick.core.decision import Demand, Need
 from ontick.core.draft import Draft
 from ontick.core.launch.staging import staging_fingerprint
-from ontick.core.runs.concurrency import holding_run
 from ontick.core.runs.runs import add_attempt, add_run
 from ontick.core.workload.template import can_stage
 
@@ -19,7 +18,7 @@ def stage_next_slot(draft: Draft) -> None:
     ahead = (
         draft.snapshot.leader.prepare_ahead if spec.prepare_ahead is None else spec.prepare_ahead
     )
-    if not slot or status.skip or holding_run(draft):
+    if not slot or status.skip or draft.hold:
         return
     if ahead == timedelta(0) or not can_stage(spec):
         return

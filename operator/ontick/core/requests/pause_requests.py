@@ -99,7 +99,7 @@ def skip(draft: Draft, answer: Answer) -> str:
         cause = f"the slots are not this task's to skip: {draft.standing_back.message}"
         raise RefusedError(RefusalReason.NO_SLOTS, cause)
     schedule = draft.schedule
-    to_be_known = draft.awaits_run_end or draft.after_task
+    to_be_known = draft.awaits_run_end or draft.source.upstream
     if not (schedule and (to_be_known or schedule.next_after(draft.cursor))):
         raise RefusedError(RefusalReason.NO_SLOTS, "the task has no future slot to skip")
     if draft.status.skip:

@@ -11,7 +11,7 @@ from ontick.api.limits import MAX_REQUESTER
 from ontick.api.reasons import RefusalReason
 from ontick.api.scalars import IS_DURATION, IS_TIME, format_instant, parse_duration
 from ontick.api.spec import TaskSpec, Trigger
-from ontick.core.schedule import Schedule, Span
+from ontick.core.schedule import Schedule, Span, source_of
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.text import fits, head
 from ontick.core.workload.parameters import ParameterError, accept_values
@@ -231,7 +231,7 @@ def backfill_slots(
     request: StartBackfill, trigger: Trigger | None, schedule: Schedule | None, now: datetime
 ) -> Span:
     """The slots that a backfill would run: both ends count, and none that is still to come."""
-    if trigger is None or trigger.after_each_run or trigger.after_task:
+    if not source_of(trigger).can_backfill:
         raise RefusedError(
             RefusalReason.NO_SLOTS, "this task's trigger has no past slots; request a run instead"
         )

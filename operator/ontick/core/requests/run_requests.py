@@ -21,7 +21,7 @@ from ontick.core.requests.request_syntax import (
 )
 from ontick.core.runs.requesters import copy_requester
 from ontick.core.runs.runs import add_run, cancel_run
-from ontick.core.slots.saved_trigger import save_trigger
+from ontick.core.schedule.trigger import save_trigger
 from ontick.core.text import plural
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ontick.api.reasons import RunOrigin, WaitingReason
-from ontick.api.spec import ConcurrencyPolicy, OnFailure
+from ontick.api.reasons import WaitingReason
+from ontick.api.spec import ConcurrencyPolicy
 from ontick.api.status import Run
 from ontick.core.draft import Draft, Wait
 from ontick.core.runs.attempt_lease import is_silent
@@ -53,11 +53,3 @@ def concurrency_wait(draft: Draft) -> Wait | None:
         text = f"one of {len(active)} active runs to end (maxConcurrent)"
         return Wait(WaitingReason.RUN_ACTIVE, text) if len(active) >= spec.max_concurrent else None
     return Wait(WaitingReason.RUN_ACTIVE, f"{active[0].name} to end") if active else None
-
-
-def holding_run(draft: Draft) -> Run | None:
-    """The failed run that holds the schedule: a dead letter, or one that is being replayed."""
-    if draft.spec.on_failure != OnFailure.HOLD:
-        return None
-    replays = [run for run in draft.status.active if run.origin == RunOrigin.REPLAY]
-    return next(iter(draft.status.dead_letters + replays), None)

@@ -6,6 +6,7 @@ Without this, the newest slot would run again, and its healthy Job would be dele
 from ontick.api import limits
 from ontick.api.reasons import EventReason, RunOrigin, RunState
 from ontick.api.status import Attempt, Run
+from ontick.core.cursor import pass_slot
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice
 from ontick.core.runs.retry import max_requeues
@@ -26,8 +27,9 @@ def rebuild_lost_status(draft: Draft) -> None:
     status.last_run_id = own[-1][0].run
     # Each run gets its last attempt. The next steps read its result, as for any open attempt.
     runs = {purpose.run: _run(draft, purpose, job) for purpose, job in own if _began(draft, job)}
-    slots = [run.scheduled_time for run in runs.values() if run.origin == RunOrigin.SCHEDULE]
-    status.last_schedule_time = max(slots, default=status.last_schedule_time)
+    for run in runs.values():
+        if run.origin == RunOrigin.SCHEDULE:
+            pass_slot(draft, run.scheduled_time)
     status.active = list(runs.values())[-limits.MAX_CONCURRENT :]
     message = (
         f"The status was deleted. Found {plural(len(runs), 'run')} from the task's Jobs; "

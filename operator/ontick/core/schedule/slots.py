@@ -5,8 +5,8 @@ clocks change or `except` leaves a gap, so the cost grows with those alone.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from ontick.core.schedule.minutes import DAY, date_of, day_of, keep
 from ontick.core.schedule.moves import Moves
 from ontick.core.schedule.zones import Stretch, stretches
 
+EPOCH = datetime.fromtimestamp(0, UTC)
 END_OF_TIME = int(datetime(9000, 1, 1, tzinfo=UTC).timestamp())
 # The rarest expression, a fifth Monday in February, recurs within 40 years.
 _HORIZON = 41 * 366 * DAY
@@ -48,7 +49,7 @@ class Successes:
 class Schedule:
     """All slots of a trigger. Two schedules are equal if they are written to the same effect."""
 
-    source: tuple[Cron, ...] | Grid | Successes
+    pattern: tuple[Cron, ...] | Grid | Successes
     zone: ZoneInfo
     start: int = 0
     end: int = END_OF_TIME
@@ -59,13 +60,9 @@ class Schedule:
     cut_out: Exclusions = Exclusions()  # noqa: RUF009
     """Gaps that are no part of the trigger. Their slots are gone, and do not move."""
 
-    def with_successes(self, slots: Sequence[datetime]) -> "Schedule":
-        """For afterTask: the schedule with these slots, where the rest of the trigger allows."""
-        if not (slots and isinstance(self.source, Successes)):
-            return self
-        known = tuple(int(slot.timestamp()) for slot in slots)
-        source = Successes(self.source.task, known)
-        return replace(self, source=source, start=max(self.start, known[0]))
+    @property
+    def crons(self) -> tuple[Cron, ...]:
+        return self.pattern if isinstance(self.pattern, tuple) else ()
 
     def next_after(self, after: datetime) -> datetime | None:
         """The first slot later than `after`, if there is one."""
@@ -93,8 +90,7 @@ class Schedule:
     def naming(self, slot: datetime) -> list[Cron]:
         """The cron expressions that name the time which the clock shows at `slot`."""
         day, minute = self._day_and_minute(slot)
-        crons = self.source if isinstance(self.source, tuple) else ()
-        return [cron for cron in crons if cron_set((cron,)).by_day(day, day)[0] >> minute & 1]
+        return [cron for cron in self.crons if cron_set((cron,)).by_day(day, day)[0] >> minute & 1]
 
     def moved_from(self, slot: datetime) -> list[date]:
         """The days from which `onExcept` has moved a slot to `slot`, in order."""
@@ -103,19 +99,19 @@ class Schedule:
 
     def _batches(self, start: int, end: int) -> Iterator[Batch]:
         """The slots from `start` to `end` inclusive, in order, in batches that are not empty."""
-        source, calendar = self.source, Calendar(self.zone, self.exclusions, self.weeks)
+        pattern, calendar = self.pattern, Calendar(self.zone, self.exclusions, self.weeks)
         left = self.cut_out.between_gaps(max(start, self.start), min(end, self.end))
         times = (time for each in left for time in self.exclusions.between_gaps(*each))
-        if isinstance(source, Successes):
-            known = (at for low, high in times for at in source.slots if low <= at <= high)
+        if isinstance(pattern, Successes):
+            known = (at for low, high in times for at in pattern.slots if low <= at <= high)
             seconds = (part for at in known for part in stretches(self.zone, at, at))
             return filter(None, (_grid_batch(Grid(0, 1), part, calendar) for part in seconds))
-        if isinstance(source, Grid) and not (self.exclusions.recurring or self.weeks):
-            return filter(None, (Batch(source.between(*each)) for each in times))
+        if isinstance(pattern, Grid) and not (self.exclusions.recurring or self.weeks):
+            return filter(None, (Batch(pattern.between(*each)) for each in times))
         parts = (part for each in times for part in stretches(self.zone, *each))
-        if isinstance(source, Grid):
-            return filter(None, (_grid_batch(source, part, calendar) for part in parts))
-        crons, moves = cron_set(source), _moves(self) if self.move else None
+        if isinstance(pattern, Grid):
+            return filter(None, (_grid_batch(pattern, part, calendar) for part in parts))
+        crons, moves = cron_set(pattern), _moves(self) if self.move else None
         return filter(None, (_cron_batch(crons, part, calendar, moves) for part in parts))
 
     def _day_and_minute(self, slot: datetime) -> tuple[int, int]:
@@ -141,9 +137,8 @@ def _span(schedule: Schedule, first: int, end: int) -> Span:
 
 @lru_cache(maxsize=8)
 def _moves(schedule: Schedule) -> Moves:
-    crons = schedule.source if isinstance(schedule.source, tuple) else ()
     calendar = Calendar(schedule.zone, schedule.exclusions, schedule.weeks)
-    return Moves(calendar, cron_set(crons), schedule.move, schedule.start, schedule.end)
+    return Moves(calendar, cron_set(schedule.crons), schedule.move, schedule.start, schedule.end)
 
 
 def _grid_batch(grid: Grid, stretch: Stretch, calendar: Calendar) -> Batch:

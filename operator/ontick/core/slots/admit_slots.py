@@ -4,8 +4,9 @@ from ontick.api.reasons import RunReason, RunState, SkipReason
 from ontick.api.spec import CatchUp, ConcurrencyPolicy
 from ontick.api.status import Run
 from ontick.core.actions import DeleteJob
+from ontick.core.cursor import pass_slot
 from ontick.core.draft import SECOND, TICK, Draft
-from ontick.core.runs.concurrency import holding_run, occupants
+from ontick.core.runs.concurrency import occupants
 from ontick.core.runs.runs import cancel_run, end_run
 from ontick.core.schedule import Schedule, Span
 from ontick.core.slots.skipped_slots import skip_slots_until
@@ -27,8 +28,8 @@ def admit_slots(draft: Draft) -> None:
         too_late = draft.slots_due_by(draft.now - spec.max_lateness - TICK)
         skip_slots_until(draft, schedule, too_late, SkipReason.TOO_LATE)
     _skip(draft, schedule)
-    # A fixed pause has one slot at a time, so none supersedes another.
-    latest_only = spec.catch_up == CatchUp.LATEST and not spec.trigger.after_each_run
+    # If only one slot is known at a time, none supersedes another.
+    latest_only = spec.catch_up == CatchUp.LATEST and not draft.source.follows_own_runs
     if latest_only and (due := schedule.span(draft.cursor, horizon)):
         skip_slots_until(draft, schedule, due.last - SECOND, SkipReason.SUPERSEDED)
         _skip(draft, schedule)  # The slot that is left no longer stands behind a backlog.
@@ -66,7 +67,7 @@ def _replace(draft: Draft, schedule: Schedule) -> None:
 
 
 def _due_under(policy: ConcurrencyPolicy, draft: Draft, schedule: Schedule) -> Span | None:
-    applies = draft.spec.concurrency_policy == policy and not holding_run(draft)
+    applies = draft.spec.concurrency_policy == policy and not draft.hold
     return schedule.span(draft.cursor, draft.slots_due_by(draft.now)) if applies else None
 
 
@@ -77,5 +78,6 @@ def _end_cancelled_staging(draft: Draft) -> None:
         return
     is_next = run.scheduled_time == schedule.next_after(draft.cursor)
     if is_next and draft.reached_or_wake_at(draft.due_time(run.scheduled_time)):
-        draft.status.last_schedule_time, draft.status.skip = run.scheduled_time, None
+        pass_slot(draft, run.scheduled_time)
+        draft.status.skip = None
         end_run(draft, run, RunState.CANCELLED)

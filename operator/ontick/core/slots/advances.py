@@ -10,10 +10,11 @@ from ontick.api import limits
 from ontick.api.advances import Advance, UpstreamStatus
 from ontick.api.reasons import SkipReason, StallReason
 from ontick.api.spec import CatchUp
-from ontick.core.draft import SECOND, Draft, Stall
+from ontick.core.draft import SECOND, Draft
 from ontick.core.schedule import Schedule, Span
 from ontick.core.slots.skipped_slots import count_skipped_slots, record_skipped_slots
 from ontick.core.snapshot import Upstream
+from ontick.core.task_state import Stall
 
 # Tasks that are applied together arrive in any order, and a stall would fail their deployment.
 _ARRIVAL = timedelta(seconds=5)
@@ -21,7 +22,7 @@ _ARRIVAL = timedelta(seconds=5)
 
 def take_in_advances(draft: Draft) -> None:
     """Turn the other task's new advances into slots. The trigger must be valid."""
-    status, upstream, name = draft.status, draft.snapshot.upstream, draft.after_task
+    status, upstream, name = draft.status, draft.snapshot.upstream, draft.source.upstream
     if status.upstream and status.upstream.name != name:
         _give_up(draft, status.upstream.waiting, _reason_on_edit(draft))
         status.upstream = None

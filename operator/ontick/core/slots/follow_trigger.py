@@ -4,14 +4,15 @@ from datetime import timedelta
 
 from ontick.api.reasons import SkipReason, StallReason
 from ontick.api.scalars import format_instant
-from ontick.core.draft import Draft, Stall
-from ontick.core.schedule import Span
+from ontick.core.cursor import reopen_slots_after
+from ontick.core.draft import Draft
+from ontick.core.schedule import Span, source_of
+from ontick.core.schedule.trigger import save_trigger, saved_trigger
 from ontick.core.slots.advances import take_in_advances
-from ontick.core.slots.one_shot import only_slot
 from ontick.core.slots.owed_slots import carry_over_owed_slots
-from ontick.core.slots.saved_trigger import save_trigger, saved_schedule, saved_trigger
 from ontick.core.slots.skipped_slots import record_skipped_slots
 from ontick.core.slots.suspension import follow_resumption, note_suspension
+from ontick.core.task_state import Stall
 
 # Further ahead than this, a recorded time is no longer put down to clocks that disagree.
 _FAR_AHEAD = timedelta(minutes=5)
@@ -44,22 +45,22 @@ def _follow_edit(draft: Draft) -> None:
             return
         _start_over(draft, before)
 
-    slot = only_slot(draft)
+    slot = draft.only_slot
     if slot and slot <= draft.cursor and slot != status.last_schedule_time:
         record_skipped_slots(draft, Span(1, slot, slot), SkipReason.ALREADY_PAST)
 
 
 def _same_slots(draft: Draft, before: str | None, after: str | None) -> bool:
-    return before == after or saved_schedule(draft, before) == saved_schedule(draft, after)
+    return before == after or draft.saved_schedule(before) == draft.saved_schedule(after)
 
 
 def _start_over(draft: Draft, before: str | None) -> None:
     status, trigger = draft.status, saved_trigger(before)
-    old, some_owed = draft.only_owed(saved_schedule(draft, before)), False
+    old, some_owed = draft.only_owed(draft.saved_schedule(before)), False
     if status.last_schedule_time and status.last_schedule_time > draft.now + _FAR_AHEAD:
-        status.last_schedule_time = None
+        reopen_slots_after(draft, None)
     elif trigger and old:
-        some_owed = carry_over_owed_slots(draft, trigger, old)
+        some_owed = carry_over_owed_slots(draft, source_of(trigger), old)
     if not some_owed:
         status.scheduled_since, status.not_owed = draft.now, None
     for backfill in status.backfills:  # Each keeps the slots that it was asked for.

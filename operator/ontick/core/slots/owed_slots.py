@@ -8,21 +8,21 @@ from datetime import UTC, datetime
 
 from ontick.api import limits
 from ontick.api.reasons import SkipReason
-from ontick.api.spec import Trigger
 from ontick.api.status import TimeRange
 from ontick.core.draft import SECOND, Draft
 from ontick.core.schedule import Schedule, Span
 from ontick.core.schedule.overlap import unshared_gaps
+from ontick.core.schedule.sources import SlotSource
 from ontick.core.slots.skipped_slots import count_skipped_slots, record_skipped_slots
 
 
-def carry_over_owed_slots(draft: Draft, trigger: Trigger, old: Schedule) -> bool:
-    """Returns whether any slot of the `old` schedule, which `trigger` gave, is still to run."""
-    after = draft.cursor_under(trigger)
-    if draft.counts_from_active_run(trigger) or not (owed := old.span(after, draft.now)):
+def carry_over_owed_slots(draft: Draft, source: SlotSource, old: Schedule) -> bool:
+    """Returns whether any slot of the `old` schedule, which `source` gave, is still to run."""
+    after = draft.cursor_under(source)
+    if draft.counts_from_active_run(source) or not (owed := old.span(after, draft.now)):
         return False
     reason = SkipReason.SUSPENDED if draft.status.observed_suspend else SkipReason.SCHEDULE_CHANGED
-    if not (kept := _keep_shared(draft, trigger, old, after)):
+    if not (kept := _keep_shared(draft, source, old, after)):
         record_skipped_slots(draft, owed, reason)
         return False
     if dropped := owed.size - kept.size:
@@ -32,10 +32,10 @@ def carry_over_owed_slots(draft: Draft, trigger: Trigger, old: Schedule) -> bool
     return True
 
 
-def _keep_shared(draft: Draft, trigger: Trigger, old: Schedule, after: datetime) -> Span | None:
+def _keep_shared(draft: Draft, source: SlotSource, old: Schedule, after: datetime) -> Span | None:
     """Leave only the shared slots in the draft's schedule up to now, and return them."""
-    new, edited = draft.whole_schedule, draft.spec.trigger
-    if not (new and edited) or bool(edited.after_each_run) != bool(trigger.after_each_run):
+    new = draft.whole_schedule
+    if not new or draft.source.follows_own_runs != source.follows_own_runs:
         return None
     after = min(after, draft.cursor)
     gaps = unshared_gaps(old, new, after, draft.now, limit=limits.MAX_UNOWED_RANGES)

@@ -5,6 +5,7 @@ from datetime import datetime
 from ontick.api.reasons import EventReason, SkipReason
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Skipped
+from ontick.core.cursor import pass_slot
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice, SlotsSkipped
 from ontick.core.runs.requesters import who_and_why
@@ -36,7 +37,7 @@ def record_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
     """Count the slots, and mark all up to the last of them as dealt with."""
     status = draft.status
     count_skipped_slots(draft, slots, reason)
-    status.last_schedule_time = max(slots.last, status.last_schedule_time or slots.last)
+    pass_slot(draft, slots.last)
     # A request to skip is about one slot, even if that slot gets no run for another reason.
     if status.skip and (
         reason == SkipReason.REQUESTED or draft.due_time(slots.last) > status.skip.since

@@ -5,6 +5,7 @@ from datetime import datetime
 from ontick.api.reasons import SkipReason
 from ontick.api.spec import CatchUp
 from ontick.api.status import Pause, Requested
+from ontick.core.cursor import leave_out_slots_until
 from ontick.core.draft import TICK, Draft
 from ontick.core.slots.skipped_slots import skip_slots_until
 
@@ -53,4 +54,4 @@ def follow_resumption(draft: Draft) -> None:
     if draft.schedule and draft.spec.catch_up != CatchUp.ALL and not draft.awaits_run_end:
         until = draft.slots_due_by(last + draft.jitter)  # Also those that wait out their jitter.
         skip_slots_until(draft, draft.schedule, until, SkipReason.SUSPENDED)
-        status.scheduled_since = max(last, status.scheduled_since or last)
+        leave_out_slots_until(draft, last)

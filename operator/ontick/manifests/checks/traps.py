@@ -20,7 +20,7 @@ _SLOTS_CHECKED = 120
 
 def traps(trigger: Trigger, schedule: Schedule, now: datetime) -> Iterator[tuple[str, str]]:
     """Each as a field of the trigger and a warning that names the cure."""
-    crons = schedule.source if isinstance(schedule.source, tuple) else ()
+    crons = schedule.crons
     for warning in dict.fromkeys(warning for cron in crons for warning in _cron_traps(cron)):
         yield "cron", warning
     if trigger.every and _drifts(trigger.every, schedule, now):
@@ -87,7 +87,7 @@ def _lost_monthly_slot(
     monthly = tuple(filter(_is_monthly, crons))
     if not monthly or schedule.exclusions == Exclusions():
         return None
-    kept = replace(schedule, source=monthly)
+    kept = replace(schedule, pattern=monthly)
     named = islice(replace(kept, exclusions=Exclusions()).slots_after(now), _SLOTS_CHECKED)
     remaining = kept.slots_after(now)
     return next((slot for slot in named if slot != next(remaining, None)), None)

@@ -7,7 +7,7 @@ from functools import partial
 
 from ontick.api.model import Json
 from ontick.api.spec import TaskSpec, Trigger
-from ontick.core.schedule import Schedule, TriggerError, schedule_of
+from ontick.core.schedule import Schedule, TriggerError, schedule_of, source_of
 from ontick.core.schedule.cron import parse_cron
 from ontick.core.schedule.exclusions import parse_exclusion
 from ontick.core.schedule.zones import load_zone, parse_time
@@ -63,7 +63,7 @@ def check_trigger(trigger: Trigger, now: datetime) -> Iterator[Fault]:
         return
     for field, warning in traps(trigger, schedule, now):
         yield Fault((*_TRIGGER, field), warning, warning=True)
-    if not trigger.after_task and schedule.next_after(now - timedelta(seconds=1)) is None:
+    if not (source_of(trigger).upstream or schedule.next_after(now - timedelta(seconds=1))):
         field = "cron" if trigger.cron else "at"
         cause = _why_never(trigger, schedule, now)
         yield Fault((*_TRIGGER, field), f"never fires: {cause}", warning=True)
