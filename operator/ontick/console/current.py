@@ -19,6 +19,8 @@ from ontick.api.task import ScheduledTask
 from ontick.kube.client import Client
 from ontick.kube.resources import TASKS
 from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
+from ontick.views.about import About, about
+from ontick.views.problems import Health
 
 OVERDUE_AFTER = timedelta(minutes=2)
 UNREADABLE = "(unreadable)"
@@ -40,6 +42,8 @@ class CurrentTask:
     created: datetime
     labels: Mapping[str, str]
     body: bytes
+    health: Health
+    about: About
     after_task: str | None
     phase: str | None
     """None until an operator has seen the task."""
@@ -71,6 +75,8 @@ class CurrentTask:
             created=datetime.fromisoformat(source["creationTimestamp"]),
             labels=source.get("labels") or {},
             body=json.dumps(body, separators=(",", ":")).encode(),
+            health=Health.of(raw),
+            about=about(raw),
             after_task=(raw["spec"].get("trigger") or {}).get("afterTask"),
             phase=status.get("phase"),
             waiting_reason=status.get("waitingReason"),

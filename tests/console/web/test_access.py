@@ -10,7 +10,7 @@ from devtools.cluster.waiting import wait_for
 from ontick.api.scalars import format_instant as stamp
 from ontick.console.errors import ConsoleError
 from ontick.console.settings import Auth, Settings
-from ontick.console.web.access import rights
+from ontick.console.web.access import visibility
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.routes import log
 from tests.console.web.accounts import LOGS, TASKS, Account, grant
@@ -155,7 +155,7 @@ def test_answers_are_cached_and_a_failed_review_lets_nobody_in(open_site, cluste
 
 
 def test_a_revoked_right_ends_a_live_log(open_site, cluster, namespace, node, monkeypatch):
-    monkeypatch.setattr(rights, "CACHE_SECONDS", 0.2)
+    monkeypatch.setattr(visibility, "CACHE_SECONDS", 0.2)
     monkeypatch.setattr(log, "_RECHECK_SECONDS", 0)
     team = Account(cluster, namespace, "team")
     team.grant(TASKS, namespace)

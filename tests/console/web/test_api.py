@@ -4,7 +4,7 @@ import random
 
 from sqlalchemy import event
 
-from ontick.console.web.access.rights import BEGINNING, EVERYTHING, Visible
+from ontick.console.web.access.visibility import BEGINNING, EVERYTHING, Visible
 from ontick.console.web.reading import history
 from tests.console.web import sample
 from tests.console.web.site import ago, run, task

@@ -12,7 +12,7 @@ from ontick.console.settings import Settings
 from ontick.console.storage.database import Database
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.access.reviews import CACHE_SECONDS, Reviews
-from ontick.console.web.access.rights import Rights
+from ontick.console.web.access.visibility import Rights
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import Fleet
 from ontick.console.web.reading.forecast import Forecast

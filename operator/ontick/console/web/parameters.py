@@ -12,7 +12,7 @@ from aiohttp import web
 from ontick.api.reasons import RunState
 from ontick.api.scalars import IS_DURATION, IS_TIME, parse_duration
 from ontick.console.storage.tables import UNKNOWN
-from ontick.console.web.access.rights import BEGINNING
+from ontick.console.web.access.visibility import BEGINNING
 from ontick.console.web.errors import wrong_parameter
 from ontick.console.web.reading.history import Position, RunFilter, RunKey
 from ontick.core.schedule.zones import parse_time

@@ -6,13 +6,13 @@ from http import HTTPStatus
 from aiohttp import web
 
 from ontick.console.current import CurrentTask
-from ontick.console.web.access.reviews import Right, User
-from ontick.console.web.access.rights import Visible
+from ontick.console.web.access.reviews import Permission, User
+from ontick.console.web.access.visibility import Visible
 from ontick.console.web.backend import Backend
 from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters, number, object_name
 from ontick.console.web.reading import history
-from ontick.console.web.reading.history import StoredRun, TaskHistory
+from ontick.console.web.reading.history import StoredRun, TaskName
 
 
 @dataclass(frozen=True)
@@ -24,27 +24,27 @@ class Visit:
     async def visible(self) -> Visible:
         """Everything whose tasks and runs the viewer may see."""
         among = await self.backend.namespaces() if self.user else frozenset()
-        return await self.backend.rights.visible(self.user, Right.TASKS, among)
+        return await self.backend.rights.visible(self.user, Permission.TASKS, among)
 
-    async def visible_in(self, namespace: str, right: Right = Right.TASKS) -> Visible:
+    async def visible_in(self, namespace: str, right: Permission = Permission.TASKS) -> Visible:
         """Raises RequestError without the right, and in the same words if nothing is there."""
         visible = await self.backend.rights.visible(self.user, right, frozenset([namespace]))
         if visible.since(namespace) is None:
-            what = "list scheduledtasks" if right is Right.TASKS else "get pods/log"
+            what = "list scheduledtasks" if right is Permission.TASKS else "get pods/log"
             message = f"You need the right to {what} in the namespace {namespace}."
             raise RequestError(HTTPStatus.FORBIDDEN, message)
         return visible
 
-    async def named_task(self, given: Parameters) -> tuple[TaskHistory, CurrentTask | None]:
+    async def named_task(self, given: Parameters) -> tuple[TaskName, CurrentTask | None]:
         """The past of the task that the path names, and the task itself if it exists."""
         namespace = given.require("namespace", object_name)
         name = given.require("name", object_name)
         since = (await self.visible_in(namespace)).since(namespace)
         assert since
         task = self.backend.tasks.get(namespace, name)
-        return TaskHistory(namespace, name, since), task if task and task.created >= since else None
+        return TaskName(namespace, name, since), task if task and task.created >= since else None
 
-    async def named_run(self, given: Parameters, task: TaskHistory) -> StoredRun:
+    async def named_run(self, given: Parameters, task: TaskName) -> StoredRun:
         run_id, uid = given.require("id", number()), given.get("uid", object_name)
         if run := await self.backend.database.read(
             lambda connection: history.find_run(connection, task, run_id, uid)

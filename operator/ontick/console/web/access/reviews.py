@@ -29,7 +29,7 @@ class User:
     extra: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
-class Right(Enum):
+class Permission(Enum):
     """A verb, an API group, a resource and a subresource."""
 
     TASKS = "list", names.GROUP, names.PLURAL, ""
@@ -49,7 +49,7 @@ class Reviews:
         extra = tuple((key, tuple(values)) for key, values in user.get("extra", {}).items())
         return User(user["username"], tuple(user.get("groups", ())), user.get("uid", ""), extra)
 
-    async def allows(self, user: User, right: Right, namespace: str | None) -> bool:
+    async def allows(self, user: User, right: Permission, namespace: str | None) -> bool:
         """With no namespace: whether the user has the right in the whole cluster."""
         attributes = zip(("verb", "group", "resource", "subresource"), right.value, strict=True)
         spec = {

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from ontick.api.reasons import RunState
 from ontick.console.web.display.axes import TimeAxis, ValueAxis
 from ontick.console.web.display.clock import Clock, duration
-from ontick.console.web.reading.history import Stretch
+from ontick.console.web.reading.history import ResultGroup
 from ontick.views.words import counted
 
 _SHAPES = {
@@ -15,19 +15,19 @@ _SHAPES = {
     RunState.FAILED.value: ("bad", '<text class="cross" x="{}" y="{}">\u00d7</text>'),
 }
 
-Point = tuple[Stretch, float | None, float | None]
-"""A stretch, with the mean and the highest of the values to plot."""
+Point = tuple[ResultGroup, float | None, float | None]
+"""A group, with the mean and the highest of the values to plot."""
 
 
 def marks(points: Iterable[Point], x: TimeAxis, y: ValueAxis, clock: Clock) -> Markup:
     """A mark at each mean, and a line up to the highest. It holds no text that a user wrote."""
     drawn = []
-    for stretch, mean, highest in points:
-        if mean is None or highest is None or stretch.state not in _SHAPES:
+    for group, mean, highest in points:
+        if mean is None or highest is None or group.state not in _SHAPES:
             continue
-        (tone, shape), left, top = _SHAPES[stretch.state], x.at(stretch.time), y.at(mean)
-        runs = f"{counted(stretch.runs, 'run')} {stretch.state.lower()}"
-        title, line = f"{clock.text(stretch.time)}: {runs}, {duration(mean)}", ""
+        (tone, shape), left, top = _SHAPES[group.state], x.at(group.time), y.at(mean)
+        runs = f"{counted(group.runs, 'run')} {group.state.lower()}"
+        title, line = f"{clock.text(group.time)}: {runs}, {duration(mean)}", ""
         if highest > mean:
             title += f" on average, at most {duration(highest)}"
             ends = f'x1="{left}" x2="{left}" y1="{top}" y2="{y.at(highest)}"'

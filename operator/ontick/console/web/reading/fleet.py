@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ontick.api.reasons import Phase, RunState
 from ontick.api.task import ScheduledTask
 from ontick.console.current import UNREADABLE, CurrentTask, CurrentTasks
-from ontick.console.web.access.rights import Visible
+from ontick.console.web.access.visibility import Visible
 
 UNSEEN = "Unseen"
 """In place of the phase of a task that no operator has seen."""

@@ -26,18 +26,18 @@ from ontick.api.model import Json
 from ontick.api.reasons import RunState
 from ontick.api.status import Attempt, Run
 from ontick.console.storage.tables import LogState, attempts, gaps, runs
-from ontick.console.web.access.rights import BEGINNING, Visible
+from ontick.console.web.access.visibility import BEGINNING, Visible
 
 RESULTS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
 
 _NEWEST_FIRST = (runs.c.time.desc(), runs.c.id.desc())
 _STRIP = 14
-_STRETCHES = 90
+_PERIODS = 90
 _MOST_PLOTTED = 50_000  # A little over 30 days of a run each minute.
 
 
-class TaskHistory(NamedTuple):
-    """The visible runs under one name. The task may have been deleted and made again."""
+class TaskName(NamedTuple):
+    """A name, and the time from which its runs are visible. Several tasks may have had it."""
 
     namespace: str
     name: str
@@ -102,7 +102,7 @@ class StoredAttempt(NamedTuple):
     container: str | None
 
 
-class Stretch(NamedTuple):
+class ResultGroup(NamedTuple):
     """The runs with one result in a short period. Durations and lateness are in seconds."""
 
     state: str
@@ -169,7 +169,7 @@ def _conditions(
 
 
 def find_run(
-    connection: Connection, task: TaskHistory, run_id: int, task_uid: str | None
+    connection: Connection, task: TaskName, run_id: int, task_uid: str | None
 ) -> StoredRun | None:
     """Without a UID, and with several tasks of that name in the past, the newest such run."""
     named = select(runs).where(runs.c.namespace == task.namespace, runs.c.task == task.name)
@@ -203,19 +203,19 @@ _RECENT = select(runs.c.state, runs.c.duration).where(*_OF_TASK).order_by(*_NEWE
 _RECENT = _RECENT.limit(_STRIP)
 
 
-def recent_results(connection: Connection, task: TaskHistory) -> list[Row[Any]]:
+def recent_results(connection: Connection, task: TaskName) -> list[Row[Any]]:
     """The state and duration of the last runs that ended, oldest first."""
     newest = connection.execute(_RECENT, task._asdict()).all()
     return [row for row in reversed(newest) if row.state in RESULTS]
 
 
-def stretches(connection: Connection, task: TaskHistory, now: datetime) -> list[Stretch]:
+def result_groups(connection: Connection, task: TaskName, now: datetime) -> list[ResultGroup]:
     """A task's results, in few enough groups to plot."""
     newest = select(runs.c.time).where(*_OF_TASK).order_by(*_NEWEST_FIRST).limit(_MOST_PLOTTED)
     first = connection.scalar(select(func.min(newest.subquery().c.time)), task._asdict())
     if first is None:
         return []
-    milliseconds = max(int((now - first).total_seconds() * 1000) // _STRETCHES, 1)
+    milliseconds = max(int((now - first).total_seconds() * 1000) // _PERIODS, 1)
     period = (type_coerce(runs.c.time, BigInteger) // milliseconds).label("period")
     measures = (runs.c.duration, runs.c.lateness)
     figures = (each(measure) for measure in measures for each in (func.avg, func.max))
@@ -225,11 +225,11 @@ def stretches(connection: Connection, task: TaskHistory, now: datetime) -> list[
         .group_by("period", runs.c.state)
     )
     rows = connection.execute(query, task._replace(since=first)._asdict())
-    found = [Stretch(*row[1:]) for row in rows if row.state in RESULTS]
-    return sorted(found, key=lambda stretch: stretch.time)
+    found = [ResultGroup(*row[1:]) for row in rows if row.state in RESULTS]
+    return sorted(found, key=lambda group: group.time)
 
 
-def gaps_of(connection: Connection, task: TaskHistory, limit: int) -> Sequence[Row[Any]]:
+def gaps_of(connection: Connection, task: TaskName, limit: int) -> Sequence[Row[Any]]:
     """Newest first."""
     query = select(gaps).where(
         gaps.c.namespace == task.namespace, gaps.c.task == task.name, gaps.c.time >= task.since

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from ontick.console.errors import ConsoleError
 from ontick.console.storage.tables import LogState
-from ontick.console.web.access.reviews import Right
+from ontick.console.web.access.reviews import Permission
 from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters, flag, number
 from ontick.console.web.reading import history
@@ -54,7 +54,7 @@ async def log_text(visit: Visit) -> web.StreamResponse:
 
 async def _permitted_run(visit: Visit, given: Parameters) -> StoredRun:
     named, _ = await visit.named_task(given)
-    readable = await visit.visible_in(named.namespace, Right.LOGS)
+    readable = await visit.visible_in(named.namespace, Permission.LOGS)
     run = await visit.named_run(given, named)
     if not readable.covers(run.namespace, run.time):
         message = "This run is older than its namespace, so its log needs pods/log cluster-wide."

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from ontick.api.reasons import Phase
 from ontick.console.selector import Selector
-from ontick.console.web.access.rights import BEGINNING
+from ontick.console.web.access.visibility import BEGINNING
 from ontick.console.web.display.axes import TimeAxis, ValueAxis
 from ontick.console.web.display.clock import Clock
 from ontick.console.web.display.findings import explain
@@ -20,7 +20,7 @@ from ontick.console.web.parameters import Parameters, number, object_name, one_o
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import UNSEEN, Member, Problem, has_spec, model_of
 from ontick.console.web.reading.forecast import SPAN, Forecast
-from ontick.console.web.reading.history import TaskHistory
+from ontick.console.web.reading.history import TaskName
 from ontick.console.web.visit import Visit
 from ontick.views.following import trigger_in_force
 from ontick.views.schedule_words import in_words
@@ -62,7 +62,7 @@ async def overview(visit: Visit) -> web.Response:
     page = min(page, pages)
     shown = listed[(page - 1) * _PAGE_SIZE :][:_PAGE_SIZE]
     pasts = [
-        TaskHistory(task.namespace, task.name, visible.since(task.namespace) or BEGINNING)
+        TaskName(task.namespace, task.name, visible.since(task.namespace) or BEGINNING)
         for task in (member.task for member in shown)
     ]
     strips = await backend.database.read(

@@ -25,7 +25,7 @@ from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import UNSEEN, has_spec, model_of, problems
-from ontick.console.web.reading.history import RunFilter, StoredRun, Stretch, TaskHistory
+from ontick.console.web.reading.history import ResultGroup, RunFilter, StoredRun, TaskName
 from ontick.console.web.visit import Visit
 from ontick.views.advice import helpful_commands
 from ontick.views.facts import Fact, declared, order_facts, progress
@@ -41,14 +41,14 @@ _SLOTS_SHOWN = 5
 class Past:
     runs: list[StoredRun]
     recent: list[Row[Any]]
-    stretches: list[Stretch]
+    result_groups: list[ResultGroup]
     gaps: Sequence[Row[Any]]
 
     @property
     def results(self) -> Counter[str]:
         total: Counter[str] = Counter()
-        for stretch in self.stretches:
-            total[stretch.state] += stretch.runs
+        for group in self.result_groups:
+            total[group.state] += group.runs
         return total
 
     @property
@@ -59,7 +59,7 @@ class Past:
 
     @property
     def mean_duration(self) -> float | None:
-        good = (each for each in self.stretches if each.state == RunState.SUCCEEDED)
+        good = (each for each in self.result_groups if each.state == RunState.SUCCEEDED)
         return _mean([(each.mean_duration, each.runs) for each in good])
 
     @property
@@ -68,11 +68,11 @@ class Past:
 
     @property
     def mean_lateness(self) -> float | None:
-        return _mean([(each.mean_lateness, each.runs) for each in self.stretches])
+        return _mean([(each.mean_lateness, each.runs) for each in self.result_groups])
 
     @property
     def worst_lateness(self) -> float:
-        return max((each.worst_lateness or 0 for each in self.stretches), default=0)
+        return max((each.worst_lateness or 0 for each in self.result_groups), default=0)
 
 
 async def task_page(visit: Visit) -> web.Response:
@@ -103,19 +103,19 @@ async def task_page(visit: Visit) -> web.Response:
         named=named,
         past=past,
         recent=tuple(run.state for run in past.recent),
-        plot=_plot(past, clock) if past.stretches else None,
+        plot=_plot(past, clock) if past.result_groups else None,
         retention=format_duration(backend.settings.retention),
         gaps_shown=_GAPS_SHOWN,
         **present,
     )
 
 
-def _read(connection: Connection, task: TaskHistory, now: datetime) -> Past:
+def _read(connection: Connection, task: TaskName, now: datetime) -> Past:
     wanted = RunFilter(namespace=task.namespace, task=task.name)
     return Past(
         history.find_runs(connection, task.visible, wanted, _RUNS_SHOWN)[0],
         history.recent_results(connection, task),
-        history.stretches(connection, task, now),
+        history.result_groups(connection, task, now),
         history.gaps_of(connection, task, _GAPS_SHOWN),
     )
 
@@ -126,9 +126,7 @@ def _coming_starts(task: ScheduledTask, now: datetime) -> Iterator[datetime]:
         yield from (slot + jitter for slot in schedule.slots_after(now - jitter))
 
 
-def _facts(
-    backend: Backend, named: TaskHistory, task: ScheduledTask, clock: Clock
-) -> Iterator[Fact]:
+def _facts(backend: Backend, named: TaskName, task: ScheduledTask, clock: Clock) -> Iterator[Fact]:
     if has_spec(task):
         yield from declared(task)
     neighbours = [member.task for member in backend.fleet.members(named.visible, named.namespace)]
@@ -151,12 +149,12 @@ def _everyday_commands(task: ScheduledTask) -> list[tuple[str, str]]:
 
 
 def _plot(past: Past, clock: Clock) -> dict[str, object]:
-    first = min(past.stretches[0].time, clock.now - timedelta(minutes=1))
-    longest = max(stretch.longest_duration or 0 for stretch in past.stretches)
+    first = min(past.result_groups[0].time, clock.now - timedelta(minutes=1))
+    longest = max(group.longest_duration or 0 for group in past.result_groups)
     x = TimeAxis(first - (clock.now - first) / 50, clock.now, clock.zone)
     duration, lateness = ValueAxis.of_seconds(longest), ValueAxis.of_seconds(past.worst_lateness)
-    durations = ((each, each.mean_duration, each.longest_duration) for each in past.stretches)
-    delays = ((each, each.mean_lateness, each.worst_lateness) for each in past.stretches)
+    durations = ((each, each.mean_duration, each.longest_duration) for each in past.result_groups)
+    delays = ((each, each.mean_lateness, each.worst_lateness) for each in past.result_groups)
     return {
         "x": x,
         "duration": duration,

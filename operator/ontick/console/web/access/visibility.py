@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from async_lru import alru_cache
 
-from ontick.console.web.access.reviews import CACHE_SECONDS, Reviews, Right, User
+from ontick.console.web.access.reviews import CACHE_SECONDS, Permission, Reviews, User
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -38,17 +38,17 @@ class Rights:
         self._oldest_task = oldest_task
         self._cached = alru_cache(_CACHED, ttl=CACHE_SECONDS)(self._review)
 
-    async def visible(self, user: User | None, right: Right, among: frozenset[str]) -> Visible:
+    async def visible(self, user: User | None, right: Permission, among: frozenset[str]) -> Visible:
         """No user stands for `--auth none`."""
         return await self._cached(user, right, among) if user else EVERYTHING
 
-    async def _review(self, user: User, right: Right, among: frozenset[str]) -> Visible:
+    async def _review(self, user: User, right: Permission, among: frozenset[str]) -> Visible:
         if await self._reviews.allows(user, right, None):
             return EVERYTHING
         starts = await asyncio.gather(*(self._since(user, right, each) for each in among))
         return Visible({each: start for each, start in zip(among, starts, strict=True) if start})
 
-    async def _since(self, user: User, right: Right, namespace: str) -> datetime | None:
+    async def _since(self, user: User, right: Permission, namespace: str) -> datetime | None:
         if not await self._reviews.allows(user, right, namespace):
             return None
         # Read after the review, so a new tenant's rights never meet the old namespace's age.
