@@ -124,7 +124,8 @@ def test_a_teams_tasks_are_paused_together(ontick, inline, cluster, namespace, n
     inline("suspend", "a", "--reason", "broken")
     assert first.status["specSuspension"] == {"requestedBy": whoami(cluster), "note": "broken"}
     assert inline("resume", "--all").stdout.endswith("3 of 3 done.\n")
-    assert [each.status["phase"] for each in (first, second)] == ["Scheduled"] * 2
+    assert [each.status["phase"] for each in (first, second)] == ["Suspended", "Scheduled"]
+    inline("resume", "a")
     assert who in first.event("Resumed")["message"]
 
     skipping = ontick("skip", "-l", "team=shop", "-ojson", exits=1)

@@ -23,6 +23,7 @@ HELD_TTL_ANNOTATION = "ontick.dev/ttl-seconds-after-finished"
 STOPPED_AT_ANNOTATION = "ontick.dev/stopped-at"
 PARAMETERS_ANNOTATION = "ontick.dev/parameters"
 
+SUSPENSION_NAME_ANNOTATION = "ontick.dev/suspension-name"
 OWNER_ANNOTATION = "ontick.dev/owner"
 RUNBOOK_ANNOTATION = "ontick.dev/runbook"
 DESCRIPTION_ANNOTATION = "kubernetes.io/description"

@@ -11,7 +11,8 @@ from ontick.api.task import ScheduledTask
 from ontick.core.schedule import one_line
 from ontick.core.text import head
 from ontick.views.following import trigger_in_force
-from ontick.views.request_words import asked_for, declaration, suspensions, with_requester
+from ontick.views.pauses import suspensions
+from ontick.views.request_words import asked_for, declaration, with_requester
 from ontick.views.run_words import stamp
 from ontick.views.schedule_words import in_words
 from ontick.views.task_words import policy, totals

@@ -1,15 +1,11 @@
-"""Parameters, suspensions and who asked for them, in words."""
+"""Parameters, and who asked for something, in words."""
 
 import shlex
-from collections.abc import Iterator, Mapping
-from datetime import datetime
+from collections.abc import Mapping
 
 from ontick.api.spec import Parameter
 from ontick.api.status import Backfill, Requested, Run
-from ontick.api.task import ScheduledTask
 from ontick.core.runs.requesters import who_and_why
-from ontick.views.run_words import stamp
-from ontick.views.words import relative
 
 
 def assignments(values: Mapping[str, str] | None) -> str:
@@ -29,15 +25,6 @@ def declaration(parameter: Parameter) -> str:
     if parameter.pattern:
         parts.append(f"matches {parameter.pattern}")
     return "; ".join(filter(None, (*parts, parameter.description)))
-
-
-def suspensions(task: ScheduledTask, now: datetime) -> Iterator[str]:
-    """For each suspension that is in force: until when, by whom and why."""
-    status = task.status
-    if task.spec.suspend:
-        yield with_requester("until resumed", status.spec_suspension)
-    if until := status.suspended_until:
-        yield with_requester(f"until {stamp(until)} ({relative(until, now)})", status.suspension)
 
 
 def with_requester(text: str, requested: Requested | None) -> str:

@@ -7,7 +7,7 @@ import click
 
 from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.one_run import only_run
-from ontick.cli.cluster.session import Session, read_task, read_tasks
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
 from ontick.views.request_words import assignments
 from ontick.views.run_words import stamp
@@ -29,18 +29,18 @@ async def plan(
     session: Session, selection: many.Selection, verb: str, run: int | None, since: timedelta | None
 ) -> list[many.Change]:
     """One change for each dead letter, and within a task the oldest slot first."""
-    raws, now = await many.chosen_tasks(session, selection), session.clock.now()
+    chosen, now = await many.chosen_tasks(session, selection), session.clock.now()
     if selection.name and not selection.everything:
-        letters = read_task(raws[0]).status.dead_letters
+        letters = chosen[0].task.status.dead_letters
         run = run or only_run(selection.name, letters, "dead letter")
         if all(letter.id != run for letter in letters):
             raise CommandError(f"{selection.name} has no dead letter {run}")
-    by_uid, changes = {raw["metadata"]["uid"]: raw for raw in raws}, []
-    for task in read_tasks(raws):
+    changes = []
+    for raw, task in chosen:
         for letter in sorted(task.status.dead_letters, key=lambda r: (r.scheduled_time, r.id)):
             failed = min(letter.end_time or now, now)
             if run in (None, letter.id) and (since is None or now - failed <= since):
                 work = f"{stamp(letter.scheduled_time)} {assignments(letter.parameters)}".rstrip()
                 about = f"failed {relative(failed, now)}, for {work}"
-                changes.append(many.Change(by_uid[task.metadata.uid], f"{verb} {letter.id}", about))
+                changes.append(many.Change(raw, f"{verb} {letter.id}", about))
     return changes

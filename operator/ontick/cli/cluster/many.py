@@ -8,15 +8,16 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from ontick.api.model import Json
+from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.requests import Waiter, ask
-from ontick.cli.cluster.session import Session
+from ontick.cli.cluster.session import Session, read_task, read_tasks
 from ontick.cli.cluster.watching import SharedWatch
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.output import confirm, console, print_as, remark, say, table
@@ -40,12 +41,18 @@ class Selection:
         return None if self.everything or self.dry_run else self.name
 
 
+class Chosen(NamedTuple):
+    raw: Json
+    task: ScheduledTask
+
+
 @dataclass(frozen=True)
 class Change:
     task: Json
     request: str
     about: str
     """What the plan says of the task or run as it is now."""
+    effect: str = ""
 
     def to_json(self) -> Json:
         metadata = self.task["metadata"]
@@ -96,13 +103,23 @@ def selection_flags(all_means: str) -> Callable[[Callable[..., None]], Callable[
     return decorate
 
 
-async def chosen_tasks(session: Session, selection: Selection) -> list[Json]:
+async def chosen_tasks(session: Session, selection: Selection) -> list[Chosen]:
     if selection.name:
-        return [await session.task(selection.name)]
-    if tasks := await session.select(TASKS):
-        return tasks
+        raw = await session.task(selection.name)
+        return [Chosen(raw, read_task(raw))]
+    if raws := await session.select(TASKS):
+        return [Chosen(raw, task) for raw in raws for task in read_tasks([raw])]
     matching = f" that match {session.target.selector}" if session.target.selector else ""
     raise CommandError(f"there are no tasks in {session.where}{matching}")
+
+
+def show_tasks(title: str, tasks: list[tuple[ScheduledTask, str]], output: str | None) -> None:
+    """Before the plan: tasks that it leaves out, each with the cause."""
+    if tasks:
+        say((title, "bold"), err=bool(output))
+        rows = ((f"{task.metadata.namespace}/{task.metadata.name}", why) for task, why in tasks)
+        table((), rows, indent="  ", err=bool(output))
+        say(err=bool(output))
 
 
 def by_request(session: Session, patience: timedelta, reason: str | None) -> Apply:
@@ -143,8 +160,9 @@ async def act(
 
 
 def _show(plan: list[Change], *, err: bool) -> None:
-    rows = ([*change.to_json().values(), change.about] for change in plan)
-    table(("NAMESPACE", "TASK", "REQUEST", "NOW"), rows, err=err)
+    rows = ([*change.to_json().values(), change.about, change.effect] for change in plan)
+    then = "THEN" if any(change.effect for change in plan) else ""
+    table(("NAMESPACE", "TASK", "REQUEST", "NOW", then), rows, err=err)
 
 
 async def _apply_all(

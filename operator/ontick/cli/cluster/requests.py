@@ -81,6 +81,7 @@ async def edit_and_ask(
     session: Session,
     task: Json,
     spec: Json,
+    annotations: Json,
     value: str,
     patience: timedelta,
     reason: str | None,
@@ -92,13 +93,20 @@ async def edit_and_ask(
     Returns the task once an operator has seen the edit, or None. The edit stays in both cases.
     """
     if not _takes_requests(read_task(task)):
-        edited = await session.patch(TASKS, task, {"spec": spec})
+        edited = await session.patch(
+            TASKS, task, {"metadata": {"annotations": annotations}, "spec": spec}
+        )
         return await wait(session, edited, is_observed, patience)
     token = _new_token()
     metadata = await _metadata(session, token, value, reason)
+    metadata["annotations"] |= annotations
+
+    def is_dealt_with(task: ScheduledTask) -> object:
+        return is_observed(task) and (answer_to(task, token) or task.status.waiting_requests)
+
     async with _withdrawn_on_error(session, task, token):
         edited = await session.patch(TASKS, task, {"metadata": metadata, "spec": spec})
-        seen = await wait(session, edited, is_observed, patience)
+        seen = await wait(session, edited, is_dealt_with, patience)
     await put_request(session, task, token, None)
     return seen
 

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 NO_CRD = "this cluster has no ScheduledTasks; install ontick first"
 # Flux undoes what any other field manager adds to an object that it applied.
-_WRITER = {"fieldManager": "flux-client-side-apply"}
+FIELD_MANAGER = "flux-client-side-apply"
 _SELF_REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-_WRITES_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +46,8 @@ class Session:
     target: Target
     namespace: str
     _username: str | None = field(default=None, init=False)
-    _writes: asyncio.Semaphore = field(
-        default_factory=lambda: asyncio.Semaphore(_WRITES_AT_ONCE), init=False
+    _at_once: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(_REQUESTS_AT_ONCE), init=False
     )
 
     @property
@@ -87,13 +87,22 @@ class Session:
         except NotFoundError:
             raise CommandError(NO_CRD) from None
 
+    async def reread(self, task: Json) -> Json:
+        """That very task as it is now, and never a later one of the same name."""
+        metadata = task["metadata"]
+        async with self._at_once:
+            current = await self.client.get(TASKS.path(metadata["namespace"], metadata["name"]))
+        if current["metadata"]["uid"] != metadata["uid"]:
+            raise CommandError(f"task {metadata['name']} was deleted")
+        return current
+
     async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
         """Merge `changes` into that very object, and never into a later one of the same name."""
         metadata = obj["metadata"]
         body = changes | {"metadata": {"uid": metadata["uid"], **changes.get("metadata", {})}}
         path = resource.path(metadata["namespace"], metadata["name"])
-        async with self._writes:
-            return await self.client.patch(path, body, query=_WRITER)
+        async with self._at_once:
+            return await self.client.patch(path, body, query={"fieldManager": FIELD_MANAGER})
 
 
 @asynccontextmanager

@@ -1,120 +1,127 @@
-"""What `suspend` and `resume` share."""
+"""What `suspend` and `resume` share: editing `spec.suspend`, and knowing who set it.
 
-import shlex
-from collections.abc import Sequence
+A suspension of many tasks has a name, which it writes into an annotation beside the edit. So the
+`resume` of the same name can tell it from a suspension that was there before.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 
-from ontick.api.model import Json
-from ontick.api.status import TaskStatus
-from ontick.api.task import ScheduledTask
-from ontick.cli.cluster import many
-from ontick.cli.cluster.requests import Waiter, ask, edit_and_ask, no_operator
-from ontick.cli.cluster.session import Session, read_task, read_tasks
-from ontick.cli.cluster.watching import until
-from ontick.cli.terminal.output import print_as, remark, say, styled
-from ontick.views.request_words import suspensions
-from ontick.views.run_words import stamp
-from ontick.views.task_words import is_observed
+import click
 
-SUSPEND, RESUME = "suspend", "resume"
+from ontick.api.limits import MAX_REQUESTER
+from ontick.api.model import Json
+from ontick.api.names import SUSPENSION_NAME_ANNOTATION
+from ontick.api.status import TaskStatus
+from ontick.cli.cluster import many
+from ontick.cli.cluster.requests import Waiter, edit_and_ask, no_operator
+from ontick.cli.cluster.session import FIELD_MANAGER, Session
+from ontick.cli.errors import CommandError
+from ontick.cli.terminal.output import print_as, remark, say, styled
+from ontick.core.text import fits, head
+from ontick.kube.errors import ConflictError
+from ontick.kube.resources import TASKS
+
 _GITOPS_MANAGERS = {
     "kustomize-controller": "Flux",
     "helm-controller": "Flux",
     "argocd-controller": "Argo CD",
 }
+_TRIES = 10
 
 
-async def change_suspension(
+def pause_name(text: str) -> str:
+    if not (text.strip() and text.isprintable() and fits(text, MAX_REQUESTER)):
+        raise ValueError(f"write 1 to {MAX_REQUESTER} bytes of printable text")
+    return text
+
+
+name_flag = click.option(
+    "--name",
+    "pause",
+    type=pause_name,
+    metavar="NAME",
+    help="The name of the pause. By default, your user name.",
+)
+
+
+async def name_in_use(session: Session, selection: many.Selection, given: str | None) -> str | None:
+    """The name of the pause that the command is about. None means the whole of one task."""
+    if given or selection.name:
+        return given
+    if not (user := await session.username()):
+        raise CommandError("your user name is unknown, so name the pause with --name")
+    return head(user, MAX_REQUESTER)
+
+
+def spec_suspension_name(task: Json) -> str | None:
+    """The name under which `spec.suspend` was set, unless another tool has set it since."""
+    ours = {entry.get("manager") for entry in _claims(task)} == {FIELD_MANAGER}
+    name: str | None = task["metadata"].get("annotations", {}).get(SUSPENSION_NAME_ANNOTATION)
+    return name if ours and task["spec"].get("suspend") else None
+
+
+async def set_suspend(
     session: Session,
-    selection: many.Selection,
-    words: Sequence[str],
-    *,
-    patience: timedelta,
-    reason: str | None,
-    output: str | None,
-) -> None:
-    """`words` are those of the request: `suspend`, `suspend 2h` or `resume`."""
-    request, raws = shlex.join(words), await many.chosen_tasks(session, selection)
-    by_uid, now = {raw["metadata"]["uid"]: raw for raw in raws}, session.clock.now()
-    tasks = [read_task(raws[0])] if selection.name else read_tasks(raws)
-    tasks = [task for task in tasks if _is_needed(task, request)]
-    edited = [by_uid[task.metadata.uid] for task in tasks if _edits_spec(task, request)]
-    for tool in sorted({tool for raw in edited if (tool := _gitops_tool(raw))}):
-        remark(("warning: ", "yellow"), f"{tool} will undo this if Git sets spec.suspend")
-
-    if name := selection.only_task:
-        status = await _apply(session, raws[0], request, patience, reason, until)
-        if output:
-            print_as(output, status.to_json())
-        else:
-            done = _done(request, status, changed=bool(tasks))
-            say((name, "bold"), f" {done}. ", styled(status.phase), f": {status.message}")
-        return
-
-    async def apply(change: many.Change, wait: Waiter) -> str:
-        status = await _apply(session, change.task, request, patience, reason, wait)
-        return _done(request, status, changed=True)
-
-    plan = [
-        many.Change(
-            by_uid[task.metadata.uid],
-            request,
-            "; ".join(f"suspended {how}" for how in suspensions(task, now))
-            or str(task.status.phase or "Unseen"),
-        )
-        for task in tasks
-    ]
-    await many.act(session, selection, plan, apply, output)
-
-
-def _edits_spec(task: ScheduledTask, request: str) -> bool:
-    return request == (RESUME if task.spec.suspend else SUSPEND)
-
-
-def _is_needed(task: ScheduledTask, request: str) -> bool:
-    return _edits_spec(task, request) or _needs_answer(task.status, request)
-
-
-def _needs_answer(status: TaskStatus, request: str) -> bool:
-    """Whether the request begins or ends a timed suspension."""
-    return status.suspended_until is not None if request == RESUME else request != SUSPEND
-
-
-async def _apply(
-    session: Session,
-    raw: Json,
+    task: Json,
     request: str,
+    *,
+    to: bool,
+    name: str | None = None,
     patience: timedelta,
     reason: str | None,
     wait: Waiter,
-) -> TaskStatus:
-    task = read_task(raw)
-    if _edits_spec(task, request):
-        spec = {"suspend": request == SUSPEND}
-        seen = await edit_and_ask(session, raw, spec, request, patience, reason, wait=wait)
-    elif _needs_answer(task.status, request):
-        seen = raw
-    else:
-        seen = await wait(session, raw, is_observed, patience)
+) -> Json:
+    """Returns the task once an operator has seen the edit. The edit stays even if none does."""
+    annotations = {SUSPENSION_NAME_ANNOTATION: name}
+    seen = await edit_and_ask(
+        session, task, {"suspend": to}, annotations, request, patience, reason, wait=wait
+    )
+    if not to:
+        await _give_up_claim(session, task)
     if seen is None:
-        raise no_operator(
-            patience, f"spec.suspend is now {str(request == SUSPEND).lower()}, and stays so"
-        )
-    status = read_task(seen).status
-    if _needs_answer(status, request):
-        return (await ask(session, seen, request, patience, reason, wait=wait)).status
-    return status
+        raise no_operator(patience, f"spec.suspend is now {str(to).lower()}, and stays so")
+    return seen
 
 
-def _done(request: str, status: TaskStatus, *, changed: bool) -> str:
-    if request == RESUME:
-        return "resumed" if changed else "was not suspended"
-    if request != SUSPEND and status.suspended_until:
-        longer = ", and beyond that by its spec" if status.spec_suspension else ""
-        return f"suspended until {stamp(status.suspended_until)}{longer}"
-    return "suspended" if changed else "was suspended already"
+async def _give_up_claim(session: Session, task: Json) -> None:
+    """While we own `spec.suspend`, a server-side apply that sets it fails with a conflict."""
+    for _ in range(_TRIES):
+        task = await session.reread(task)
+        ours = [entry for entry in _claims(task) if entry.get("manager") == FIELD_MANAGER]
+        if not ours or task["spec"].get("suspend"):
+            return
+        for entry in ours:
+            del entry["fieldsV1"]["f:spec"]["f:suspend"]
+            if not entry["fieldsV1"]["f:spec"]:  # An empty set would claim the spec itself.
+                del entry["fieldsV1"]["f:spec"]
+        metadata = {key: task["metadata"][key] for key in ("managedFields", "resourceVersion")}
+        with suppress(ConflictError):
+            await session.patch(TASKS, task, {"metadata": metadata})
+            return
+    busy = f"{task['metadata']['name']} kept changing, so {FIELD_MANAGER} still owns spec.suspend"
+    remark(("warning: ", "yellow"), busy)
 
 
-def _gitops_tool(task: Json) -> str | None:
-    managers = (entry.get("manager") for entry in task["metadata"].get("managedFields", ()))
-    return next(filter(None, map(_GITOPS_MANAGERS.get, managers)), None)
+def _claims(task: Json) -> list[Json]:
+    entries = task["metadata"].get("managedFields", ())
+    return [each for each in entries if "f:suspend" in each.get("fieldsV1", {}).get("f:spec", {})]
+
+
+def warn_of_gitops(edited: Iterable[Json]) -> None:
+    entries = (entry for task in edited for entry in task["metadata"].get("managedFields", ()))
+    tools = {_GITOPS_MANAGERS.get(entry.get("manager")) for entry in entries}
+    for tool in sorted(filter(None, tools)):
+        remark(("warning: ", "yellow"), f"{tool} will undo this if Git sets spec.suspend")
+
+
+def report(
+    name: str, done: str, status: TaskStatus, details: list[str], output: str | None
+) -> None:
+    if output:
+        print_as(output, status.to_json())
+    else:
+        say((name, "bold"), f" {done}. ", styled(status.phase), f": {status.message}")
+    for detail in details:
+        say("  ", detail, err=bool(output))

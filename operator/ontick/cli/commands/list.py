@@ -13,7 +13,8 @@ from ontick.cli.cluster.session import Session, read_tasks
 from ontick.cli.terminal.output import Part, console, line, print_as, remark, styled, table
 from ontick.kube.resources import TASKS
 from ontick.views.following import trigger_in_force
-from ontick.views.request_words import suspensions, with_requester
+from ontick.views.pauses import suspensions
+from ontick.views.request_words import with_requester
 from ontick.views.schedule_words import in_words
 from ontick.views.words import counted, relative, roughly
 

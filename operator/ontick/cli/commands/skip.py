@@ -7,7 +7,7 @@ import click
 from ontick.api.status import TaskStatus
 from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.requests import ask, report
-from ontick.cli.cluster.session import Session, read_tasks
+from ontick.cli.cluster.session import Session
 from ontick.views.run_words import stamp
 
 
@@ -29,16 +29,12 @@ async def command(
     \b
       ontick skip report --reason "the input is not ready"
     """
-    raws = await many.chosen_tasks(session, selection)
+    chosen = await many.chosen_tasks(session, selection)
     if name := selection.only_task:
-        accepted = await ask(session, raws[0], "skip", patience, reason)
+        accepted = await ask(session, chosen[0].raw, "skip", patience, reason)
         report(name, accepted.answer, output)
         return
-    by_uid = {raw["metadata"]["uid"]: raw for raw in raws}
-    plan = [
-        many.Change(by_uid[task.metadata.uid], "skip", _next_run(task.status))
-        for task in read_tasks(raws)
-    ]
+    plan = [many.Change(raw, "skip", _next_run(task.status)) for raw, task in chosen]
     await many.act(session, selection, plan, many.by_request(session, patience, reason), output)
 
 
