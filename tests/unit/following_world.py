@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic_core import to_json
 
-from ontick.core.actions import DropController, LabelJob, UpdateCronJob
+from ontick.core.actions import UpdateCronJob
 from ontick.core.cronjob.facts import CronJob, CronJobFacts, OwnedJobs
 from tests.unit.world import World
 
@@ -51,17 +51,15 @@ class FollowingWorld(World):
 
     def _perform(self, action):
         match action:
-            case UpdateCronJob(old, mark, success) if not self.updates_fail:
+            case UpdateCronJob() if self.updates_fail:
+                return False
+            case UpdateCronJob(old, mark, success):
                 self.cron_job = replace(
                     old,
                     mark=mark or old.mark,
                     last_schedule_time=mark.slot if mark else old.last_schedule_time,
                     last_successful_time=success or old.last_successful_time,
                 )
-            case LabelJob(job):
-                self.jobs[job.name] = job
-            case DropController(job):
-                self.jobs[job.name] = replace(job, controlled=False)
             case _:
                 return super()._perform(action)
         return True

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ontick.api.reasons import RunState
 from ontick.api.spec import Retry
-from ontick.core.actions import HaltJob, RenewLease, StopPod
+from ontick.core.actions import HaltJob, LiftGate, RenewLease, StopPod
 from ontick.core.runs.retry import delay_after
 from ontick.core.workload.container import Container
 from tests.unit.world import World
@@ -188,6 +188,7 @@ def test_a_stuck_pod_is_explained_at_once_and_given_up_at_the_pending_timeout():
 )
 def test_a_pod_that_no_kubelet_has_taken_is_not_said_to_run(pod, cause):
     world = launched()
+    world.refused = (LiftGate,)
     world.set_pod(accepted=False, **pod)
     world.run_for("15s")
     assert f"has not started: {cause}" in world.status.message
@@ -309,6 +310,7 @@ def test_the_status_stays_bounded_for_a_task_that_fails_for_ever(noise):
 
 def test_a_stop_that_has_no_effect_is_reported():
     world = launched()
+    world.refused = (StopPod,)
     world.start()
     world.request("cancel 1")
     world.run_for("30s")

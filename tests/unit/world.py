@@ -2,12 +2,24 @@
 
 import itertools
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ontick.api.scalars import format_instant, parse_duration
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
-from ontick.core.actions import CreateJob, DeleteJob, RenewLease
+from ontick.core.actions import (
+    CreateJob,
+    DeleteJob,
+    DeletePod,
+    DropController,
+    HaltJob,
+    LabelJob,
+    LiftGate,
+    ReleaseTtl,
+    RenewLease,
+    ReplaceTerminatingPods,
+    StopPod,
+)
 from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.decide import decide
 from ontick.core.decision import ReadJob, ReadWarning, TryJob
@@ -16,11 +28,15 @@ from ontick.core.workload.container import Container
 from ontick.core.workload.job import Ending, read_job
 from ontick.core.workload.pod import Pod
 
+GRACE = timedelta(hours=1)  # So long that a pod ends only when the test says so.
+
 
 class World:
     """Times of day such as "10:07" are on the current day, in UTC."""
 
     upstream = None
+    refused = ()
+    """The kinds of action that the API server refuses."""
 
     def __init__(self, *, created="2027-01-07T09:59:30Z", requests=None, **spec):
         self.now = datetime.fromisoformat(created)
@@ -170,7 +186,10 @@ class World:
         return CronJobFacts()
 
     def _perform(self, action):
+        """Do what the API server would, and say whether that changed anything."""
         match action:
+            case _ if isinstance(action, self.refused):
+                return False
             case CreateJob() if self.refusal:
                 self.memory.refusals[action.name] = Reply(self.now, self.refusal)
             case CreateJob(manifest):
@@ -180,11 +199,34 @@ class World:
                 job = read_job(manifest | {"metadata": manifest["metadata"] | stored})
                 self.jobs[job.name] = job
             case RenewLease(job, holder, expiry):
-                self.jobs[job.name] = replace(job, lease_holder=holder, lease_expiry=expiry)
+                self._patch_job(job, lease_holder=holder, lease_expiry=expiry)
+            case HaltJob(job):
+                self._patch_job(job, halted=True)
+            case ReplaceTerminatingPods(job):
+                self._patch_job(job, replaces_terminating=True)
+            case ReleaseTtl(job):
+                self._patch_job(job, held_ttl=None)
+            case DropController(job):
+                self._patch_job(job, controlled=False)
+            case LabelJob(job):
+                self.jobs[job.name] = job
+            case LiftGate(pod):
+                self._patch_pod(pod, gated=False)
+            case StopPod(pod, time):
+                self._patch_pod(pod, must_end_by=time + GRACE)
+            case DeletePod(pod):
+                self._patch_pod(pod, deleted_at=self.now, must_end_by=self.now + GRACE)
             case DeleteJob(job, _):
                 self.memory.last_deletion = self.now
                 del self.jobs[job.name]
                 self.pods.pop(job.name, None)
             case _:
-                return False
+                raise AssertionError(f"this world cannot carry out {action}")
         return True
+
+    def _patch_job(self, job, **fields):
+        self.jobs[job.name] = replace(self.jobs[job.name], **fields)
+
+    def _patch_pod(self, pod, **fields):
+        key = next(key for key, each in self.pods.items() if each == pod)
+        self.pods[key] = replace(self.pods[key], **fields)

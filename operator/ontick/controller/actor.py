@@ -48,14 +48,15 @@ class Actor:
             if isinstance(action, DeleteJob):
                 memory.last_deletion = self._now()
             try:
-                if isinstance(action, CreateJob):
-                    await self._create(key, memory, action)
-                elif isinstance(action, StartPod):
-                    await self._start_pod(key, memory, action)
-                elif isinstance(action, UpdateCronJob):
-                    await self._update_cron_job(key, memory, action)
-                else:
-                    await self._apply(key, action)
+                match action:
+                    case CreateJob():
+                        await self._create(key, memory, action)
+                    case StartPod():
+                        await self._start_pod(key, memory, action)
+                    case UpdateCronJob():
+                        await self._update_cron_job(key, memory, action)
+                    case _:  # mypy reports a new action here, or else in Gateway.apply.
+                        await self._apply(key, action)
             except (ConflictError, NotFoundError):
                 continue  # The object has moved on, and its watch is about to say how.
             except KubeError as error:

@@ -1,5 +1,6 @@
 """What a decision asks the operator to do, once its status is recorded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -127,7 +128,28 @@ Change = (
     | LabelJob
     | DropController
 )
+"""An action that is one request, and whose answer no later decision needs."""
 Action = CreateJob | StartPod | UpdateCronJob | Change
+
+
+def in_order(actions: Sequence[Action]) -> list[Action]:
+    """The order in which actions are carried out.
+
+    1. The write to a CronJob that a launch waits for.
+    2. Launches, the newest first. An older one has failed before, and may be slow to fail again.
+    3. All the rest, as the steps asked for them.
+    """
+    claims: list[Action] = []
+    launches: list[Action] = []
+    rest: list[Action] = []
+    for action in actions:
+        if isinstance(action, UpdateCronJob) and action.for_job:
+            claims.append(action)
+        elif isinstance(action, CreateJob | StartPod | LiftGate):
+            launches.append(action)
+        else:
+            rest.append(action)
+    return [*claims, *reversed(launches), *rest]
 
 
 def after_creating(job: Job, now: datetime) -> StartPod | None:

@@ -15,9 +15,8 @@ from ontick.core.health.summarise import summarise
 from ontick.core.jobs.observe_attempts import observe_attempts
 from ontick.core.jobs.remove_kept_jobs import remove_kept_jobs
 from ontick.core.jobs.sync_jobs import sync_jobs
-from ontick.core.launch.discard_stale_staging import discard_stale_staging
 from ontick.core.launch.launch_next import launch_next
-from ontick.core.launch.stage_next_slot import stage_next_slot
+from ontick.core.launch.staging import discard_stale_staging, stage_next_slot
 from ontick.core.launch.wind_down import wind_down
 from ontick.core.requests.answer_requests import answer_requests
 from ontick.core.requests.report_suspension import report_suspension

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ontick.api.reasons import WaitingReason
 from ontick.api.status import Attempt
-from ontick.core.actions import Action
+from ontick.core.actions import Action, in_order
 from ontick.core.decision import Decision, Demand, Question, ReadJob
 from ontick.core.gate import Hold, Reach, first_hold
 from ontick.core.reports import Report
@@ -63,7 +63,7 @@ class Draft(TaskState):
     def decision(self) -> Decision:
         return Decision(
             status=self.status,
-            actions=self.actions,
+            actions=in_order(self.actions),
             reports=self.reports,
             claims=self.claimed is not None,
             in_window=self.in_window,

@@ -46,7 +46,7 @@ def _update_status(draft: Draft, known: Handover, cron_job: CronJob) -> None:
         draft.wake_in(_WATCH_DELAY)
     mark = Mark(slot, draft.metadata.uid) if slot else None
     update = UpdateCronJob(cron_job, mark, success, for_job=attempt.job if attempt else None)
-    draft.actions.insert(0 if attempt else len(draft.actions), update)
+    draft.actions.append(update)
 
 
 def _last_left_out(draft: Draft, after: datetime) -> datetime | None:

@@ -14,20 +14,19 @@ from ontick.api.spec import OnExpiry
 from ontick.api.status import Attempt, Run
 from ontick.core.decision import Question
 from ontick.core.draft import Draft, NeedsAnswersError, Wait
-from ontick.core.jobs import direct_jobs
+from ontick.core.jobs.drivers import driver_of
+from ontick.core.jobs.pending import WATCH_TIMEOUT, awaits_watches
 from ontick.core.jobs.timeouts import check_timeouts
-from ontick.core.jobs.unlabelled import poll_if_unlabelled
 from ontick.core.reports import AttemptEnded, Notice
 from ontick.core.runs import attempt_lease
 from ontick.core.runs.runs import record_verdict, stop_attempt
 from ontick.core.text import tail
 from ontick.core.workload import outcome
-from ontick.core.workload.job import Job
+from ontick.core.workload.job import Ending, Job
 from ontick.core.workload.outcome import Verdict
 from ontick.core.workload.pod import Pod
 
-_WATCH_TIMEOUT = timedelta(seconds=5)
-_HALT_TIMEOUT = timedelta(seconds=30)
+_STOP_TIMEOUT = timedelta(seconds=30)
 _SILENCE = "its node stopped reporting, or its pod exceeded the grace period"
 
 
@@ -44,17 +43,17 @@ def observe_attempts(draft: Draft) -> None:
 
 
 def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
-    if direct_jobs.awaits_watches(draft, attempt):
+    if awaits_watches(draft, attempt):
         attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
         return
     job = draft.job_of(attempt)
     if job:
-        poll_if_unlabelled(draft, attempt, job)
+        driver_of(job).find_pods(draft, attempt)
     else:
         draft.require_live_read(attempt)
     attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
     job, pods = _without_lost_pods(draft, attempt, job)
-    job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
+    job = job and driver_of(job).observe(draft, run, attempt, pods)
     live = any(pod.live for pod in pods)
     if job and job.ending and (live or not pods):
         draft.require_live_read(attempt)  # The cache of pods may lag that of Jobs.
@@ -66,20 +65,19 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         return
     if not attempt.stop_time and (verdict := _reason_to_stop(draft, run, attempt, job, pods)):
         stop_attempt(draft, run, attempt, verdict)
-        # A direct Job that is stopped before it has a pod has nothing to wait for.
-        job = direct_jobs.with_ending(draft, run.id, attempt, job, pods)
+        # A Job that is stopped before it has a pod may be over at once.
+        job = job and driver_of(job).observe(draft, run, attempt, pods)
 
     if live:
         _follow_lease(draft, run, attempt, job, pods)
     elif attempt.stop_time and _makes_no_more_pods(draft, attempt, job, attempt.stop_time):
-        # Only a Job that has finished vouches for pods that the cache has yet to show.
+        # Until the Job has finished, it may have pods that are not in the cache yet.
         if not (job and job.ending):
             draft.require_live_read(attempt)
-        _add_last_words(attempt, pods)
+        _keep_exit_details(attempt, pods)
         _end(draft, attempt, job, pods)
     elif job and job.ending:
-        main, fatal = draft.spec.main_container, draft.spec.retry.fatal_exit_codes or ()
-        verdict = outcome.judge_job(job, job.ending, pods, main, fatal)
+        verdict = _judge(draft, job, job.ending, pods)
         if attempt.reason != AttemptReason.LOST or verdict.reason == AttemptReason.COMPLETED:
             record_verdict(attempt, verdict)
         _end(draft, attempt, job, pods)
@@ -107,14 +105,22 @@ def _without_lost_pods(
 
 
 def _result_before_deletion(draft: Draft, attempt: Attempt, pods: Sequence[Pod]) -> Verdict | None:
-    """A result that was seen outranks a deletion: a janitor may delete Jobs as they finish."""
+    """A cleanup tool may delete Jobs as they finish. If their result was seen, it counts."""
     job = draft.last_known_job(attempt)
     if job is None or (draft.job_of(attempt) and not job.deleting):
         return None
     if attempt.stop_time and attempt.reason != AttemptReason.JOB_DELETED:
         return None
-    main, fatal = draft.spec.main_container, draft.spec.retry.fatal_exit_codes or ()
-    return outcome.judge_deleted_job(job, pods, main, fatal)
+    if job.ending and job.ended_first:
+        return _judge(draft, job, job.ending, pods)
+    return outcome.judge_deleted_job(job, pods, draft.spec.main_container)
+
+
+def _judge(draft: Draft, job: Job, ending: Ending, pods: Sequence[Pod]) -> Verdict:
+    if not pods and (verdict := driver_of(job).verdict_without_pods(ending)):
+        return verdict
+    fatal = draft.spec.retry.fatal_exit_codes or ()
+    return outcome.judge_finished_job(ending, pods, draft.spec.main_container, fatal)
 
 
 def _reason_to_stop(
@@ -127,7 +133,7 @@ def _reason_to_stop(
     lingers = any(pod.live and not pod.exited for pod in pods)
     if lingers and (verdict := outcome.judge_main_container(pods, draft.spec.main_container)):
         return verdict
-    if job and job.direct and (verdict := direct_jobs.reason_to_stop(draft, job, pods)):
+    if job and (verdict := driver_of(job).reason_to_stop(draft, pods)):
         draft.require_live_read(attempt)
         return verdict
     verdict = check_timeouts(draft, run, attempt, job, pods)
@@ -139,12 +145,10 @@ def _reason_to_stop(
 
 def _makes_no_more_pods(draft: Draft, attempt: Attempt, job: Job | None, stopped: datetime) -> bool:
     if attempt.reason == AttemptReason.JOB_DELETED and not draft.last_known_job(attempt):
-        return draft.reached_or_wake_at(stopped + _WATCH_TIMEOUT)  # It may yet show a result.
+        return draft.reached_or_wake_at(stopped + WATCH_TIMEOUT)  # It may yet show a result.
     if job is None or job.deleting or job.ending:
         return True
-    # A halted Job that no controller acts on never fails, and would fail before it made a pod.
-    idle = job.halted and not (job.active or job.direct)
-    return idle and (job.suspended or draft.reached_or_wake_at(stopped + _HALT_TIMEOUT))
+    return driver_of(job).has_stopped(draft, stopped)
 
 
 def _follow_lease(
@@ -160,7 +164,7 @@ def _follow_lease(
         if not attempt.stop_time:  # If it was taken for lost, its node is back.
             attempt.reason = attempt.message = None
         elif any(pod.live and not pod.must_end_by for pod in pods) and draft.reached_or_wake_at(
-            attempt.stop_time + _HALT_TIMEOUT
+            attempt.stop_time + _STOP_TIMEOUT
         ):
             text = "its pod could not be stopped; see the operator's log"
             draft.attempt_waits[run.id] = Wait(WaitingReason.POD_STOPPING, text)
@@ -191,7 +195,7 @@ def _follow_lease(
         )
 
 
-def _add_last_words(attempt: Attempt, pods: Sequence[Pod]) -> None:
+def _keep_exit_details(attempt: Attempt, pods: Sequence[Pod]) -> None:
     """Keep the exit code and the message of a container that was stopped."""
     last = outcome.failed_container(pods[-1]) if pods else None
     if attempt.exit_code is None and last and last.started_at:
@@ -203,7 +207,7 @@ def _add_last_words(attempt: Attempt, pods: Sequence[Pod]) -> None:
 
 def _end(draft: Draft, attempt: Attempt, job: Job | None, pods: Sequence[Pod]) -> None:
     reported = outcome.finished_at(pods) or (job.ending.time if job and job.ending else None)
-    # A node's clock is not to be trusted beyond the attempt's own bounds.
+    # A node's clock may be wrong, so keep the time between the attempt's start and now.
     attempt.end_time = max(min(reported or draft.now, draft.now), attempt.start_time or draft.now)
     assert attempt.reason
     draft.reports.append(AttemptEnded(attempt.reason))

@@ -4,37 +4,37 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from ontick.api.reasons import WaitingReason
+from ontick.api.status import Attempt
 from ontick.core.decision import ReadWarning
-from ontick.core.draft import LONGEST_PAUSE, SECOND, Draft, NeedsAnswersError, Wait, next_try
+from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Wait, next_try
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
 
-# How long a Job may have no pod, or a pod no container, before Events are asked for the cause.
-_POD_DELAY = timedelta(seconds=1)
+WATCH_TIMEOUT = timedelta(seconds=5)
+# How long a pod may have no container before Events are asked for the cause.
 CONTAINER_DELAY = timedelta(seconds=5)
 _NODE_DELAY = timedelta(seconds=15)  # Longer than a crowd waits for the scheduler.
 
 JOB_CONTROLLER_CURE = "if that is common, see the operator's --launcher direct"
 
 
-def pending_cause(draft: Draft, job: Job, live: Sequence[Pod], since: datetime) -> Wait | None:
+def awaits_watches(draft: Draft, attempt: Attempt) -> bool:
+    """Whether the cache has yet to show a pod that was just created. A live read would not help."""
+    last = draft.snapshot.memory.pod_tries.get(attempt.job)
+    if not (last and last.watched) or (draft.last_known_job(attempt) and draft.pods_of(attempt)):
+        return False
+    return not draft.reached_or_wake_at(last.reply.time + WATCH_TIMEOUT)
+
+
+def why_pod_is_pending(draft: Draft, job: Job, pod: Pod, since: datetime) -> Wait | None:
     """None while the delay is still a normal one."""
-    if not live:
-        if not draft.reached_or_wake_at(since + (_POD_DELAY if job.touched else LONGEST_PAUSE)):
-            return None
-        if not job.touched:
-            text = f"the Job controller has not reached its Job; {JOB_CONTROLLER_CURE}"
-            return Wait(WaitingReason.JOB_CONTROLLER, text)
-        warning = _require_warning(draft, job, job.uid, since)
-        return Wait(WaitingReason.NO_POD, warning or "its Job has no pod")
-    pod = live[-1]
     if cause := _cause_in_status(pod):
         return cause
     if pod.accepted:
         if not draft.reached_or_wake_at(since + CONTAINER_DELAY):
             return None
-        text = _require_warning(draft, job, pod.uid, since) or "its container is being created"
+        text = require_warning(draft, job, pod.uid, since) or "its container is being created"
         return Wait(WaitingReason.CONTAINER_NOT_STARTED, text)
     if not draft.reached_or_wake_at(since + min(_NODE_DELAY, draft.spec.pending_timeout)):
         return None
@@ -72,7 +72,7 @@ def _cause_in_status(pod: Pod) -> Wait | None:
     return Wait(WaitingReason.CONTAINER_NOT_STARTED, cause) if cause else None
 
 
-def _require_warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
+def require_warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
     """The cause of a full quota or a volume that does not mount, which only an Event tells.
 
     Raises NeedsAnswersError when it is time to read the Events again.

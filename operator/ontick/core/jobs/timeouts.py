@@ -7,13 +7,13 @@ from ontick.api.reasons import AttemptReason, WaitingReason
 from ontick.api.scalars import format_duration
 from ontick.api.status import Attempt, Run
 from ontick.core.draft import SECOND, Draft, Wait
+from ontick.core.jobs.drivers import driver_of
 from ontick.core.jobs.pending import (
     CONTAINER_DELAY,
     JOB_CONTROLLER_CURE,
     explain_running,
-    pending_cause,
+    why_pod_is_pending,
 )
-from ontick.core.snapshot import PodCreation
 from ontick.core.text import head
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
@@ -44,17 +44,14 @@ def check_timeouts(
 
     since = max(claimed, job.created, job.resumed_at or claimed)
     live = [pod for pod in pods if pod.live]
-    if job.direct and not pods:
-        last = draft.snapshot.memory.pod_tries.get(job.name)
-        if last is None or last.result != PodCreation.REFUSED:
-            return None  # It is about to get its pod, or to end for want of it.
-        wait = Wait(WaitingReason.NO_POD, f"its pod cannot be created: {last.reply.text}")
-        return _pending(draft, run, since, wait)
+    driver = driver_of(job)
+    if not (pods or driver.is_pending(draft)):
+        return None
     if job.single_pod and any(pod.succeeded for pod in pods):
         _explain_unnoticed_end(draft, run, pods)
         return None  # The Job controller is about to say so.
     main, limit = draft.spec.main_container, draft.spec.attempt_timeout
-    elsewhere = job.delegated and not pods and bool(job.started_at or job.active)
+    elsewhere = driver.runs_elsewhere(pods)
     first = (job.started_at or since) if elsewhere else _keep_first_start(attempt, job, pods, main)
     # A container's start is rounded down to the second, and a timeout must not come early.
     if limit and first and draft.reached_or_wake_at(max(first + SECOND, since) + limit):
@@ -62,7 +59,7 @@ def check_timeouts(
             AttemptReason.TIMED_OUT, f"attemptTimeout of {format_duration(limit)} passed"
         )
 
-    if elsewhere:  # Its controller runs the pods in another cluster, as MultiKueue does.
+    if elsewhere:
         return None
     if running := [pod for pod in live if outcome.started_at(pod, main)]:
         stuck = [pod for pod in live if pod not in running]
@@ -82,7 +79,9 @@ def check_timeouts(
             text = f"waits for its Job to replace failed pod {failed[-1].name}"
             draft.attempt_waits[run.id] = Wait(WaitingReason.NO_POD, text)
         since += back_off
-    return _pending(draft, run, since, pending_cause(draft, job, live, since))
+    if live:
+        return _pending(draft, run, since, why_pod_is_pending(draft, job, live[-1], since))
+    return _pending(draft, run, since, driver.why_no_pod(draft, since))
 
 
 def _explain_unnoticed_end(draft: Draft, run: Run, pods: Sequence[Pod]) -> None:

@@ -1,16 +1,43 @@
-"""What follows an attempt that did not succeed."""
+"""What follows an attempt, and how soon."""
 
 from datetime import timedelta
+from enum import Enum, auto
+from typing import assert_never
 
 from ontick.api.names import digest
 from ontick.api.reasons import AttemptReason
 from ontick.api.spec import Backoff, Retry
 
-REQUEUED = (AttemptReason.DISRUPTED, AttemptReason.LOST)
-"""Not the task's fault: these do not spend maxAttempts."""
-
 _DEFAULT_MAX_DELAY = timedelta(minutes=10)
 _DEFAULT_MAX_REQUEUES = 5
+
+
+class NextStep(Enum):
+    SUCCEED = auto()
+    CANCEL = auto()
+    RETRY = auto()
+    """Another attempt, which counts against maxAttempts."""
+    REQUEUE = auto()
+    """Another attempt, which counts against maxRequeues: the task was not at fault."""
+
+
+def next_step(reason: AttemptReason) -> NextStep:
+    """What an attempt's outcome leads to."""
+    match reason:
+        case AttemptReason.COMPLETED:
+            return NextStep.SUCCEED
+        case AttemptReason.CANCELLED | AttemptReason.REPLACED | AttemptReason.JOB_DELETED:
+            return NextStep.CANCEL
+        case AttemptReason.DISRUPTED | AttemptReason.LOST:
+            return NextStep.REQUEUE
+        case (
+            AttemptReason.ERROR
+            | AttemptReason.OOM_KILLED
+            | AttemptReason.TIMED_OUT
+            | AttemptReason.NEVER_STARTED
+        ):
+            return NextStep.RETRY
+    assert_never(reason)
 
 
 def max_requeues(retry: Retry) -> int:

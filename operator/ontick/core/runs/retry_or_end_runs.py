@@ -7,7 +7,7 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.core.draft import TICK, Draft
 from ontick.core.reports import Notice
-from ontick.core.runs.retry import REQUEUED, delay_after, max_requeues, requeue_delay
+from ontick.core.runs.retry import NextStep, delay_after, max_requeues, next_step, requeue_delay
 from ontick.core.runs.run_messages import describe_outcome
 from ontick.core.runs.runs import cancel_run, end_run
 
@@ -31,7 +31,7 @@ def _review_retry(draft: Draft, run: Run) -> None:
         run.reason = RunReason.MAX_AGE_EXCEEDED
     elif (run.failures or 0) >= retry.max_attempts:
         run.reason = RunReason.ATTEMPTS_EXHAUSTED
-    elif run.failures and run.next_attempt_time and last.reason not in REQUEUED:
+    elif run.failures and run.next_attempt_time and not _is_requeued(last):
         latest = draft.now + delay_after(run.failures, retry, seed=last.job)
         run.next_attempt_time = min(run.next_attempt_time, latest)
     if run.reason:
@@ -39,11 +39,12 @@ def _review_retry(draft: Draft, run: Run) -> None:
 
 
 def _retry_or_end(draft: Draft, run: Run, attempt: Attempt) -> None:
-    if attempt.reason == AttemptReason.COMPLETED:
+    step = next_step(attempt.reason) if attempt.reason else NextStep.RETRY
+    if step == NextStep.SUCCEED:
         end_run(draft, run, RunState.SUCCEEDED, at=attempt.end_time)
         return
-    if attempt.reason == AttemptReason.JOB_DELETED:
-        run.reason = run.reason or RunReason.JOB_DELETED
+    if step == NextStep.CANCEL:
+        run.reason = run.reason or RunReason(str(attempt.reason))
     if run.reason:
         end_run(draft, run, RunState.CANCELLED, at=attempt.end_time)
         return
@@ -68,7 +69,7 @@ def _spend_budget(draft: Draft, run: Run, attempt: Attempt) -> datetime | RunRea
     retry, due = draft.spec.retry, draft.now
     if _is_fatal(draft, attempt):
         return RunReason.FATAL
-    if attempt.reason in REQUEUED:
+    if _is_requeued(attempt):
         if (run.requeues or 0) >= max_requeues(retry):
             return RunReason.REQUEUES_EXHAUSTED
         run.requeues = (run.requeues or 0) + 1
@@ -80,6 +81,10 @@ def _spend_budget(draft: Draft, run: Run, attempt: Attempt) -> datetime | RunRea
         due += delay_after(run.failures, retry, seed=attempt.job)
     deadline = _deadline(draft, run)
     return RunReason.MAX_AGE_EXCEEDED if deadline and due > deadline else due
+
+
+def _is_requeued(attempt: Attempt) -> bool:
+    return attempt.reason is not None and next_step(attempt.reason) == NextStep.REQUEUE
 
 
 def _is_fatal(draft: Draft, attempt: Attempt) -> bool:

@@ -38,22 +38,8 @@ def judge_main_container(pods: Sequence[Pod], name: str | None) -> Verdict | Non
     return None
 
 
-def judge_job(
-    job: Job, ending: Ending, pods: Sequence[Pod], main: str | None, fatal_codes: Collection[int]
-) -> Verdict:
-    if job.delegated and not pods and ending.reason == "BackoffLimitExceeded":
-        return Verdict(AttemptReason.ERROR, f"{ending.reason}: {ending.message}")
-    if job.direct and not pods and not ending.succeeded:
-        return Verdict(AttemptReason.DISRUPTED, "its pod was deleted, or never created")
-    return judge_finished_job(ending, pods, main, fatal_codes)
-
-
-def judge_deleted_job(
-    job: Job, pods: Sequence[Pod], main: str | None, fatal_codes: Collection[int]
-) -> Verdict | None:
-    """The result that the Job had reached when it was deleted. None if it was cut short."""
-    if job.ending and job.ended_first:
-        return judge_job(job, job.ending, pods, main, fatal_codes)
+def judge_deleted_job(job: Job, pods: Sequence[Pod], main: str | None) -> Verdict | None:
+    """The result of a Job that was deleted before it was seen to end. None if it was cut short."""
     if job.ending and job.ending.succeeded:
         return judge_finished_job(job.ending, pods, main)
     # The Job controller had not caught up with the Job's only pod.
