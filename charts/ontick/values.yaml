@@ -126,6 +126,9 @@ console:
   replicas: 1
   # token: viewers sign in with a Kubernetes token. proxy: an authenticating proxy names them.
   auth: token
+  # With auth: token, accept only tokens made for this audience, such as ontick-console.
+  # By default those for the API server.
+  tokenAudience: ""
   proxy:
     # With auth: proxy, a Secret with the word by which the proxy proves itself.
     existingSecret: ""

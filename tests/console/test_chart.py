@@ -47,6 +47,9 @@ def test_every_flag_is_a_value_and_is_documented():
     mounts = {Path(mount["mountPath"]) for mount in container["volumeMounts"]}
     assert {parsed["notify"].parent, parsed["proxy_secret_file"].parent} < mounts
 
+    flags += container_of(console({"tokenAudience": "ontick-console"}))["args"]
+    assert "--token-audience=ontick-console" in flags
+
     given = {flag.partition("=")[0] for flag in flags} | NOT_FOR_PODS
     pages = "".join(page.read_text() for page in DOCS.glob("console*.md"))
     for option in command.params:
@@ -84,6 +87,7 @@ def test_postgresql_comes_from_a_secret_and_needs_no_volume():
         ({"replicas": 2}, "needs PostgreSQL"),
         ({"auth": "none"}, "/console/auth"),
         ({"auth": "proxy"}, "console.proxy.existingSecret"),
+        (EVERY_VALUE | {"tokenAudience": "a"}, "goes with console.auth=token"),
         ({"retention": "30 days"}, "/console/retention"),
         ({"listen": "127.0.0.1:8081"}, "/console/listen"),
     ],

@@ -23,6 +23,7 @@ class Settings:
     external_url: str | None = None
     """The base of links, with no slash at its end."""
     auth: Auth = Auth.NONE
+    token_audience: str | None = None
     proxy_secret_file: Path | None = None
     """With `--auth proxy`: a file with the secret by which the proxy proves itself."""
     proxy_user_header: str = "X-Forwarded-User"

@@ -35,15 +35,15 @@ def test_a_viewer_signs_in_and_watches_a_run_fail_retry_and_succeed(
     viewer.grant(LOGS, namespace)
     url = f"http://{start_console('--auth=token', kubeconfig=console_account).address}"
 
-    page.goto(f"{url}/?q=report")
+    page.goto(f"{url}/?q=report#tasks")
     assert_accessible(page)
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("does not accept this token")
     page.get_by_label("Token").fill(viewer.token)
     page.keyboard.press("Enter")
-    expect(page).to_have_url(f"{url}/?q=report")
     expect(page.get_by_text("No task matches")).to_be_visible()
+    expect(page).to_have_url(f"{url}/?q=report#tasks")
     assert viewer.token not in page.evaluate("document.cookie")
 
     script = f"""

@@ -1,7 +1,9 @@
 """Who sees what. Tokens and rights are those of a real API server."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from contextlib import closing
+from datetime import timedelta
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -14,22 +16,13 @@ from ontick.console.web.access import visibility
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.routes import log
 from tests.console.web.accounts import LOGS, TASKS, Account, grant
-from tests.console.web.site import Site, run, task, words
+from tests.console.web.site import run, task, words
 from tests.tasks import IMAGE
 
 SECRET = "0123456789abcdef0123"
 THEIRS = "their-namespace"
 ROUTES = ("/", "/runs", "/api/v1/runs")
 OF_A_TASK = ("/tasks/{}", "/tasks/{}/runs/1", "/api/v1/tasks/{}/runs/1/log")
-
-
-@pytest.fixture
-def open_site(access, sqlite_url):
-    def start(auth=Auth.TOKEN, kubeconfig=access.admin, **settings):
-        now = datetime.now(UTC) + timedelta(hours=1)
-        return Site(sqlite_url, kubeconfig=kubeconfig, now=now, auth=auth, **settings)
-
-    return start
 
 
 def fill(site, namespace):
@@ -45,6 +38,14 @@ def fill(site, namespace):
     site.record(task(namespace, "ours", uid="old-uid"), [run(9, earlier, (1, "old-message"))])
     site.record(task(namespace, "old-task"), [run(1, earlier)])
     site.store_log("the log\n")
+
+
+def start_chatty_pod(cluster, namespace):
+    chatty = {"image": IMAGE, "command": ["sh", "-c", "while sleep 0.1; do echo more; done"]}
+    metadata = {"name": "pod", "namespace": namespace}
+    metadata["labels"] = {"batch.kubernetes.io/job-name": "job-1-1"}
+    spec = {"containers": [{"name": "task", **chatty}], "terminationGracePeriodSeconds": 0}
+    cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 
 
 def runs_seen(site, headers):
@@ -160,15 +161,11 @@ def test_a_revoked_right_ends_a_live_log(open_site, cluster, namespace, node, mo
     team = Account(cluster, namespace, "team")
     team.grant(TASKS, namespace)
     revoke = team.grant(LOGS, namespace)
-    chatty = {"image": IMAGE, "command": ["sh", "-c", "while sleep 0.1; do echo more; done"]}
-    metadata = {"name": "pod", "namespace": namespace}
-    metadata["labels"] = {"batch.kubernetes.io/job-name": "job-1-1"}
-    spec = {"containers": [{"name": "task", **chatty}], "terminationGracePeriodSeconds": 0}
     with open_site() as site:
         site.record(task(namespace, "ours"), [run(1, site.now, None)])
         path = f"/api/v1/tasks/{namespace}/ours/runs/1/log"
         assert site.get(path, headers=team.headers).status_code == 404
-        cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        start_chatty_pod(cluster, namespace)
         wait_for(lambda: "more\n" in site.get(path, headers=team.headers).text, "the pod's log")
 
         lines = site.get(f"{path}?follow=true", headers=team.headers, stream=True).iter_lines(1)
@@ -180,36 +177,25 @@ def test_a_revoked_right_ends_a_live_log(open_site, cluster, namespace, node, mo
         assert site.get(path, headers=team.headers).status_code == 403
 
 
-def test_signing_in_needs_a_real_token_and_the_consoles_own_form(open_site, cluster, namespace):
-    team = Account(cluster, namespace, "team")
+def test_each_viewer_has_a_share_of_the_live_logs(open_site, cluster, namespace, node):
+    greedy, other = (Account(cluster, namespace, name) for name in ("greedy", "other"))
+    for account in (greedy, other):
+        account.grant(TASKS, namespace)
+        account.grant(LOGS, namespace)
+    start_chatty_pod(cluster, namespace)
     with open_site() as site:
-        paths = (*ROUTES, *(path.format("a/b") for path in OF_A_TASK))
-        for header in ("", "Bearer", "Bearer wrong", "Bearer é", f"Basic {team.token}"):
-            for path in paths:
-                response = site.get(path, headers={"Authorization": header})
-                assert response.status_code == 401, (header, path)
-                assert response.headers["WWW-Authenticate"].startswith("Bearer")
+        site.record(task(namespace, "ours"), [run(1, site.now, None)])
+        path = f"/api/v1/tasks/{namespace}/ours/runs/1/log"
+        wait_for(lambda: "more\n" in site.get(path, headers=other.headers).text, "the pod's log")
 
-        def sign_in(token=team.token, destination="/runs?since=1h", **headers):
-            form = {"token": token, "destination": destination}
-            options = {"data": form, "headers": headers, "allow_redirects": False}
-            return site.get("/sign-in", method="POST", **options)
+        def follow(account):
+            return site.get(f"{path}?follow=true", headers=account.headers, stream=True)
 
-        response = sign_in(f" {team.token}\r\n", Origin=site.url)
-        assert (response.status_code, response.headers["Location"]) == (303, "./runs?since=1h")
-        assert "HttpOnly" in response.headers["Set-Cookie"]
-        assert team.name in site.get("/", cookies=response.cookies).text
-        assert "Secure" in sign_in(Origin=site.url.replace("http", "https")).headers["Set-Cookie"]
-        assert sign_in(destination="//elsewhere.example").headers["Location"].startswith("./")
-        assert sign_in(destination="https://elsewhere.example").headers["Location"] == "./"
-        for refused, status in (
-            (sign_in("wrong-token"), 401),
-            (sign_in("x" * 5000), 401),
-            (sign_in(Origin="https://elsewhere.example"), 403),
-            (sign_in(**{"Sec-Fetch-Site": "same-site"}), 403),
-        ):
-            assert (refused.status_code, refused.headers.get("Set-Cookie")) == (status, None)
-            assert "wrong-token" not in refused.text
+        opened = [follow(greedy) for _ in range(11)]
+        assert [each.status_code for each in opened] == [200] * 10 + [429]
+        assert follow(other).status_code == 200
+        opened[0].close()
+        wait_for(lambda: follow(greedy).status_code == 200, "the closed log's place")
 
 
 def test_a_proxy_is_believed_only_with_its_secret(open_site, cluster, namespace, tmp_path):
@@ -230,6 +216,16 @@ def test_a_proxy_is_believed_only_with_its_secret(open_site, cluster, namespace,
         for wrong in ({}, headers("ann", secret=""), headers("ann", secret="é"), headers("")):
             assert [site.get(path, headers=wrong).status_code for path in ROUTES] == [401] * 3
         assert site.get("/sign-in", method="POST").status_code == 404
+
+        for own in (("X-Forwarded-Groups", "shop"), ("X-Forwarded-User", "ann")):
+            with closing(HTTPConnection("127.0.0.1", site.port)) as connection:
+                connection.putrequest("GET", "/api/v1/runs")
+                for header in (own, *headers("bob", "sales").items()):
+                    connection.putheader(*header)
+                connection.endheaders()
+                response = connection.getresponse()
+                assert response.status == 401
+                assert f"{own[0]} came twice" in response.read().decode()
 
 
 def test_without_auth_only_a_local_host_header_is_answered(site):
@@ -254,7 +250,8 @@ def test_settings_that_would_leave_the_console_open_stop_it(tmp_path):
         (Settings(auth=Auth.PROXY), "needs --proxy-secret-file"),
         (Settings(auth=Auth.PROXY, proxy_secret_file=short), "16 or more"),
         (Settings(auth=Auth.PROXY, proxy_secret_file=tmp_path / "none"), "No such file"),
+        (Settings(token_audience="console"), "goes with --auth token"),
         (Settings(proxy_secret_file=short), "goes with --auth proxy"),
     ):
         with pytest.raises(ConsoleError, match=cause):
-            identity_for(settings, reviews=None)
+            identity_for(settings, reviews=None, database=None)

@@ -52,6 +52,10 @@ labels:
 - {{ printf "--external-url=%s" . | quote }}
 {{- end }}
 - --auth={{ $console.auth }}
+{{- with $console.tokenAudience }}
+{{- if ne $console.auth "token" }}{{ fail "console.tokenAudience goes with console.auth=token" }}{{ end }}
+- {{ printf "--token-audience=%s" . | quote }}
+{{- end }}
 {{- if eq $console.auth "proxy" }}
 - --proxy-secret-file=/etc/ontick/proxy/{{ $console.proxy.key }}
 {{- range $name := list "userHeader" "groupsHeader" "userPrefix" "groupsPrefix" }}

@@ -66,6 +66,13 @@ def _base_url(text: str) -> str:
     "or at a proxy.",
 )
 @_option(
+    "--token-audience",
+    metavar="NAME",
+    callback=lambda _context, _parameter, value: value or None,
+    help="With --auth token: accept only tokens made for this audience; "
+    "by default those for the API server.",
+)
+@_option(
     "--proxy-secret-file",
     type=click.Path(path_type=Path),
     metavar="FILE",

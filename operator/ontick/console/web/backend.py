@@ -37,7 +37,7 @@ class Backend:
         self.forecast = Forecast(tasks, now)
         self.pod_logs = PodLogs(client)
         reviews = Reviews(client)
-        self.identity = identity_for(settings, reviews)
+        self.identity = identity_for(settings, reviews, database)
         self.rights = Rights(reviews, self.fleet.oldest_task)
         self._recorded = alru_cache(1, ttl=CACHE_SECONDS)(self._read_namespaces)
 

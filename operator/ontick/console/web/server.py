@@ -17,7 +17,7 @@ from ontick.console.web.routes.log import log_text
 from ontick.console.web.routes.overview import overview
 from ontick.console.web.routes.run import run_page
 from ontick.console.web.routes.runs import runs_json, runs_page
-from ontick.console.web.routes.sign_in import sign_in, sign_out
+from ontick.console.web.routes.sign_in import sign_in, sign_in_form, sign_out
 from ontick.console.web.routes.task import task_page
 from ontick.console.web.visit import Visit
 
@@ -83,6 +83,7 @@ def _application(
     app.add_routes(web.get(f"/static/{name}", _asset) for name in ASSETS)
     app.add_routes(probes)
     if backend.settings.auth == Auth.TOKEN:
+        app.router.add_get("/sign-in", sign_in_form)
         app.add_routes([web.post("/sign-in", sign_in), web.post("/sign-out", sign_out)])
     return app
 

@@ -1,8 +1,10 @@
 """The three kinds of `--auth`. Each names the user of a request, or refuses the request."""
 
+import asyncio
 import hmac
 import re
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from ipaddress import ip_address
 from pathlib import Path
@@ -14,13 +16,15 @@ from async_lru import alru_cache
 
 from ontick.console.errors import ConsoleError
 from ontick.console.settings import Auth, Settings
+from ontick.console.storage.database import Database
+from ontick.console.web.access.cookie import COOKIE_NAME, LONGEST_COOKIE, CookieCipher
 from ontick.console.web.access.reviews import CACHE_SECONDS, Reviews, User
 from ontick.console.web.errors import RequestError
 
-TOKEN_COOKIE = "ontick-token"
 PROXY_SECRET_HEADER = "X-Ontick-Proxy-Secret"
 
 _CACHED_TOKENS = 1024
+_STRANGERS_AT_ONCE = 4
 _SHORTEST_SECRET = 16
 _HEADER_WORD = re.compile("[!-~]+")
 
@@ -30,15 +34,17 @@ class Identity(Protocol):
         """None if there are no users, and the viewer sees everything. Raises RequestError."""
 
 
-def identity_for(settings: Settings, reviews: Reviews) -> Identity:
+def identity_for(settings: Settings, reviews: Reviews, database: Database) -> Identity:
     """Raises ConsoleError if the settings would leave the console open, or unusable."""
     if settings.proxy_secret_file and settings.auth != Auth.PROXY:
         raise ConsoleError("--proxy-secret-file goes with --auth proxy")
+    if settings.token_audience and settings.auth != Auth.TOKEN:
+        raise ConsoleError("--token-audience goes with --auth token")
     match settings.auth:
         case Auth.NONE:
             return Loopback(settings)
         case Auth.TOKEN:
-            return Tokens(reviews)
+            return Tokens(reviews, CookieCipher(database), settings.token_audience)
         case Auth.PROXY:
             return Proxy(settings)
         case _:
@@ -67,23 +73,50 @@ class Loopback:
 class Tokens:
     """The viewer's Kubernetes token, from the Authorization header or the sign-in cookie."""
 
-    def __init__(self, reviews: Reviews) -> None:
-        self._review = alru_cache(_CACHED_TOKENS, ttl=CACHE_SECONDS)(reviews.user_of)
+    def __init__(self, reviews: Reviews, cipher: CookieCipher, audience: str | None) -> None:
+        self._cipher, self._audience = cipher, audience
+        self._review = partial(reviews.user_of, audience=audience)
+        self._review_again = alru_cache(_CACHED_TOKENS, ttl=CACHE_SECONDS)(self._review)
+        self._accepted: dict[str, None] = {}
+        """The tokens that passed their last review, the most recently used last."""
+        self._strangers = asyncio.Semaphore(_STRANGERS_AT_ONCE)
 
     async def user_of(self, request: web.Request) -> User:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            token = request.cookies.get(TOKEN_COOKIE, "")
-        if not token:
+        if scheme.lower() == "bearer" and token:
+            return await self._owner_of(token.strip())
+        if not (cookie := request.cookies.get(COOKIE_NAME)):
             message = "Send a Kubernetes token in the header Authorization: Bearer TOKEN."
             raise RequestError(HTTPStatus.UNAUTHORIZED, message)
-        return await self.owner_of(token.strip())
+        if not (signed_in := await self._cipher.decrypt(cookie)):
+            raise RequestError(HTTPStatus.UNAUTHORIZED, "Your sign-in has ended. Sign in again.")
+        return await self._owner_of(signed_in, signed_in=True)
 
-    async def owner_of(self, token: str) -> User:
-        if _HEADER_WORD.fullmatch(token) and (user := await self._review(token)):
-            return user
-        message = "The cluster does not accept this token. It may have expired."
-        raise RequestError(HTTPStatus.UNAUTHORIZED, message)
+    async def cookie_for(self, token: str) -> str:
+        """Raises RequestError unless the token is accepted, and a browser can keep the cookie."""
+        await self._owner_of(token)
+        if len(cookie := await self._cipher.encrypt(token)) > LONGEST_COOKIE:
+            message = "This token is too long for a cookie. Use a service account's token."
+            raise RequestError(HTTPStatus.UNAUTHORIZED, message)
+        return cookie
+
+    async def _owner_of(self, token: str, *, signed_in: bool = False) -> User:
+        user = None
+        if signed_in or token in self._accepted:
+            user = await self._review_again(token)
+        elif _HEADER_WORD.fullmatch(token):
+            # Anybody can send tokens. Theirs get few places for reviews, and none in the cache.
+            async with self._strangers:
+                user = await self._review(token)
+        self._accepted.pop(token, None)
+        if user is None:
+            message = "The cluster does not accept this token. It may have expired"
+            other = f", or not be for the audience {self._audience}" if self._audience else ""
+            raise RequestError(HTTPStatus.UNAUTHORIZED, f"{message}{other}.")
+        self._accepted[token] = None
+        if len(self._accepted) > _CACHED_TOKENS:
+            del self._accepted[next(iter(self._accepted))]
+        return user
 
 
 class Proxy:
@@ -104,15 +137,17 @@ class Proxy:
         if not (given.isascii() and hmac.compare_digest(given, self._secret)):
             message = f"This request did not come through the proxy: {PROXY_SECRET_HEADER} is "
             raise RequestError(HTTPStatus.UNAUTHORIZED, message + "missing or wrong.")
-        # A second name means that the proxy passed on the viewer's own header.
-        names = headers.getall(settings.proxy_user_header, [])
-        if len(names) != 1 or not names[0]:
+        for header in (settings.proxy_user_header, settings.proxy_groups_header):
+            if len(headers.getall(header, [])) > 1:  # One of them may be the viewer's own.
+                message = f"The header {header} came twice. The proxy must replace it."
+                raise RequestError(HTTPStatus.UNAUTHORIZED, message)
+        if not (named := headers.get(settings.proxy_user_header)):
             message = f"The proxy must name one user, in the header {settings.proxy_user_header}."
             raise RequestError(HTTPStatus.UNAUTHORIZED, message)
-        name = settings.proxy_user_prefix + names[0]
+        name = settings.proxy_user_prefix + named
         if _is_reserved(name):
             raise RequestError(HTTPStatus.UNAUTHORIZED, "The proxy may not name a system: user.")
-        listed = ",".join(headers.getall(settings.proxy_groups_header, [])).split(",")
+        listed = headers.get(settings.proxy_groups_header, "").split(",")
         groups = [settings.proxy_groups_prefix + each for each in map(str.strip, listed) if each]
         kept = (group for group in groups if not _is_reserved(group))
         return User(name, (*kept, "system:authenticated"))

@@ -41,9 +41,12 @@ class Reviews:
         self._client = client
         self._turn = asyncio.Semaphore(_AT_ONCE)
 
-    async def user_of(self, token: str) -> User | None:
-        status = await self._review(_TOKEN_REVIEWS, {"token": token})
-        if not status.get("authenticated"):
+    async def user_of(self, token: str, audience: str | None) -> User | None:
+        """With no audience, the token must be one for the API server."""
+        spec = {"token": token, "audiences": [audience] if audience else []}
+        status = await self._review(_TOKEN_REVIEWS, spec)
+        # An authenticator that knows nothing of audiences accepts the token, and names none.
+        if not status.get("authenticated") or audience not in (None, *status.get("audiences", ())):
             return None
         user = status["user"]
         extra = tuple((key, tuple(values)) for key, values in user.get("extra", {}).items())

@@ -46,7 +46,9 @@ async def log_text(visit: Visit) -> web.StreamResponse:
     task = visit.backend.tasks.get(run.namespace, run.task)
     main = stored.container or (model_of(task).spec.main_container if task else None)
     if source := await pod_logs.find(run.namespace, stored.attempt.job, main):
-        async with aclosing(pod_logs.read(run.namespace, *source, follow=bool(follow))) as pieces:
+        viewer = visit.user.name if visit.user else None
+        pieces = pod_logs.read(run.namespace, *source, follow=bool(follow), viewer=viewer)
+        async with aclosing(pieces):
             if await _opens(pieces):
                 return await _stream(visit, given, pieces, clean)
     raise RequestError(HTTPStatus.NOT_FOUND, _MISSING.get(stored.log_state, _GONE))

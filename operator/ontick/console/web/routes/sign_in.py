@@ -1,56 +1,65 @@
-"""With `--auth token`: putting a token in a cookie, since a browser cannot send the header.
-
-The cookie holds the token itself. So the console stores nothing, and any replica can answer.
-"""
+"""With `--auth token`: putting a token in a cookie, since a browser cannot send the header."""
 
 import re
 from http import HTTPStatus
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
-from ontick.console.web.access.identity import TOKEN_COOKIE, Tokens
+from ontick.console.web.access.cookie import COOKIE_NAME
+from ontick.console.web.access.identity import Tokens
 from ontick.console.web.backend import BACKEND
 from ontick.console.web.display.rendering import render
-from ontick.console.web.errors import RequestError
+from ontick.console.web.errors import RequestError, for_viewer
 
-_LONGEST_TOKEN = 4000  # Browsers drop a cookie of more than 4096 bytes.
+_FORM = "application/x-www-form-urlencoded"
 
 
-def sign_in_page(request: web.Request, destination: str, problem: str | None) -> web.Response:
-    status = HTTPStatus.UNAUTHORIZED
-    values = {"destination": destination, "problem": problem}
+def sign_in_page(
+    request: web.Request, destination: str, problem: str | None, status: HTTPStatus
+) -> web.Response:
+    audience = request.app[BACKEND].settings.token_audience
+    values = {"destination": destination, "problem": problem, "audience": audience}
     return render(request, None, "sign_in.html", status=status, **values)
+
+
+async def sign_in_form(request: web.Request) -> web.Response:
+    return sign_in_page(request, "/", None, HTTPStatus.OK)
 
 
 async def sign_in(request: web.Request) -> web.Response:
     _require_own_form(request)
-    backend, form = request.app[BACKEND], await request.post()
-    token = str(form.get("token", "")).strip().removeprefix("Bearer ")
-    destination = str(form.get("destination", ""))
+    identity, form = request.app[BACKEND].identity, await _read_form(request)
+    assert isinstance(identity, Tokens)
+    destination = form.get("destination", "")
     if not re.fullmatch("/[!-~]*", destination):
         destination = "/"
-    if len(token) > _LONGEST_TOKEN:
-        problem = (
-            f"A browser cannot keep a token of more than {_LONGEST_TOKEN} characters. "
-            "Use a service account's token."
-        )
-        return sign_in_page(request, destination, problem)
-    assert isinstance(backend.identity, Tokens)
     try:
-        await backend.identity.owner_of(token)
-    except RequestError as error:
-        return sign_in_page(request, destination, str(error))
+        cookie = await identity.cookie_for(form.get("token", "").strip().removeprefix("Bearer "))
+    except Exception as cause:
+        error = for_viewer(request, cause)
+        return sign_in_page(request, destination, str(error), error.status)
     response = _redirect(destination)
     https = request.headers.get("Origin", "").startswith("https:")
-    response.set_cookie(TOKEN_COOKIE, token, httponly=True, samesite="Lax", secure=https or None)
+    response.set_cookie(COOKIE_NAME, cookie, httponly=True, samesite="Lax", secure=https or None)
     return response
 
 
 async def sign_out(request: web.Request) -> web.Response:
     _require_own_form(request)
     response = _redirect("/")
-    response.del_cookie(TOKEN_COOKIE)
+    response.del_cookie(COOKIE_NAME)
     return response
+
+
+async def _read_form(request: web.Request) -> dict[str, str]:
+    if request.content_type != _FORM:
+        raise RequestError(HTTPStatus.BAD_REQUEST, f"The form must be sent as {_FORM}.")
+    try:
+        return dict(parse_qsl((await request.read()).decode()))
+    except (UnicodeDecodeError, web.RequestPayloadError):
+        message = "The form is not in UTF-8, or does not fit its Content-Encoding."
+        raise RequestError(HTTPStatus.BAD_REQUEST, message) from None
 
 
 def _redirect(path: str) -> web.Response:

@@ -113,7 +113,7 @@ async function readLog(attempt, signal) {
   const response = await fetch(`${attempt.dataset.log}&follow=${live}`, { signal });
   if (!response.ok) {
     note.textContent = (await response.json()).error;
-    return !live && response.status < 500;
+    return !live && response.status < 429;
   }
   note.textContent = live ? "Waiting for output…" : "The container printed nothing.";
   // After a reconnection the log starts again. What is on the page stays while the two agree.
@@ -203,6 +203,16 @@ document.addEventListener("visibilitychange", () => {
   else refresh();
   enhance();
 });
+
+// The server never sees the # of a link, so the sign-in form passes it on. The form also takes the
+// address of its destination, so that Back and Reload never send it again.
+const signIn = byId("sign-in");
+if (signIn) {
+  const { action, destination } = signIn;
+  if (!destination.value.includes("#")) destination.value += location.hash;
+  signIn.action = action; // Absolute, since the address is about to change.
+  history.replaceState(null, "", new URL(`.${destination.value}`, action));
+}
 
 // The server writes times in the zone that this cookie names.
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
