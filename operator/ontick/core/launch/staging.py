@@ -12,7 +12,6 @@ from ontick.core.decision import Demand, Need
 from ontick.core.draft import Draft
 from ontick.core.jobs.drivers import driver_of
 from ontick.core.jobs.pending import awaits_watches
-from ontick.core.runs.concurrency import holding_run
 from ontick.core.runs.runs import add_attempt, add_run
 from ontick.core.workload.template import can_stage
 
@@ -22,7 +21,7 @@ def stage_next_slot(draft: Draft) -> None:
     ahead = (
         draft.snapshot.leader.prepare_ahead if spec.prepare_ahead is None else spec.prepare_ahead
     )
-    if not slot or status.skip or holding_run(draft):
+    if not slot or status.skip or draft.hold:
         return
     if ahead == timedelta(0) or not can_stage(spec):
         return
@@ -56,7 +55,7 @@ def _still_good(draft: Draft, run: Run) -> bool:
         return draft.schedule.next_after(draft.cursor) == run.scheduled_time
     if draft.next_slot != run.scheduled_time or draft.status.skip:
         return False
-    if holding_run(draft) or draft.status.staged_for != _fingerprint(draft, run.scheduled_time):
+    if draft.hold or draft.status.staged_for != _fingerprint(draft, run.scheduled_time):
         return False
     if awaits_watches(draft, attempt):
         return True
