@@ -31,7 +31,7 @@ def test_a_status_write_without_its_resource_version_is_caught(monkeypatch):
     patch = SimulatedClient.patch
 
     def unguarded(self, path, body, *args, **options):
-        if path.endswith("/status"):
+        if "/scheduledtasks/" in path:
             body = [each for each in body if each["path"] != "/metadata/resourceVersion"]
         return patch(self, path, body, *args, **options)
 
