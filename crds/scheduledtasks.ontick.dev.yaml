@@ -851,7 +851,7 @@ spec:
                 format: date-time
                 maxLength: 40
                 type: string
-                description: When a run last succeeded.
+                description: When a run last succeeded that had the default parameters.
               lastSuccessfulSlot:
                 format: date-time
                 maxLength: 40
@@ -874,7 +874,8 @@ spec:
                 description: How long the last ended run took, retries included.
               consecutiveFailures:
                 type: integer
-                description: How many runs have failed since one succeeded.
+                description: How many runs have failed since one succeeded or the last dead letter was
+                  dismissed. Runs with other parameters do not count.
               lastSkipped:
                 properties:
                   scheduledTime:
@@ -904,6 +905,9 @@ spec:
                     maxLength: 1024
                     type: string
                     description: The reason in words, with how late the slot was.
+                  dismissed:
+                    type: boolean
+                    description: True once a dismiss request has accepted the loss.
                 required:
                 - scheduledTime
                 - reason
@@ -1458,6 +1462,7 @@ spec:
                       - InvalidParameter
                       - InvalidTime
                       - NotSuspended
+                      - NothingToDismiss
                       - TooManyPauses
                       type: string
                     ignoredValue:
@@ -1695,8 +1700,8 @@ spec:
                 format: date-time
                 maxLength: 40
                 type: string
-                description: What expect.successWithin counts from, if a suspension or a run with other
-                  parameters makes that differ from lastSuccessfulTime.
+                description: What expect.successWithin counts from, if a suspension makes that differ
+                  from lastSuccessfulTime.
               successClockStoppedAt:
                 format: date-time
                 maxLength: 40

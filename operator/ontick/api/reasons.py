@@ -157,6 +157,7 @@ class RefusalReason(StrEnum):
     INVALID_PARAMETER = "InvalidParameter"
     INVALID_TIME = "InvalidTime"
     NOT_SUSPENDED = "NotSuspended"
+    NOTHING_TO_DISMISS = "NothingToDismiss"
     TOO_MANY_PAUSES = "TooManyPauses"
 
 

@@ -125,6 +125,9 @@ class Skipped(OpenModel):
     message: Message | None = Field(
         default=None, description="The reason in words, with how late the slot was."
     )
+    dismissed: bool | None = Field(
+        default=None, description="True once a dismiss request has accepted the loss."
+    )
 
 
 class Pause(Requested):
@@ -255,7 +258,7 @@ class TaskStatus(OpenModel):
         default=None, description="The newest slot that was run, skipped or missed."
     )
     last_successful_time: Instant | None = Field(
-        default=None, description="When a run last succeeded."
+        default=None, description="When a run last succeeded that had the default parameters."
     )
     last_successful_slot: Instant | None = Field(
         default=None, description="The newest slot whose run succeeded."
@@ -267,7 +270,9 @@ class TaskStatus(OpenModel):
         default=None, description="How long the last ended run took, retries included."
     )
     consecutive_failures: int | None = Field(
-        default=None, description="How many runs have failed since one succeeded."
+        default=None,
+        description="How many runs have failed since one succeeded or the last dead letter was "
+        "dismissed. Runs with other parameters do not count.",
     )
     last_skipped: Skipped | None = Field(
         default=None, description="The last slot that was skipped or missed."
@@ -344,8 +349,8 @@ class TaskStatus(OpenModel):
     )
     success_clock_start: Instant | None = Field(
         default=None,
-        description="What expect.successWithin counts from, if a suspension or a run with other "
-        "parameters makes that differ from lastSuccessfulTime.",
+        description="What expect.successWithin counts from, if a suspension makes that differ "
+        "from lastSuccessfulTime.",
     )
     success_clock_stopped_at: Instant | None = Field(
         default=None, description="When a suspension stopped the clock of expect.successWithin."
@@ -395,6 +400,9 @@ class TaskStatus(OpenModel):
         return [
             Pause(name=by.requested_by, until=until, requested_by=by.requested_by, note=by.note)
         ]
+
+    def problem(self, kind: ProblemType) -> Problem | None:
+        return next((found for found in self.problems or () if found.type == kind), None)
 
     def condition(self, kind: ConditionType) -> Condition | None:
         return next((found for found in self.conditions if found.type == kind), None)

@@ -8,9 +8,9 @@ from ontick.core.draft import Draft, NeedsAnswersError
 from ontick.core.following.check_cron_job import check_cron_job
 from ontick.core.following.follow_handover import follow_handover
 from ontick.core.following.sync_cron_job import sync_cron_job
-from ontick.core.health.check_expectations import check_expectations
-from ontick.core.health.check_spec import check_spec
-from ontick.core.health.stall_unreadable_spec import stall_unreadable_spec
+from ontick.core.health.check_spec import check_spec, stall_unreadable_spec
+from ontick.core.health.expectations import report_expectations, stop_clock_in_pauses
+from ontick.core.health.problems import list_problems
 from ontick.core.health.summarise import summarise
 from ontick.core.jobs.observe_attempts import observe_attempts
 from ontick.core.jobs.remove_kept_jobs import remove_kept_jobs
@@ -55,7 +55,9 @@ _STEPS = (
     sync_cron_job,
     remove_kept_jobs,
     # Last, because they describe the result.
-    check_expectations,
+    stop_clock_in_pauses,
+    list_problems,
+    report_expectations,
     summarise,
 )
 _WHILE_DELETING = (observe_attempts, retry_or_end_runs, wind_down, trim_lists, sync_jobs)
@@ -80,4 +82,4 @@ def _steps_for(draft: Draft) -> Sequence[Callable[[Draft], None]]:
     unreadable = draft.snapshot.spec_fault
     if draft.metadata.deletion_timestamp:
         return _WHILE_DELETING if draft.started_runs and not unreadable else ()
-    return (stall_unreadable_spec, summarise) if unreadable else _STEPS
+    return (stall_unreadable_spec, list_problems, summarise) if unreadable else _STEPS

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from ontick.api.reasons import WaitingReason
-from ontick.api.status import Attempt
+from ontick.api.status import Attempt, Run
 from ontick.core.actions import Action, in_order
 from ontick.core.decision import Decision, Demand, Question, ReadJob
 from ontick.core.gate import Hold, Reach, first_hold
@@ -34,6 +34,10 @@ class Wait:
 
     reason: WaitingReason
     text: str
+    pending_since: datetime | None = None
+    """For an attempt whose container has not started: when pendingTimeout began to count."""
+    refused: bool = False
+    """Whether something has said no, so that waiting alone is unlikely to help."""
 
 
 class NeedsAnswersError(Exception):
@@ -55,6 +59,8 @@ class Draft(TaskState):
         self.reports: list[Report] = []
         self.claimed: Attempt | None = None
         """The attempt that this decision claims."""
+        self.ended: list[Run] = []
+        """The runs that this decision ends, in order."""
         self.in_window = 0
         self.demand: Demand | None = None
         self._launch_at: datetime | None = None

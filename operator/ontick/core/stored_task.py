@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ontick.api.advances import Advances
 from ontick.api.model import Json, first_fault
-from ontick.api.reasons import ConditionType, Phase, StallReason, WaitingReason
+from ontick.api.reasons import ConditionType, Phase, ProblemType, StallReason, WaitingReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import TaskSpec
 from ontick.api.status import UNSEEN, TaskStatus
@@ -88,13 +88,19 @@ def stalled_by(error: Exception, metadata: Metadata, status: Json, now: datetime
             else since,
             "observedGeneration": metadata.generation,
         }
+    problems = {problem["type"]: problem for problem in status.get("problems", ())}
+    since = conditions[ConditionType.STALLED]["lastTransitionTime"]
+    since = problems.pop(ProblemType.STALLED, {}).get("since", since)
+    stalled = {"type": ProblemType.STALLED, "reason": reason, "since": since, "message": message}
+    outdated = ("waitingRun", "nextUpdateTime")
     unseen = status.get("observedGeneration", UNSEEN) == UNSEEN
     return {
-        **{name: value for name, value in status.items() if name != "waitingRun"},
+        **{name: value for name, value in status.items() if name not in outdated},
         **({"inheritedRequests": True} if unseen else {}),
         "observedGeneration": metadata.generation,
         "phase": Phase.STALLED,
         "waitingReason": WaitingReason.STALLED,
         "message": message,
+        "problems": [stalled, *problems.values()],
         "conditions": list(conditions.values()),
     }

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from ontick.api.model import Json
-from ontick.api.names import CRON_JOB_MARK_ANNOTATION
+from ontick.api.names import ABOUT_ANNOTATIONS, CRON_JOB_MARK_ANNOTATION
 from ontick.api.scalars import format_instant
 from ontick.core.cronjob.handover import slot_of
+from ontick.core.text import sentence
 from ontick.core.workload.fields import time_of
 from ontick.core.workload.job import Job, read_job
 
@@ -41,6 +42,8 @@ class CronJob:
     mark: Mark | None = None
     spec: bytes | None = None
     """As JSON. It is most of a CronJob's size, so it is kept only while a task follows it."""
+    about: dict[str, str] | None = None
+    """Its owner, runbook and description, by annotation. Kept only along with `spec`."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,13 @@ def read_cron_job(raw: Json, *, with_spec: bool) -> CronJob:
         last_successful_time=time_of(status, "lastSuccessfulTime"),
         mark=_read_mark((metadata.get("annotations") or {}).get(CRON_JOB_MARK_ANNOTATION, "")),
         spec=to_json(raw["spec"]) if with_spec else None,
+        about=_read_about(metadata.get("annotations") or {}) if with_spec else None,
     )
+
+
+def _read_about(annotations: dict[str, str]) -> dict[str, str] | None:
+    texts = {name: annotations.get(name, "").strip() for name in ABOUT_ANNOTATIONS}
+    return {name: sentence(text) for name, text in texts.items() if text} or None
 
 
 def read_owned_jobs(raws: Iterable[Json]) -> OwnedJobs:

@@ -48,6 +48,14 @@ def check_spec(draft: Draft) -> None:
     draft.stall = offline or _try_job(draft) or _check_pool(draft) or draft.stall
 
 
+def stall_unreadable_spec(draft: Draft) -> None:
+    """For a spec that this operator does not understand, in place of all other steps."""
+    cure = "correct it, or upgrade the operator to match the CRD"
+    draft.stall = Stall(StallReason.INVALID_SPEC, f"{draft.snapshot.spec_fault}; {cure}")
+    if draft.first_sight:
+        draft.status.inherited_requests = True
+
+
 def _check_template(draft: Draft) -> Stall | None:
     try:
         check_template(draft.spec)

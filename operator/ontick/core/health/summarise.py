@@ -11,6 +11,7 @@ from ontick.api.status import Run
 from ontick.core.conditions import set_condition
 from ontick.core.draft import SECOND, Draft, Wait
 from ontick.core.gate import Reach
+from ontick.core.health.waiting import QUEUED, next_update_time
 from ontick.core.reports import Notice
 from ontick.core.runs.run_messages import describe_end, describe_outcome
 from ontick.core.schedule import one_line
@@ -26,7 +27,6 @@ _FINAL_PHASES = {
     RunState.FAILED: Phase.FAILED,
     RunState.CANCELLED: Phase.CANCELLED,
 }
-_QUEUED = Wait(WaitingReason.QUEUED, "its turn")
 
 
 class _Summary(NamedTuple):
@@ -62,11 +62,25 @@ def summarise(draft: Draft) -> None:
     if readable:
         status.schedule = sentence(one_line(draft.spec.trigger))
     status.next_run_time = draft.due_time(slot) if slot else None
+    status.next_update_time = next_update_time(draft)
+    if status.next_update_time:
+        draft.wake_at(status.next_update_time)
     starts = (status.last_run_time, *(run.start_time for run in status.runs()))
     status.last_run_time = max(filter(None, starts), default=None)
     status.dead_letter_count = len(status.dead_letters)
     status.observed_generation = draft.metadata.generation
     _set_conditions(draft)
+    if readable:
+        _copy_annotations(draft)
+
+
+def _copy_annotations(draft: Draft) -> None:
+    """The copy outlives a CronJob that goes missing, so that its owner is told of that."""
+    cron_job = draft.snapshot.cron_job.source
+    if not draft.spec.cron_job_ref:
+        draft.status.cron_job_annotations = None
+    elif cron_job and cron_job.spec:
+        draft.status.cron_job_annotations = cron_job.about
 
 
 def _only_just_paced(draft: Draft) -> bool:
@@ -109,7 +123,7 @@ def _summary(draft: Draft) -> _Summary:
 
 def _of_work(draft: Draft) -> _Summary | None:
     """The summary of a task that has a run under way, or one that is due."""
-    due, wait = _due_slot(draft) or _waiting_request(draft), draft.launch_wait or _QUEUED
+    due, wait = _due_slot(draft) or _waiting_request(draft), draft.launch_wait or QUEUED
     if runs := draft.runs_in(RunState.RUNNING, RunState.STOPPING):
         held_up = (run for run in runs if run.id in draft.attempt_waits)
         summary = _of_open_attempt(draft, next(held_up, runs[-1]))

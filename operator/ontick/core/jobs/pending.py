@@ -35,7 +35,8 @@ def why_pod_is_pending(draft: Draft, job: Job, pod: Pod, since: datetime) -> Wai
         if not draft.reached_or_wake_at(since + CONTAINER_DELAY):
             return None
         text = require_warning(draft, job, pod.uid, since) or "its container is being created"
-        return Wait(WaitingReason.CONTAINER_NOT_STARTED, text)
+        # The newest warning may be an old one. Only one about a missing Secret or the like lasts.
+        return Wait(WaitingReason.CONTAINER_NOT_STARTED, text, refused="not found" in text)
     if not draft.reached_or_wake_at(since + min(_NODE_DELAY, draft.spec.pending_timeout)):
         return None
     if pod.node:
@@ -68,8 +69,9 @@ def _cause_in_status(pod: Pod) -> Wait | None:
     if pod.unschedulable:
         text = f"its pod is not scheduled: {pod.unschedulable}"
         return Wait(WaitingReason.POD_NOT_SCHEDULED, text)
-    cause = outcome.why_not_started(pod)
-    return Wait(WaitingReason.CONTAINER_NOT_STARTED, cause) if cause else None
+    if not (cause := outcome.why_not_started(pod)):
+        return None
+    return Wait(WaitingReason.CONTAINER_NOT_STARTED, cause, refused=outcome.is_refused(pod))
 
 
 def require_warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:

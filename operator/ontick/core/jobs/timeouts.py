@@ -1,6 +1,7 @@
 """An attempt's two clocks: pendingTimeout and attemptTimeout."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ontick.api.reasons import AttemptReason, WaitingReason
@@ -35,7 +36,7 @@ def check_timeouts(
         refusal = draft.snapshot.memory.refusals.get(attempt.job)
         cause = draft.stall.message if draft.stall else refusal.text if refusal else None
         # A Job that nobody has tried to create gets its chance, however old the claim is.
-        wait = Wait(WaitingReason.JOB_REFUSED, f"its Job cannot be created: {cause}")
+        wait = Wait(WaitingReason.JOB_REFUSED, f"its Job cannot be created: {cause}", refused=True)
         return _pending(draft, run, claimed, wait) if cause else None
     if job.suspended:
         text = f"waits: Job {job.name} is suspended"
@@ -108,7 +109,9 @@ def _keep_first_start(
 
 def _pending(draft: Draft, run: Run, since: datetime, cause: Wait | None) -> Verdict | None:
     if cause:
-        draft.attempt_waits[run.id] = Wait(cause.reason, f"has not started: {cause.text}")
+        draft.attempt_waits[run.id] = replace(
+            cause, text=f"has not started: {cause.text}", pending_since=since
+        )
     limit = draft.spec.pending_timeout
     if not draft.reached_or_wake_at(since + limit):
         return None

@@ -20,7 +20,7 @@ _LONGEST_BACKFILL = timedelta(days=3660)
 _LONGEST_REQUEST = 4096
 _QUOTING = str.maketrans("", "", "'\"\\")
 _FORMS = (
-    "run, cancel <run id>, replay <run id>, dismiss <run id>, backfill <from> <to>, "
+    "run, cancel <run id>, replay <run id>, dismiss [run id], backfill <from> <to>, "
     "cancel backfill, suspend <duration or time> [name], resume [name], skip or cancel skip"
 )
 
@@ -50,7 +50,8 @@ class Replay:
 
 @dataclass(frozen=True)
 class Dismiss:
-    run: int
+    run: int | None = None
+    """None for the problems that have no dead letter."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ def parse_request(value: str) -> Request:
             return Cancel(_run_id(run))
         case ["replay", run]:
             return Replay(_run_id(run))
+        case ["dismiss"]:
+            return Dismiss()
         case ["dismiss", run]:
             return Dismiss(_run_id(run))
         case ["backfill", start, end, *words]:

@@ -5,7 +5,7 @@ Each function returns what follows from its request, or raises RefusedError and 
 
 from datetime import datetime
 
-from ontick.api.reasons import RefusalReason, RunOrigin, RunReason, RunState
+from ontick.api.reasons import ProblemType, RefusalReason, RunOrigin, RunReason, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.status import Answer, Backfill, Run
 from ontick.core.draft import Draft
@@ -47,13 +47,39 @@ def replay(draft: Draft, request: Replay, answer: Answer) -> str:
     draft.status.active.append(run)
     run.state, run.origin, answer.run = RunState.DUE, RunOrigin.REPLAY, run.id
     run.reason = run.failures = run.requeues = run.start_time = run.end_time = None
+    run.next_attempt_time = draft.now
     copy_requester(answer, run)
     return f"run {run.id} starts again as soon as it may"
 
 
 def dismiss(draft: Draft, request: Dismiss, answer: Answer) -> str:
+    if request.run is None:
+        return _dismiss_problems(draft)
     answer.run = _take_dead_letter(draft, request.run).id
+    if not _lists_a_failure(draft):
+        draft.status.consecutive_failures = None
     return f"run {answer.run} is dismissed"
+
+
+def _lists_a_failure(draft: Draft) -> bool:
+    replays = [run for run in draft.status.active if run.origin == RunOrigin.REPLAY]
+    return any(not run.partial for run in draft.status.dead_letters + replays)
+
+
+def _dismiss_problems(draft: Draft) -> str:
+    """End the problems that have no dead letter to dismiss."""
+    status, ended = draft.status, []
+    if status.problem(ProblemType.FAILING) and not _lists_a_failure(draft):
+        status.consecutive_failures = None
+        ended.append(ProblemType.FAILING)
+    if status.problem(ProblemType.MISSING_SLOTS) and status.last_skipped:
+        status.last_skipped.dismissed = True
+        ended.append(ProblemType.MISSING_SLOTS)
+    if not ended:
+        cure = "no slot is missing; for a dead letter, write dismiss <run id>"
+        raise RefusedError(RefusalReason.NOTHING_TO_DISMISS, cure)
+    status.problems = [each for each in status.problems or () if each.type not in ended]
+    return f"dismissed {' and '.join(ended)}"
 
 
 def start_backfill(draft: Draft, request: StartBackfill, answer: Answer) -> str:

@@ -27,7 +27,8 @@ _WHY_IT_ENDED = {
 def report_end(draft: Draft, run: Run, *, recovered: bool) -> None:
     succeeded, last = run.state == RunState.SUCCEEDED, next(reversed(run.attempts), None)
     message = describe_end(run)
-    set_condition(draft, ConditionType.LAST_RUN_SUCCEEDED, succeeded, run.state, message)
+    if not (succeeded and draft.status.consecutive_failures):  # A partial run ends no failure.
+        set_condition(draft, ConditionType.LAST_RUN_SUCCEEDED, succeeded, run.state, message)
     duration = run.end_time - run.start_time if run.end_time and run.start_time else None
     number = last.number if last else None
     draft.reports.append(RunEnded(run.id, number, run.state, duration))

@@ -64,10 +64,11 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
     status = draft.status
     run.state, run.next_attempt_time = result, None
     run.end_time = min(draft.now, at + SECOND) if at else draft.now
-    # A status from version 0.1 has no count.
-    failed_runs = status.consecutive_failures or int(status.last_result == RunState.FAILED)
-    recovered = bool(failed_runs or run.failures or run.origin == RunOrigin.REPLAY)
+    failed_runs = failures_in_a_row(status)
+    retried = bool(run.failures or run.origin == RunOrigin.REPLAY)
+    recovered = retried and not failed_runs if run.partial else retried or bool(failed_runs)
     status.active.remove(run)
+    draft.ended.append(run)
     status.last_result = result
     if run.start_time:
         status.last_run_seconds = max((run.end_time - run.start_time).total_seconds(), 0)
@@ -75,11 +76,12 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         status.last_scheduled_run_end_time = run.end_time
 
     if result == RunState.SUCCEEDED:
-        run.reason, failed_runs = None, 0
+        run.reason = None
         status.counts.succeeded += 1
         status.history.insert(0, run)
-        status.success_clock_start = without_success_since(draft) if run.partial else None
-        status.last_successful_time = run.end_time
+        if not run.partial:
+            failed_runs, status.success_clock_start = 0, None
+            status.last_successful_time = run.end_time
         if not (run.request or run.partial):
             _advance(status, Advance(slot=run.scheduled_time, time=run.end_time))
     elif result == RunState.CANCELLED:
@@ -88,9 +90,22 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
     else:
         status.counts.failed += 1
         status.dead_letters.insert(0, run)
-        failed_runs += 1
+        failed_runs += not run.partial
     status.consecutive_failures = failed_runs or None
     report_end(draft, run, recovered=recovered)
+
+
+def failures_in_a_row(status: TaskStatus) -> int:
+    """A status from version 0.1 has no count, so its newest dead letter stands for one."""
+    if status.consecutive_failures or status.last_result != RunState.FAILED:
+        return status.consecutive_failures or 0
+    ends = [run.end_time for run in status.dead_letters[:1] if run.end_time and not run.partial]
+    return sum(not status.last_successful_time or end > status.last_successful_time for end in ends)
+
+
+def failures_allowed(draft: Draft) -> int:
+    """How many runs in a row may fail before the task is failing."""
+    return ((draft.spec.expect and draft.spec.expect.failures_in_a_row) or 1) - 1
 
 
 def without_success_since(draft: Draft) -> datetime:

@@ -117,10 +117,19 @@ def finished_at(pods: Sequence[Pod]) -> datetime | None:
     return max((c.finished_at for c in containers if c.finished_at), default=None)
 
 
+def is_refused(pod: Pod) -> bool:
+    """Whether its node has tried to start a container and could not, as after a failed pull."""
+    return any(map(_is_refused, (*pod.init_containers, *pod.containers)))
+
+
+def _is_refused(container: Container) -> bool:
+    return container.waiting and container.reason not in _ORDINARY_WAITS
+
+
 def why_not_started(pod: Pod) -> str | None:
     """What the pod's own status says keeps its containers from starting."""
     for container in (*pod.init_containers, *pod.containers):
-        if container.waiting and container.reason not in _ORDINARY_WAITS:
+        if _is_refused(container):
             cause = ": ".join(filter(None, (container.reason, container.message)))
             return f"container {container.name} cannot start: {cause}"
     for container in pod.init_containers:

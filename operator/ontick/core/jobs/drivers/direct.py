@@ -64,7 +64,8 @@ class DirectDriver(Driver):
 
     def why_no_pod(self, draft: Draft, since: datetime) -> Wait | None:
         if last := self._last_try(draft):
-            return Wait(WaitingReason.NO_POD, f"its pod cannot be created: {last.reply.text}")
+            text = f"its pod cannot be created: {last.reply.text}"
+            return Wait(WaitingReason.NO_POD, text, refused=True)
         return None
 
     def is_in_window(self, pods: Sequence[Pod]) -> bool:

@@ -25,7 +25,7 @@ class JobControllerDriver(Driver):
             text = f"the Job controller has not reached its Job; {JOB_CONTROLLER_CURE}"
             return Wait(WaitingReason.JOB_CONTROLLER, text)
         warning = require_warning(draft, job, job.uid, since)
-        return Wait(WaitingReason.NO_POD, warning or "its Job has no pod")
+        return Wait(WaitingReason.NO_POD, warning or "its Job has no pod", refused=bool(warning))
 
     def has_stopped(self, draft: Draft, stop_time: datetime) -> bool:
         """If no controller acts on a halted Job, it never fails. But it makes no pod either."""
