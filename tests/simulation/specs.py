@@ -42,6 +42,7 @@ class Specs:
         spec |= {"mainContainer": "task" if sidecar else None}
         spec |= {"parameters": [{"name": "PART", "default": "all", "pattern": "[a-z]+"}]}
         spec |= {"keepFailedJobs": self._rng.choice([None, None, "Last"])}
+        spec |= {"expect": {"failuresInARow": 2} if spec["priority"] else None}
         spec |= {"trigger": {"afterTask": follows} if follows else None}
         return spec | self.sound(spec)
 

@@ -17,6 +17,7 @@ STATES_TO_REACH = {
     *(f"phase {phase}" for phase in ("Due", "Retrying", "Held", "Suspended", "Stalled")),
     *(f"slots {why}" for why in ("RunActive", "Suspended", "Superseded", "TooLate")),
     *(f"waits for {limit}" for limit in ("LimitReached", "LaunchWindow", "RunActive")),
+    *(f"problem {kind}" for kind in ("Stalled", "Failing", "CannotStart", "MissingSlots")),
     "waits for MutexHeld",
     "slots ScheduleChanged",
     "Completed with a remote Job",

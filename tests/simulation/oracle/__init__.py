@@ -1,5 +1,7 @@
 """Judges the operator by the world's own record. It shares no policy with it, only the schema."""
 
+from collections import defaultdict
+
 from pydantic import ValidationError
 
 from ontick.api.status import TaskStatus
@@ -8,6 +10,7 @@ from tests.simulation.oracle.advances import Advances, FollowerLedger
 from tests.simulation.oracle.attempts import Attempts
 from tests.simulation.oracle.concurrency import Concurrency
 from tests.simulation.oracle.mutexes import Mutexes
+from tests.simulation.oracle.problems import ProblemLedger, check_problems_in_time, problems_of
 from tests.simulation.oracle.requests import RequestLedger
 from tests.simulation.oracle.rest import check_task_at_rest, check_workloads_at_rest
 from tests.simulation.oracle.slots import SlotLedger
@@ -24,6 +27,7 @@ class Oracle:
     def __init__(self, world):
         self._world = world
         self._ledgers = {}
+        self._problems = defaultdict(ProblemLedger)
         self._writes = 0
         self.attempts = Attempts(world)
         self._concurrency = Concurrency(world, self.attempts)
@@ -50,6 +54,8 @@ class Oracle:
                 idle = not writes or (writes == 1 and _names_another_limit(task, after))
                 require(idle, f"{name(task)}: a wake-up was missing")
                 world.seen["needless wake-up"] += 1
+                if after and not is_deleting(after):
+                    check_problems_in_time(after, world.storage, world.timeline.now)
 
     def check_end(self):
         """Once the faults have stopped and the schedules have run out, everything ends."""
@@ -58,6 +64,7 @@ class Oracle:
         tasks = world.storage.all(TASKS)
         for task in tasks:
             check_task_at_rest(task, *self._ledgers[uid(task)])
+            check_problems_in_time(task, world.storage, world.timeline.now)
         check_workloads_at_rest(world.storage, tasks, self.attempts)
         require(world.timeline.quiet, "the operator does not go quiet")
 
@@ -94,6 +101,8 @@ class Oracle:
         # A task that is being deleted owes no slot and no answer. It only records how attempts end.
         for ledger in () if is_deleting(write.task) else self._ledgers[uid(write.task)]:
             ledger.check(write)
+        if not is_deleting(write.task):
+            self._problems[uid(write.task)].check(write)
         self.attempts.check_write(write)
         self._concurrency.check_write(write)
         self._mutexes.check_write(write)
@@ -133,6 +142,7 @@ def _check_bounds(write):
 def _states_reached(write):
     staged = {run["id"] for run in write.before.get("active", ()) if run["state"] == "Staged"}
     yield f"phase {write.after['phase']}"
+    yield from (f"problem {kind}" for kind in problems_of(write.after))
     for run, _ in write.claims:
         yield "staged run claimed" if run["id"] in staged else f"claim for a {run['origin']}"
         if "parameters" in run:
