@@ -894,6 +894,7 @@ spec:
                     - ScheduleChanged
                     - AlreadyPast
                     - CronJobMissing
+                    - StatusLost
                     - Excluded
                     - OutOfOrder
                     - BacklogFull
@@ -1605,7 +1606,8 @@ spec:
                     description: How often lastSuccessfulSlot has moved forward.
                     type: integer
                   recent:
-                    description: The last few of those moves, oldest first.
+                    description: The last few of those moves, and any that a follower has yet to see.
+                      Oldest first.
                     items:
                       properties:
                         slot:
@@ -1622,7 +1624,7 @@ spec:
                       - slot
                       - time
                       type: object
-                    maxItems: 5
+                    maxItems: 100
                     type: array
                 type: object
                 description: How lastSuccessfulSlot has moved, for tasks that follow this one.

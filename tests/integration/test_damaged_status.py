@@ -5,6 +5,7 @@ import json
 import pytest
 
 from devtools.cluster.conditions import condition
+from devtools.cluster.waiting import wait_for
 from tests.tasks import UNTIL_STOPPED, from_now, shell
 
 YEAR_ONE = "0001-01-01T00:00:00Z"
@@ -46,3 +47,16 @@ def test_a_run_goes_on_when_the_status_is_deleted(new_task):
     (run,) = task.phase("Running")["active"]
     assert [attempt["jobUID"] for attempt in run["attempts"]] == [job["metadata"]["uid"]]
     assert [each["metadata"]["uid"] for each in task.jobs()] == [job["metadata"]["uid"]]
+
+
+@pytest.mark.usefixtures("node", "operator")
+def test_a_slot_whose_job_is_gone_does_not_run_again_when_the_status_is_deleted(new_task):
+    task = new_task(historyLimit=0)
+    slot = task.phase("Completed")["lastScheduleTime"]
+    wait_for(lambda: not task.jobs(), "its Job to be deleted")
+
+    patch_status(task, {"op": "remove", "path": "/status"})
+
+    assert "pause, skip" in task.event("StatusRebuilt")["message"]
+    skipped = task.phase("Missed")["lastSkipped"]
+    assert (skipped["reason"], skipped["scheduledTime"], task.jobs()) == ("StatusLost", slot, [])

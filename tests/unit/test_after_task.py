@@ -33,6 +33,7 @@ class Follower(World):
             created=self.backup.task.metadata.creation_timestamp,
             advances=self.backup.status.advances or Advances(),
             chain=self.chain,
+            has_slots=self.backup.task.spec.trigger is not None,
         )
 
     def backup_succeeds(self, *times):
@@ -68,6 +69,47 @@ def test_a_success_starts_the_follower_for_the_same_slot(backup):
     assert verify.variables()["ONTICK_IDEMPOTENCY_KEY"] == "team/task/2027-01-07T10:00:00Z"
     verify.finish()
     assert (verify.started, verify.status.upstream.waiting) == (["10:00"], [])
+
+
+def test_every_run_that_ends_during_a_restart_of_the_operator_is_followed():
+    backup = new_backup(concurrencyPolicy="Allow")
+    verify = Follower(backup, catchUp="All", concurrencyPolicy="Allow")
+    backup.run_until("18:00")
+    backup.operator_up, backup.advances_seen = False, verify.status.upstream.count
+    for job in list(backup.jobs):
+        backup.finish(job=job)
+    backup.restart_at("18:10")
+    verify.restart_at("18:10")
+    assert (verify.started, verify.status.counts.missed) == (backup.started, 0)
+    assert len(verify.started) == 9
+
+    backup.advances_seen = verify.status.upstream.count
+    verify.backup_succeeds("19:10")
+    assert len(backup.status.advances.recent) == 5
+
+
+def test_a_follower_of_a_task_with_no_trigger_is_stalled_until_that_has_one():
+    backup = new_backup(trigger=None)
+    verify = Follower(backup)
+    assert verify.status.condition("Stalled").reason == "InvalidTrigger"
+    backup.edit(trigger=HOURLY)
+    verify.settle()
+    verify.backup_succeeds("10:20")
+    assert verify.started == ["10:00"]
+
+
+def test_a_follower_that_loses_its_status_and_has_no_jobs_repeats_no_slot(backup):
+    verify = Follower(backup, historyLimit=0, catchUp="All")
+    for time in ("10:20", "11:20", "12:20"):
+        verify.backup_succeeds(time)
+        verify.finish()
+    verify.run_for("1m")
+    assert verify.jobs == {}
+    verify.task.status, verify.had_status = TaskStatus(), True
+    verify.settle()
+    assert verify.skipped() == ("StatusLost", "12:00", 1)
+    verify.backup_succeeds("13:20")
+    assert verify.started == ["10:00", "11:00", "12:00", "13:00"]
 
 
 def test_a_follower_can_be_followed(backup):
@@ -281,6 +323,11 @@ def test_the_cache_wakes_followers_only_for_news():
     assert wakes(cache.put, stored("a")) == {"b"}
     assert wakes(cache.put, stored("a")) == set()
     assert wakes(cache.refresh, stored("a", count=1)) == {"b"}
+    assert cache.advances_seen(TaskKey("team", "a")) == 0
+    caught_up = stored("b", "a")
+    caught_up["status"]["upstream"] = {"name": "a", "uid": "a", "count": 1}
+    cache.put(caught_up)
+    assert [cache.advances_seen(TaskKey("team", name)) for name in "ac"] == [1, None]
     assert wakes(cache.put, stored("a", "c", count=1)) == {"b", "c"}
     follower, _ = cache.entries[TaskKey("team", "c")].parse()
     assert cache.upstream_of(follower).chain == ("c", "b", "a", "c")

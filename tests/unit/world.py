@@ -34,7 +34,7 @@ GRACE = timedelta(hours=1)  # So long that a pod ends only when the test says so
 class World:
     """Times of day such as "10:07" are on the current day, in UTC."""
 
-    upstream = None
+    upstream, advances_seen, had_status = None, None, False
     refused = ()
     """The kinds of action that the API server refuses."""
 
@@ -166,6 +166,8 @@ class World:
             jobs=dict(self.jobs),
             pods=list(self.pods.values()),
             upstream=self.upstream,
+            advances_seen=self.advances_seen,
+            had_status=self.had_status,
             cron_job=self.cron_job_facts(),
             room=self.room,
             memory=self.memory,

@@ -16,8 +16,9 @@ class Advances(Model):
     count: int = Field(default=0, description="How often lastSuccessfulSlot has moved forward.")
     recent: list[Advance] = Field(
         default_factory=list,
-        max_length=limits.MAX_RECENT_ADVANCES,
-        description="The last few of those moves, oldest first.",
+        max_length=limits.MAX_WAITING_ADVANCES,
+        description="The last few of those moves, and any that a follower has yet to see. "
+        "Oldest first.",
     )
 
 

@@ -18,5 +18,6 @@ MAX_REQUESTER = 256
 MAX_NOTE = 256
 MAX_UNOWED_RANGES = 100
 MAX_RECENT_ADVANCES = 5
+"""More are kept only until each task that follows has seen them."""
 MAX_WAITING_ADVANCES = 100
 MAX_CHAIN = 100

@@ -73,6 +73,7 @@ class SkipReason(StrEnum):
     SCHEDULE_CHANGED = "ScheduleChanged"
     ALREADY_PAST = "AlreadyPast"
     CRON_JOB_MISSING = "CronJobMissing"
+    STATUS_LOST = "StatusLost"
     # Only with afterTask.
     EXCLUDED = "Excluded"
     OUT_OF_ORDER = "OutOfOrder"

@@ -52,6 +52,8 @@ class Upstream:
     advances: Advances
     chain: tuple[str, ...]
     """The follower's name, this task's, that of the task which it follows, and so on."""
+    has_slots: bool = True
+    """False if it runs only on request."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,10 @@ class Snapshot:
     """By name: the last state of each open attempt's Job that has been deleted."""
     upstream: Upstream | None = None
     """None if the task follows none, or this operator does not see the one that it names."""
+    advances_seen: int | None = None
+    """How many of the task's advances its slowest follower has seen. None without followers."""
+    had_status: bool = False
+    """Whether the task's metadata shows that its status has ever been written."""
     cron_job: CronJobFacts = field(default_factory=CronJobFacts)
     room: Room = Room()
     memory: JobMemory = field(default_factory=JobMemory)

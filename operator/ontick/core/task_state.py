@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from ontick.api.reasons import RunOrigin, RunState, StallReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Run, TaskStatus
 from ontick.core.effective_spec import resolve_spec
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
-from ontick.core.schedule.chains import chain_fault
+from ontick.core.schedule.chains import chain_fault, no_slots_fault
 from ontick.core.schedule.exclusions import Exclusions, Gap
 from ontick.core.schedule.slots import EPOCH
 from ontick.core.schedule.sources import SlotSource
@@ -46,6 +47,14 @@ class TaskState:
         self.takeover_wait: str | None = None
         """Set while it is not yet known which slots are the task's: what that waits for."""
         self._schedules: dict[tuple[datetime, datetime | None], Schedule | TriggerError] = {}
+
+    @cached_property
+    def status_lost(self) -> bool:
+        """Whether the task looks new only because somebody has deleted its status."""
+        if not self.first_sight or self.snapshot.task.status.last_run_id:
+            return False
+        jobs = self.snapshot.jobs.values()
+        return self.snapshot.had_status or any(job.owner_uid == self.metadata.uid for job in jobs)
 
     def runs_in(self, *states: RunState) -> list[Run]:
         return [run for run in self.status.active if run.state in states]
@@ -108,6 +117,8 @@ class TaskState:
         parsed, upstream = self._parse_trigger(), self.snapshot.upstream
         if upstream and (fault := chain_fault(upstream.chain)):
             return TriggerError("afterTask", fault)
+        if upstream and not upstream.has_slots:
+            return TriggerError("afterTask", no_slots_fault(upstream.chain[1]))
         return parsed if isinstance(parsed, TriggerError) else None
 
     def _parse_trigger(self) -> Schedule | TriggerError | None:

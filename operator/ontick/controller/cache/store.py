@@ -123,6 +123,8 @@ class Store:
             pods=[*self._deleted_pods.get(key, {}).values(), *self.pods.in_group(group)],
             deleted_jobs=dict(self._deleted_jobs.get(key, {})),
             upstream=self.tasks.upstream_of(task),
+            advances_seen=self.tasks.advances_seen(key),
+            had_status=cached.had_status,
             cron_job=self.cron_jobs.facts_for(key),
             memory=memory,
         )

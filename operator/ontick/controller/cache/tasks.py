@@ -62,6 +62,10 @@ class CachedTask:
     figures: Figures
     advances: int
     """How often `lastSuccessfulSlot` has moved forward."""
+    upstream_seen: tuple[str, int] | None
+    """With afterTask: the other task's UID, and how many of its advances this one has seen."""
+    has_slots: bool
+    had_status: bool
 
     def parse(self) -> tuple[ScheduledTask, str | None]:
         """See `read_task`."""
@@ -93,6 +97,18 @@ def _compact(raw: Json) -> CachedTask:
         next_run_time=status["nextRunTime"] if time_of(status, "nextRunTime") else None,
         figures=read_figures(status),
         advances=status.get("advances", {}).get("count", 0),
+        upstream_seen=(seen["uid"], seen["count"]) if (seen := status.get("upstream")) else None,
+        has_slots=bool(raw["spec"].get("trigger") or raw["spec"].get("cronJobRef")),
+        had_status=_had_status(source),
+    )
+
+
+def _had_status(metadata: Json) -> bool:
+    """Even a write that deletes the status leaves an entry. An older one came with a restore."""
+    return any(
+        entry.get("subresource") == "status"
+        and entry.get("time", "") >= metadata["creationTimestamp"]
+        for entry in metadata.get("managedFields") or ()
     )
 
 
@@ -100,6 +116,10 @@ def _following(spec: Json, metadata: Json, status: Json) -> Following | None:
     if not spec.get("cronJobRef") or "deletionTimestamp" in metadata:
         return None
     return Following(spec["cronJobRef"]["name"], metadata["creationTimestamp"], "cronJob" in status)
+
+
+def _for_followers(task: CachedTask) -> object:
+    return task.uid, task.advances, task.has_slots
 
 
 def _key_of(raw: Json) -> TaskKey:
@@ -132,7 +152,14 @@ class TaskCache:
             created=Metadata.model_validate_json(cached.metadata).creation_timestamp,
             advances=read_advances(cached.status),
             chain=self._followers.chain(TaskKey(namespace, task.metadata.name)),
+            has_slots=cached.has_slots,
         )
+
+    def advances_seen(self, key: TaskKey) -> int | None:
+        """See `Snapshot.advances_seen`."""
+        uid = self.entries[key].uid
+        seen = (self.entries[each].upstream_seen for each in self._followers.of(key))
+        return min((each[1] if each and each[0] == uid else 0 for each in seen), default=None)
 
     def put(self, raw: Json) -> None:
         key = _key_of(raw)
@@ -183,7 +210,7 @@ class TaskCache:
             del self.entries[key]
         trigger = (raw["spec"].get("trigger") if raw else None) or {}
         affected = self._followers.link(key, trigger.get("afterTask"))
-        if not (old and new and (old.uid, old.advances) == (new.uid, new.advances)):
+        if not (old and new and _for_followers(old) == _for_followers(new)):
             affected += self._followers.of(key)
         for follower in affected:
             self._changed(follower)

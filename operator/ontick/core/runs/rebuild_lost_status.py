@@ -1,6 +1,6 @@
 """Rebuild a status that somebody deleted, from the Jobs that the task still has.
 
-Without this, the newest slot would run again, and its healthy Job would be deleted as a stray.
+Without this, a healthy Job would be deleted as a stray.
 """
 
 from ontick.api import limits
@@ -16,15 +16,13 @@ from ontick.core.workload.job import Job, Purpose
 
 def rebuild_lost_status(draft: Draft) -> None:
     status, jobs = draft.status, draft.snapshot.jobs.values()
-    if not draft.first_sight or status.last_run_id:
+    if not draft.status_lost:
         return
     own = [
         (job.purpose, job) for job in jobs if job.purpose and job.owner_uid == draft.metadata.uid
     ]
     own.sort(key=lambda pair: (pair[0].run, pair[0].attempt))
-    if not own:
-        return
-    status.last_run_id = own[-1][0].run
+    status.last_run_id = own[-1][0].run if own else None
     # Each run gets its last attempt. The next steps read its result, as for any open attempt.
     runs = {purpose.run: _run(draft, purpose, job) for purpose, job in own if _began(draft, job)}
     for run in runs.values():
@@ -33,7 +31,8 @@ def rebuild_lost_status(draft: Draft) -> None:
     status.active = list(runs.values())[-limits.MAX_CONCURRENT :]
     message = (
         f"The status was deleted. Found {plural(len(runs), 'run')} from the task's Jobs; "
-        "they are not retried, and the counts start again"
+        "they are not retried. Any pause, skip, backfill or waiting run is lost, so ask for it "
+        "again. No past slot runs, and the counts start again"
     )
     draft.reports.append(Notice(EventReason.STATUS_REBUILT, message))
 

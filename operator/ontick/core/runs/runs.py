@@ -11,7 +11,7 @@ from ontick.api.reasons import (
     RunReason,
     RunState,
 )
-from ontick.api.status import Attempt, Run, TaskStatus
+from ontick.api.status import Attempt, Run
 from ontick.core.draft import SECOND, Draft
 from ontick.core.runs.run_messages import report_end
 from ontick.core.text import tail
@@ -83,7 +83,7 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
             failed_runs, status.success_clock_start = 0, None
             status.last_successful_time = run.end_time
         if not (run.request or run.partial):
-            _advance(status, Advance(slot=run.scheduled_time, time=run.end_time))
+            _advance(draft, Advance(slot=run.scheduled_time, time=run.end_time))
     elif result == RunState.CANCELLED:
         status.counts.cancelled += 1
         status.history.insert(0, run)
@@ -114,8 +114,9 @@ def without_success_since(draft: Draft) -> datetime:
     return status.success_clock_start or status.last_successful_time or created
 
 
-def _advance(status: TaskStatus, success: Advance) -> None:
+def _advance(draft: Draft, success: Advance) -> None:
     """Move `lastSuccessfulSlot` forward, and list that for the tasks that follow this one."""
+    status, seen = draft.status, draft.snapshot.advances_seen
     if status.last_successful_slot and success.slot <= status.last_successful_slot:
         return
     status.last_successful_slot = success.slot
@@ -123,4 +124,6 @@ def _advance(status: TaskStatus, success: Advance) -> None:
     if advances.recent:  # Followers take slots in order, so a later one is never due sooner.
         success.time = max(success.time, advances.recent[-1].time)
     advances.count += 1
-    advances.recent = [*advances.recent, success][-limits.MAX_RECENT_ADVANCES :]
+    unseen = 0 if seen is None else advances.count - seen
+    kept = min(max(unseen, limits.MAX_RECENT_ADVANCES), limits.MAX_WAITING_ADVANCES)
+    advances.recent = [*advances.recent, success][-kept:]

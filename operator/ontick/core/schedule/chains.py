@@ -25,3 +25,10 @@ def chain_fault(chain: tuple[str, ...]) -> str | None:
     if len(chain) > MAX_CHAIN:
         return f"makes a chain of more than {MAX_CHAIN} tasks; merge some into one task"
     return None
+
+
+def no_slots_fault(upstream: str) -> str:
+    return (
+        f'names the task "{upstream}", which has no trigger, and a requested run starts no '
+        "follower; give that task a trigger"
+    )

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from ontick.api.reasons import SkipReason, StallReason
 from ontick.api.scalars import format_instant
-from ontick.core.cursor import reopen_slots_after
+from ontick.core.cursor import leave_out_slots_until, reopen_slots_after
 from ontick.core.draft import Draft
 from ontick.core.schedule import Span, source_of
 from ontick.core.schedule.trigger import save_trigger, saved_trigger
@@ -20,6 +20,8 @@ _FAR_AHEAD = timedelta(minutes=5)
 
 def follow_trigger(draft: Draft) -> None:
     note_suspension(draft)
+    if draft.status_lost and not draft.follows_schedule:  # A CronJob knows which slots have run.
+        _give_up_past_slots(draft)
     if not draft.stall and (error := draft.trigger_error):
         draft.stall = Stall(StallReason.INVALID_TRIGGER, str(error))
     if draft.stall or (draft.awaits_cron_job and not draft.first_sight):
@@ -34,6 +36,17 @@ def follow_trigger(draft: Draft) -> None:
             "dealt with, which is in the future; check the clocks, then edit spec.trigger to "
             "reset it",
         )
+
+
+def _give_up_past_slots(draft: Draft) -> None:
+    """Any of them may have run. The newest is reported, unless a Job shows that it did."""
+    schedule, upstream = draft.schedule, draft.snapshot.upstream
+    past = schedule and schedule.span(draft.cursor, draft.slots_due_by(draft.now))
+    slots = [each.slot for each in upstream.advances.recent] if upstream else []
+    slots += [past.last] if past else []
+    if slots and slots[-1] > draft.cursor and not draft.awaits_run_end:
+        record_skipped_slots(draft, Span(1, slots[-1], slots[-1]), SkipReason.STATUS_LOST)
+    leave_out_slots_until(draft, draft.now - draft.jitter)
 
 
 def _follow_edit(draft: Draft) -> None:

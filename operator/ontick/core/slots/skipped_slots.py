@@ -20,6 +20,7 @@ _WHY = {
     SkipReason.TOO_LATE: "maxLateness passed before it could start",
     SkipReason.SCHEDULE_CHANGED: "the schedule changed before it could start",
     SkipReason.CRON_JOB_MISSING: "the CronJob that the task follows did not exist",
+    SkipReason.STATUS_LOST: "the status was deleted, so check whether it and earlier slots ran",
     SkipReason.ALREADY_PAST: "it was already in the past when the task was created or edited",
     SkipReason.EXCLUDED: "except, weekInterval, notBefore or notAfter leaves it out",
     SkipReason.OUT_OF_ORDER: "this task has already run or skipped that slot or a later one",
