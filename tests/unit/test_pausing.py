@@ -305,7 +305,9 @@ def test_skip_is_refused_when_no_slot_is_coming(trigger):
 
 
 def test_the_timeline_shows_the_starts_that_then_happen():
-    world = World(trigger=HOURLY | {"jitter": "20m"}, concurrencyPolicy="Allow")
+    world = World(
+        trigger=HOURLY | {"jitter": "20m"}, concurrencyPolicy="Allow", pendingTimeout="1d"
+    )
     world.request("suspend 90m")
     world.run_until("11:25")
     world.request("skip")
