@@ -11,7 +11,7 @@ from ontick.api.reasons import (
     RunReason,
     RunState,
 )
-from ontick.api.status import Attempt, Run
+from ontick.api.status import Attempt, Run, TaskStatus
 from ontick.core.draft import SECOND, Draft
 from ontick.core.runs.run_messages import report_end
 from ontick.core.text import tail
