@@ -188,15 +188,16 @@ spec:
                       Monday to Sunday, and count from the week of notBefore.'
                     nullable: true
                   jitter:
-                    default: 0s
                     description: Delay each start by less than this, to spread the load. The delay comes
-                      from the task's namespace and name, so it is the same for every run.
+                      from the task's namespace and name, so it is the same for every run. By default
+                      0s.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
                     - message: write a duration in whole d, h, m and s, largest first, such as 90s, 5m,
                         1h30m or 7d
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
+                    nullable: true
                 type: object
                 x-kubernetes-validations:
                 - message: set exactly one of cron, every, afterEachRun, at, onceAfter and afterTask,
@@ -376,29 +377,30 @@ spec:
               retry:
                 properties:
                   maxAttempts:
-                    default: 3
                     description: How many attempts of a run may fail before the run fails. 1 means no
-                      retry.
+                      retry. By default 3.
                     maximum: 1000
                     minimum: 1
                     type: integer
+                    nullable: true
                   backoff:
-                    enum:
-                    - Exponential
-                    - Fixed
                     type: string
-                    default: Exponential
                     description: Exponential doubles delay after each further failure, up to maxDelay,
-                      and waits between half and all of that. Fixed waits exactly delay.
+                      and waits between half and all of that. Fixed waits exactly delay. By default Exponential.
+                    nullable: true
+                    maxLength: 63
+                    x-kubernetes-validations:
+                    - rule: self in ['Exponential', 'Fixed']
+                      message: 'supported values: "Exponential", "Fixed"'
                   delay:
-                    default: 10s
-                    description: The wait after the first failure.
+                    description: The wait after the first failure. By default 10s.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
                     - message: write a duration in whole d, h, m and s, largest first, such as 90s, 5m,
                         1h30m or 7d
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
+                    nullable: true
                   maxDelay:
                     maxLength: 40
                     type: string
@@ -438,7 +440,7 @@ spec:
                     nullable: true
                 type: object
                 description: How a failed attempt is retried.
-                default: {}
+                nullable: true
               onFailure:
                 enum:
                 - Continue
@@ -460,9 +462,8 @@ spec:
                   start.
                 nullable: true
               pendingTimeout:
-                default: 10m
                 description: Fail an attempt whose container has not started this long after its launch.
-                  The time of init containers counts.
+                  The time of init containers counts. By default 10m.
                 maxLength: 40
                 type: string
                 x-kubernetes-validations:
@@ -471,6 +472,7 @@ spec:
                   rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                 - message: must be 1s or more
                   rule: self.matches('[1-9]')
+                nullable: true
               expect:
                 properties:
                   successWithin:
@@ -511,9 +513,8 @@ spec:
               lease:
                 properties:
                   duration:
-                    default: 5m
                     description: How long an attempt's lease lasts. While the node reports, the lease
-                      is renewed each time half of it has passed.
+                      is renewed each time half of it has passed. By default 5m.
                     maxLength: 40
                     type: string
                     x-kubernetes-validations:
@@ -522,41 +523,47 @@ spec:
                       rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
+                    nullable: true
                   onExpiry:
-                    enum:
-                    - Requeue
-                    - Wait
                     type: string
-                    default: Requeue
                     description: Requeue starts another attempt, although the old container may still
                       run on the unreachable node. Wait starts none until the pod is known to have ended.
+                      By default Requeue.
+                    nullable: true
+                    maxLength: 63
+                    x-kubernetes-validations:
+                    - rule: self in ['Requeue', 'Wait']
+                      message: 'supported values: "Requeue", "Wait"'
                 type: object
                 description: What to do when an attempt's node stops reporting.
-                default: {}
+                nullable: true
               concurrencyPolicy:
-                enum:
-                - Forbid
-                - Skip
-                - Replace
-                - Allow
                 type: string
-                default: Forbid
                 description: What happens when a slot is due while a run is active. Forbid waits for that
-                  run. Skip skips the slot. Replace stops that run. Allow starts another beside it.
+                  run. Skip skips the slot. Replace stops that run. Allow starts another beside it. By
+                  default Forbid.
+                nullable: true
+                maxLength: 63
+                x-kubernetes-validations:
+                - rule: self in ['Forbid', 'Skip', 'Replace', 'Allow']
+                  message: 'supported values: "Forbid", "Skip", "Replace", "Allow"'
               maxConcurrent:
-                default: 10
-                description: 'With Allow: the most runs at once. Further slots wait as under Forbid.'
+                description: 'With Allow: the most runs at once. Further slots wait as under Forbid. By
+                  default 10.'
                 maximum: 100
                 minimum: 1
                 type: integer
+                nullable: true
               catchUp:
-                enum:
-                - Latest
-                - All
                 type: string
-                default: Latest
                 description: What happens when several slots are due. Latest runs the newest and counts
                   the others as missed. All runs each one, oldest first, including those of a suspension.
+                  By default Latest.
+                nullable: true
+                maxLength: 63
+                x-kubernetes-validations:
+                - rule: self in ['Latest', 'All']
+                  message: 'supported values: "Latest", "All"'
               maxLateness:
                 maxLength: 40
                 type: string
@@ -606,17 +613,19 @@ spec:
                 description: Like suspend, but also stop what is running and retry nothing.
                 type: boolean
               historyLimit:
-                default: 3
-                description: How many succeeded and cancelled runs to keep, with their Jobs.
+                description: How many succeeded and cancelled runs to keep, with their Jobs. By default
+                  3.
                 maximum: 100
                 minimum: 0
                 type: integer
+                nullable: true
               deadLetterLimit:
-                default: 5
-                description: How many failed runs (dead letters) to keep, with their Jobs.
+                description: How many failed runs (dead letters) to keep, with their Jobs. By default
+                  5.
                 maximum: 100
                 minimum: 0
                 type: integer
+                nullable: true
               keepFailedJobs:
                 type: string
                 description: All, the default, keeps the Job of each listed attempt. Last deletes a failed
@@ -647,7 +656,7 @@ spec:
                 || has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.terminationMessagePolicy)
                 || has(self.serviceAccountName) || has(self.imagePullSecrets))'
             - message: 'onFailure: Hold needs a deadLetterLimit of 1 or more'
-              rule: self.onFailure != 'Hold' || self.deadLetterLimit > 0
+              rule: self.onFailure != 'Hold' || !has(self.deadLetterLimit) || self.deadLetterLimit > 0
             description: What to run, when, and what if it fails.
           status:
             properties:
@@ -758,6 +767,29 @@ spec:
                 maxLength: 1024
                 type: string
                 description: The trigger, on one line.
+              inherited:
+                items:
+                  properties:
+                    field:
+                      description: Its path in the spec, such as retry.delay.
+                      maxLength: 63
+                      type: string
+                    value:
+                      description: The value in use. A list is in JSON.
+                      maxLength: 1280
+                      type: string
+                    source:
+                      description: Where the value comes from, such as CronJob/billing.
+                      maxLength: 300
+                      type: string
+                  required:
+                  - field
+                  - value
+                  - source
+                  type: object
+                maxItems: 32
+                type: array
+                description: Each value that the task works by and that is not in its own spec.
               nextRunTime:
                 format: date-time
                 maxLength: 40

@@ -37,12 +37,12 @@ def test_every_field_has_a_description():
     assert list(undescribed(schema, "")) == [".metadata"]  # Kubernetes allows it none.
 
 
-def test_the_smallest_task_gets_its_defaults_and_is_not_yet_healthy(cluster, namespace):
+def test_the_smallest_task_stores_few_defaults_and_is_not_yet_healthy(cluster, namespace):
     assert apply(cluster, namespace, {"image": "report"}).returncode == 0
     task = cluster.get("ScheduledTask", "task", namespace)
     assert task["status"] == {"observedGeneration": -1}
-    assert task["spec"]["retry"] == {"maxAttempts": 3, "backoff": "Exponential", "delay": "10s"}
-    assert "trigger" not in task["spec"]
+    stored = {"onFailure": "Continue", "priority": 0, "suspend": False, "cancel": False}
+    assert task["spec"] == {"image": "report"} | stored
 
 
 @pytest.mark.parametrize("how", ["--server-side=true", "--server-side=false"])

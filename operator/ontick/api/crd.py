@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from ontick.api import names
+from ontick.api.inheritance import INHERITABLE
 from ontick.api.model import Json, Model
 from ontick.api.spec import TaskSpec
 from ontick.api.status import UNSEEN, TaskStatus
@@ -108,6 +109,10 @@ def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
             node = optional[0] | node
         if "$ref" in node:
             node = definitions[node.pop("$ref").rpartition("/")[2]] | node
+        if node.pop(INHERITABLE, False):
+            optional = True
+            if "default" in node:
+                node["description"] += f" By default {node.pop('default')}."
         if optional and defaults:
             # Charts render `env:` with no value, and server-side apply keeps that null.
             node["nullable"] = True
@@ -125,10 +130,6 @@ def _schema(model: type[Model], description: str, *, defaults: bool) -> Json:
         if "properties" in node:
             fields = node["properties"]
             node["properties"] = {name: structural(field) for name, field in fields.items()}
-            for name, field in node["properties"].items():
-                # A section that is left out still gets the defaults of its fields.
-                if defaults and "properties" in field and "anyOf" not in fields[name]:
-                    field["default"] = {}
         return node
 
     return structural(source) | {"description": description}

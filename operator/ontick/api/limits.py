@@ -21,3 +21,4 @@ MAX_RECENT_ADVANCES = 5
 """More are kept only until each task that follows has seen them."""
 MAX_WAITING_ADVANCES = 100
 MAX_CHAIN = 100
+MAX_INHERITED = 32

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from pydantic.alias_generators import to_snake
 
+from ontick.api.inheritance import Inheriting, inheritable
 from ontick.api.limits import MAX_CONCURRENT, MAX_KEPT_RUNS, MAX_PARAMETER_VALUE, MAX_PARAMETERS
 from ontick.api.model import Json, Model, Rule, RuledModel
 from ontick.api.scalars import Duration, PositiveDuration, TimeText
@@ -102,7 +103,7 @@ class KeepFailedJobs(StrEnum):
     LAST = "Last"
 
 
-class Trigger(RuledModel):
+class Trigger(Inheriting, RuledModel):
     cron: str | None = Field(
         default=None,
         min_length=1,
@@ -169,7 +170,7 @@ class Trigger(RuledModel):
         description="Run only in every nth week: 2 means every second week. Weeks run from Monday "
         "to Sunday, and count from the week of notBefore.",
     )
-    jitter: Duration = Field(
+    jitter: Duration = inheritable(
         default=timedelta(0),
         description="Delay each start by less than this, to spread the load. The delay comes from "
         "the task's namespace and name, so it is the same for every run.",
@@ -209,19 +210,19 @@ class Trigger(RuledModel):
     )
 
 
-class Retry(Model):
-    max_attempts: int = Field(
+class Retry(Inheriting):
+    max_attempts: int = inheritable(
         default=3,
         ge=1,
         le=1000,
         description="How many attempts of a run may fail before the run fails. 1 means no retry.",
     )
-    backoff: Backoff = Field(
+    backoff: Backoff = inheritable(
         default=Backoff.EXPONENTIAL,
         description="Exponential doubles delay after each further failure, up to maxDelay, and "
         "waits between half and all of that. Fixed waits exactly delay.",
     )
-    delay: Duration = Field(
+    delay: Duration = inheritable(
         default=timedelta(seconds=10), description="The wait after the first failure."
     )
     max_delay: Duration | None = Field(
@@ -246,13 +247,13 @@ class Retry(Model):
     )
 
 
-class Lease(Model):
-    duration: PositiveDuration = Field(
+class Lease(Inheriting):
+    duration: PositiveDuration = inheritable(
         default=timedelta(minutes=5),
         description="How long an attempt's lease lasts. While the node reports, the lease is "
         "renewed each time half of it has passed.",
     )
-    on_expiry: OnExpiry = Field(
+    on_expiry: OnExpiry = inheritable(
         default=OnExpiry.REQUEUE,
         description="Requeue starts another attempt, although the old container may still run on "
         "the unreachable node. Wait starts none until the pod is known to have ended.",
@@ -348,7 +349,7 @@ def _companion(description: str) -> Any:
     return Field(default=None, description=f"With image: {description}")
 
 
-class TaskSpec(RuledModel):
+class TaskSpec(Inheriting, RuledModel):
     trigger: Trigger | None = Field(
         default=None,
         description="When to run. Leave it out for a task that runs only on request. With "
@@ -396,7 +397,9 @@ class TaskSpec(RuledModel):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]},
     )
 
-    retry: Retry = Field(default_factory=Retry, description="How a failed attempt is retried.")
+    retry: Retry = inheritable(
+        default_factory=Retry, description="How a failed attempt is retried."
+    )
     on_failure: OnFailure = Field(
         default=OnFailure.CONTINUE,
         description="What happens after a run has failed. Continue keeps to the schedule. Hold "
@@ -407,7 +410,7 @@ class TaskSpec(RuledModel):
         description="Stop an attempt that runs longer than this, counted from its container's "
         "start.",
     )
-    pending_timeout: PositiveDuration = Field(
+    pending_timeout: PositiveDuration = inheritable(
         default=timedelta(minutes=10),
         description="Fail an attempt whose container has not started this long after its launch. "
         "The time of init containers counts.",
@@ -417,22 +420,22 @@ class TaskSpec(RuledModel):
         description="How often the task must succeed, and how fast. The condition "
         "MeetsExpectations shows whether it does.",
     )
-    lease: Lease = Field(
+    lease: Lease = inheritable(
         default_factory=Lease, description="What to do when an attempt's node stops reporting."
     )
 
-    concurrency_policy: ConcurrencyPolicy = Field(
+    concurrency_policy: ConcurrencyPolicy = inheritable(
         default=ConcurrencyPolicy.FORBID,
         description="What happens when a slot is due while a run is active. Forbid waits for that "
         "run. Skip skips the slot. Replace stops that run. Allow starts another beside it.",
     )
-    max_concurrent: int = Field(
+    max_concurrent: int = inheritable(
         default=10,
         ge=1,
         le=MAX_CONCURRENT,
         description="With Allow: the most runs at once. Further slots wait as under Forbid.",
     )
-    catch_up: CatchUp = Field(
+    catch_up: CatchUp = inheritable(
         default=CatchUp.LATEST,
         description="What happens when several slots are due. Latest runs the newest and counts "
         "the others as missed. All runs each one, oldest first, including those of a suspension.",
@@ -471,13 +474,13 @@ class TaskSpec(RuledModel):
     cancel: bool = Field(
         default=False, description="Like suspend, but also stop what is running and retry nothing."
     )
-    history_limit: int = Field(
+    history_limit: int = inheritable(
         default=3,
         ge=0,
         le=MAX_KEPT_RUNS,
         description="How many succeeded and cancelled runs to keep, with their Jobs.",
     )
-    dead_letter_limit: int = Field(
+    dead_letter_limit: int = inheritable(
         default=5,
         ge=0,
         le=MAX_KEPT_RUNS,
@@ -520,7 +523,7 @@ class TaskSpec(RuledModel):
             f"{', '.join(IMAGE_COMPANIONS)} go with image; with jobTemplate, set them inside it",
         ),
         Rule(
-            "self.onFailure != 'Hold' || self.deadLetterLimit > 0",
+            "self.onFailure != 'Hold' || !has(self.deadLetterLimit) || self.deadLetterLimit > 0",
             lambda spec: spec.on_failure != OnFailure.HOLD or spec.dead_letter_limit > 0,
             "onFailure: Hold needs a deadLetterLimit of 1 or more",
         ),

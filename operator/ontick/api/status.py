@@ -8,6 +8,7 @@ from pydantic import Field
 from ontick.api import limits
 from ontick.api.advances import Advances, UpstreamStatus
 from ontick.api.handover import Handover
+from ontick.api.inheritance import Inherited
 from ontick.api.model import OpenModel
 from ontick.api.names import ABOUT_ANNOTATIONS
 from ontick.api.reasons import (
@@ -233,6 +234,11 @@ class TaskStatus(OpenModel):
         default=None, description="How many requests wait for an answer, as the status is full."
     )
     schedule: Message | None = Field(default=None, description="The trigger, on one line.")
+    inherited: list[Inherited] | None = Field(
+        default=None,
+        max_length=limits.MAX_INHERITED,
+        description="Each value that the task works by and that is not in its own spec.",
+    )
     next_run_time: Instant | None = Field(
         default=None,
         description="When the next slot is due, jitter included. In the past while it waits.",

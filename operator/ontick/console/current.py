@@ -16,6 +16,7 @@ from ontick.api.names import REQUEST_PREFIX
 from ontick.api.reasons import ConditionType, Phase
 from ontick.api.spec import OnFailure
 from ontick.api.task import ScheduledTask
+from ontick.core.inheritance import as_in_force
 from ontick.kube.client import Client
 from ontick.kube.resources import TASKS
 from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
@@ -95,7 +96,7 @@ class CurrentTask:
     def parse(self) -> ScheduledTask:
         """The task as a model. A spec that cannot be read is replaced by one with no trigger."""
         try:
-            return ScheduledTask.model_validate_json(self.body)
+            return as_in_force(ScheduledTask.model_validate_json(self.body))
         except ValidationError:
             return ScheduledTask.model_validate(self.json() | {"spec": {"image": UNREADABLE}})
 

@@ -30,15 +30,16 @@ class TaskState:
         self.snapshot = snapshot
         self.now = now.replace(microsecond=now.microsecond // 1000 * 1000)
         self.metadata = snapshot.task.metadata
-        self.spec, self.cron_job_error = resolve_spec(snapshot)
+        self.spec, inherited, self.cron_job_error = resolve_spec(snapshot)
         """The effective spec."""
         self.source = source_of(self.spec.trigger)
         self.follows_schedule = snapshot.task.spec.follows_schedule
         self.first_sight = snapshot.task.status.observed_generation == UNSEEN
         # A copy for the steps to change. This is several times faster than a deep copy.
         self.status = TaskStatus.model_validate(snapshot.task.status.model_dump())
+        self.status.inherited = inherited or None
         self.jitter = timedelta(0)
-        if trigger := snapshot.task.spec.trigger:
+        if trigger := self.spec.trigger:
             self.jitter = jitter_offset(trigger, self.metadata.namespace, self.metadata.name)
         self.stall: Stall | None = None
         """Set if nothing may start: no slot, no retry and no requested run."""

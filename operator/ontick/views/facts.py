@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
 
 from ontick.api.limits import MAX_REQUEST_VALUE
 from ontick.api.reasons import ConditionType, Phase, RequestState
@@ -34,6 +35,9 @@ def declared(task: ScheduledTask) -> Iterator[Fact]:
     yield "Policy", policy(spec)
     if expected := _expected(spec.expect or Expect()):
         yield "Expect", expected
+    for source, values in groupby(task.status.inherited or (), lambda each: each.source):
+        listed = ", ".join(f"{each.field} {each.value}" for each in values)
+        yield "Inherited", f"from {source}: {listed}"
     for parameter in spec.parameters or ():
         yield "Parameter", declaration(parameter)
 

@@ -13,6 +13,7 @@ from ontick.api.names import API_VERSION
 from ontick.api.task import ScheduledTask
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.output import remark
+from ontick.core.inheritance import as_in_force
 from ontick.kube.errors import ApiError, NotFoundError
 from ontick.kube.resources import TASKS, Resource
 
@@ -119,7 +120,7 @@ async def connect(target: Target) -> AsyncIterator[Session]:
 
 def read_task(raw: Json) -> ScheduledTask:
     try:
-        return ScheduledTask.model_validate(raw)
+        return as_in_force(ScheduledTask.model_validate(raw))
     except ValidationError as error:
         raise CommandError(
             f"cannot read task {raw['metadata']['name']}: {first_fault(error)}; "
