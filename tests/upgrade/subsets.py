@@ -1,5 +1,7 @@
 """What the release had and today lacks. Each function yields one line for each such thing."""
 
+from ast import literal_eval
+
 _UPPER_LIMITS = ("maximum", "maxLength", "maxItems", "maxProperties")
 _LOWER_LIMITS = ("minimum", "minLength", "minItems", "minProperties")
 _FIXED = ("format", "pattern", "default", "const", "$ref", "x-kubernetes-list-type")
@@ -8,6 +10,10 @@ _ALLOWANCES = ("nullable", "x-kubernetes-preserve-unknown-fields", "x-kubernetes
 
 def narrowed(old, new, path=""):
     """Where the schema `new` refuses, drops or defaults differently what `old` accepted."""
+    if "enum" in old and "enum" not in new:  # A rule lists the values, so that null is allowed.
+        (listed,) = (each["rule"] for each in new["x-kubernetes-validations"])
+        new = new | {"enum": literal_eval(listed.removeprefix("self in "))}
+        old = old | {"maxLength": max(map(len, old["enum"]))}
     if "type" in new and not _types(old) <= _types(new):
         yield f"{path}: type was {old.get('type')!r}, and is {new['type']!r}"
     for key in _FIXED:

@@ -5,8 +5,8 @@ clocks change or `except` leaves a gap, so the cost grows with those alone.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class Successes:
 class Schedule:
     """All slots of a trigger. Two schedules are equal if they are written to the same effect."""
 
-    pattern: tuple[Cron, ...] | Grid | Successes
+    source: tuple[Cron, ...] | Grid | Successes
     zone: ZoneInfo
     start: int = 0
     end: int = END_OF_TIME
@@ -62,7 +62,15 @@ class Schedule:
 
     @property
     def crons(self) -> tuple[Cron, ...]:
-        return self.pattern if isinstance(self.pattern, tuple) else ()
+        return self.source if isinstance(self.source, tuple) else ()
+
+    def with_successes(self, slots: Sequence[datetime]) -> "Schedule":
+        """For afterTask: the schedule with these slots, where the rest of the trigger allows."""
+        if not (slots and isinstance(self.source, Successes)):
+            return self
+        known = tuple(int(slot.timestamp()) for slot in slots)
+        source = Successes(self.source.task, known)
+        return replace(self, source=source, start=max(self.start, known[0]))
 
     def next_after(self, after: datetime) -> datetime | None:
         """The first slot later than `after`, if there is one."""
@@ -99,19 +107,19 @@ class Schedule:
 
     def _batches(self, start: int, end: int) -> Iterator[Batch]:
         """The slots from `start` to `end` inclusive, in order, in batches that are not empty."""
-        pattern, calendar = self.pattern, Calendar(self.zone, self.exclusions, self.weeks)
+        source, calendar = self.source, Calendar(self.zone, self.exclusions, self.weeks)
         left = self.cut_out.between_gaps(max(start, self.start), min(end, self.end))
         times = (time for each in left for time in self.exclusions.between_gaps(*each))
-        if isinstance(pattern, Successes):
-            known = (at for low, high in times for at in pattern.slots if low <= at <= high)
+        if isinstance(source, Successes):
+            known = (at for low, high in times for at in source.slots if low <= at <= high)
             seconds = (part for at in known for part in stretches(self.zone, at, at))
             return filter(None, (_grid_batch(Grid(0, 1), part, calendar) for part in seconds))
-        if isinstance(pattern, Grid) and not (self.exclusions.recurring or self.weeks):
-            return filter(None, (Batch(pattern.between(*each)) for each in times))
+        if isinstance(source, Grid) and not (self.exclusions.recurring or self.weeks):
+            return filter(None, (Batch(source.between(*each)) for each in times))
         parts = (part for each in times for part in stretches(self.zone, *each))
-        if isinstance(pattern, Grid):
-            return filter(None, (_grid_batch(pattern, part, calendar) for part in parts))
-        crons, moves = cron_set(pattern), _moves(self) if self.move else None
+        if isinstance(source, Grid):
+            return filter(None, (_grid_batch(source, part, calendar) for part in parts))
+        crons, moves = cron_set(source), _moves(self) if self.move else None
         return filter(None, (_cron_batch(crons, part, calendar, moves) for part in parts))
 
     def _day_and_minute(self, slot: datetime) -> tuple[int, int]:

@@ -107,7 +107,7 @@ class _Cron(SlotSource):
         if len(self._lines) > MOST_EXPRESSIONS:
             raise TriggerError("cron", TOO_MANY)
         crons = (parse_field("cron", parse_cron, line) for line in self._lines or [self.value])
-        return replace(allowed, pattern=tuple(crons))
+        return replace(allowed, source=tuple(crons))
 
     def in_words(self) -> str:
         return "; ".join(" ".join(line.split()) for line in self._lines)
@@ -124,7 +124,7 @@ class _Every(SlotSource):
         delay = self.trigger.initial_delay
         delayed = 0 if delay is None else origin.after_creation(delay)
         grid = Grid(allowed.start or delayed, int(self.value.total_seconds()))
-        return replace(allowed, pattern=grid, start=max(allowed.start, delayed))
+        return replace(allowed, source=grid, start=max(allowed.start, delayed))
 
     def in_words(self) -> str:
         return f"every {format_duration(self.value)}"
@@ -143,7 +143,7 @@ class _AfterEachRun(SlotSource):
         # A wait that ends in excluded time lasts until that is over.
         if slot := allowed.next_after(datetime.fromtimestamp(start - 1, UTC)):
             start = int(slot.timestamp())
-        return replace(allowed, pattern=Grid(start, int(self.value.total_seconds())), start=start)
+        return replace(allowed, source=Grid(start, int(self.value.total_seconds())), start=start)
 
     def in_words(self) -> str:
         return f"{format_duration(self.value)} after each run"
@@ -182,7 +182,7 @@ class _OnceAfter(SlotSource):
 
 def _only(slot: int, allowed: Schedule) -> Schedule:
     start, end = max(allowed.start, slot), min(allowed.end, slot)
-    return replace(allowed, pattern=Grid(slot, 1), start=start, end=end)
+    return replace(allowed, source=Grid(slot, 1), start=start, end=end)
 
 
 class _AfterTask(SlotSource):
@@ -192,7 +192,7 @@ class _AfterTask(SlotSource):
     can_backfill = False
 
     def lay_out(self, allowed: Schedule, origin: Origin) -> Schedule:
-        return replace(allowed, pattern=Successes(self.value))
+        return replace(allowed, source=Successes(self.value))
 
     def in_words(self) -> str:
         return f"after {self.value}"
@@ -205,10 +205,7 @@ class _AfterTask(SlotSource):
         return status.last_schedule_time or EPOCH  # A slot may be older than the task or an edit.
 
     def with_known_slots(self, schedule: Schedule, status: TaskStatus) -> Schedule:
-        if not (slots := tuple(int(each.slot.timestamp()) for each in _waiting(status))):
-            return schedule
-        start = max(schedule.start, slots[0])
-        return replace(schedule, pattern=Successes(self.value, slots), start=start)
+        return schedule.with_successes([each.slot for each in _waiting(status)])
 
     def due_time(self, slot: datetime, status: TaskStatus) -> datetime:
         return next((each.time for each in _waiting(status) if each.slot == slot), slot)
@@ -237,7 +234,7 @@ class _OnRequest(SlotSource):
     can_backfill = False
 
     def lay_out(self, allowed: Schedule, origin: Origin) -> Schedule:
-        return replace(allowed, pattern=())
+        return replace(allowed, source=())
 
     def in_words(self) -> str:
         return "on request"

@@ -87,7 +87,7 @@ def _lost_monthly_slot(
     monthly = tuple(filter(_is_monthly, crons))
     if not monthly or schedule.exclusions == Exclusions():
         return None
-    kept = replace(schedule, pattern=monthly)
+    kept = replace(schedule, source=monthly)
     named = islice(replace(kept, exclusions=Exclusions()).slots_after(now), _SLOTS_CHECKED)
     remaining = kept.slots_after(now)
     return next((slot for slot in named if slot != next(remaining, None)), None)
