@@ -86,9 +86,12 @@ class Operator:
 
     def stop(self, timeout: float = 30) -> int:
         """Send SIGTERM, and return the exit code."""
-        self._process.send(signal.SIGTERM)
+        self.terminate()
         self.thaw()
         return self.wait(timeout)
+
+    def terminate(self) -> None:
+        self._process.send(signal.SIGTERM)
 
     def wait(self, timeout: float = 60) -> int:
         """Wait for it to exit, and return the exit code."""

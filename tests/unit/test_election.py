@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import looptime
 import pytest
 
-from ontick.kube.election import Election, NotLeaderError, request_timeout
-from ontick.kube.errors import ApiError, ConflictError, UnreachableError
+from ontick.kube.election import Election, request_timeout
+from ontick.kube.errors import ApiError, ConflictError, NotLeaderError, UnreachableError
 
 SECONDS = 15
 

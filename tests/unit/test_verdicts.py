@@ -188,6 +188,19 @@ def test_a_container_that_is_restarted_in_place_keeps_its_first_start():
     assert reasons(first_run(world)) == ["TimedOut"]
 
 
+def test_an_attempt_continues_when_all_its_containers_are_restarted_in_place():
+    world = launched(attemptTimeout="20m", pendingTimeout="5m", mainContainer="task")
+    report_pod(world, {"state": {"running": {"startedAt": "2027-01-07T10:01:00Z"}}})
+    world.run_until("10:12")
+    removed = {"reason": "RestartingAllContainers"}
+    last = {"terminated": removed | {"exitCode": 137}}
+    report_pod(world, {"state": {"waiting": removed}, "lastState": last, "restartCount": 1})
+    world.run_until("10:20")
+    assert reasons(first_run(world)) == [None]
+    world.run_until("10:21:01")
+    assert reasons(first_run(world)) == ["TimedOut"]
+
+
 @pytest.mark.parametrize(
     ("code", "ended_first", "verdict"),
     [(0, True, "Completed"), (1, True, "Error"), (143, False, "JobDeleted")],

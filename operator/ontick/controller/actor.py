@@ -36,10 +36,15 @@ class Actor:
         cron_jobs: CronJobCalls,
         now: Callable[[], datetime],
         again: Callable[[TaskKey], None],
+        starting: set[TaskKey],
     ) -> None:
-        """`again` asks for another pass, after an action of which no watch will bring news."""
+        """`again` asks for another pass, after an action of which no watch will bring news.
+
+        A task is in `starting` from the mark on its direct Job until it is known whether that Job
+        got its pod. To cancel its pass then would cost it an attempt.
+        """
         self._gateway, self._store, self._cron_jobs = gateway, store, cron_jobs
-        self._now, self._again = now, again
+        self._now, self._again, self._starting = now, again, starting
 
     async def act(self, key: TaskKey, memory: JobMemory, actions: Sequence[Action]) -> None:
         """One action that fails does not keep the others from being tried."""
@@ -91,7 +96,11 @@ class Actor:
             await self._start_pod(key, memory, start)
 
     async def _start_pod(self, key: TaskKey, memory: JobMemory, action: StartPod) -> None:
-        tried = await start_pod(self._gateway, key.namespace, action, memory, self._now)
+        self._starting.add(key)
+        try:
+            tried = await start_pod(self._gateway, key.namespace, action, memory, self._now)
+        finally:
+            self._starting.remove(key)
         memory.pod_tries[action.job.name] = tried
         if not tried.watched:
             self._again(key)

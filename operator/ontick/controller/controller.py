@@ -16,14 +16,15 @@ from ontick.controller.settings import Limits
 from ontick.core.reports import Report
 from ontick.core.snapshot import Leader
 from ontick.kube.backoff import backoff
+from ontick.kube.client import LONGEST_WRITE
 from ontick.kube.clock import ServerClock
-from ontick.kube.election import NotLeaderError
-from ontick.kube.errors import ApiError, KubeError
+from ontick.kube.errors import ApiError, KubeError, NotLeaderError
 from ontick.kube.gateway import Gateway
 
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 5
+_POD_SECONDS = LONGEST_WRITE + 5
 
 
 class Controller:
@@ -34,6 +35,7 @@ class Controller:
         self.timers = Timers(clock.timestamp, self._enqueue)
         self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0
+        self.starting_pods: set[TaskKey] = set()
         self._reconciler: Reconciler | None = None
         self._direct = False
         self._failures: dict[TaskKey, int] = {}
@@ -62,13 +64,19 @@ class Controller:
                     self.wake_at(key, Lane.LAUNCH, due)
 
     async def stand_down(self) -> None:
-        """Let the passes under way finish, and start no more."""
+        """Start no more passes, and end those under way, unless they are creating a pod."""
         self._reconciler = None
         # A claim that landed after the handover could overfill a pool or a mutex.
-        await self.dispatcher.drain(_DRAIN_SECONDS, must_finish=self.capacity.has_open_claim)
+        await self.dispatcher.drain(
+            _DRAIN_SECONDS, self.capacity.has_open_claim, self.starting_pods
+        )
         self.timers.clear()
         self.capacity.reset()
         self._failures.clear()
+
+    async def finish_pods(self) -> None:
+        """Before the process exits. The next leader need not wait for this."""
+        await self.dispatcher.drain(_POD_SECONDS, must_finish=self.starting_pods.__contains__)
 
     def wake_at(self, key: TaskKey, lane: Lane, time: datetime | None) -> None:
         self.timers.set(key, lane, time.timestamp() if time else None, self._priority(key))

@@ -85,7 +85,9 @@ class Process:
         self._controller = Controller(
             limits=settings.limits,
             clock=self._clock,
-            gateway=Gateway(self._writer, settings.selector, workloads=workloads),
+            gateway=Gateway(
+                self._writer, settings.selector, workloads=workloads, unfenced=self._client()
+            ),
         )
         self._event_client = self._client(before_write=self._before_event)
         self._events = EventRecorder(
@@ -205,6 +207,7 @@ class Process:
         log.info("Stopping")
         await self._controller.stand_down()
         await self._election.release()
+        await self._controller.finish_pods()
         await self._events.close(_EVENT_FLUSH_SECONDS)
 
     async def _terms(self) -> None:

@@ -25,8 +25,7 @@ from ontick.core.decision import (
 from ontick.core.reports import Notice, Report
 from ontick.core.snapshot import JobMemory, Leader, Snapshot
 from ontick.core.stored_task import stalled_by
-from ontick.kube.election import NotLeaderError
-from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError
+from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError, NotLeaderError
 from ontick.kube.gateway import Gateway
 
 log = logging.getLogger(__name__)
@@ -54,6 +53,8 @@ def _will_recur(error: Exception) -> bool:
 class Agenda(Protocol):
     """Where a pass leaves the work that follows from it."""
 
+    starting_pods: set[TaskKey]
+
     def wake_at(self, key: TaskKey, lane: Lane, time: datetime | None) -> None: ...
 
     def again(self, key: TaskKey) -> None: ...
@@ -78,7 +79,12 @@ class Reconciler:
         cron_jobs = CronJobCalls(gateway.cron_jobs, store.cron_jobs, now)
         self._answers = Answers(gateway, cron_jobs, now)
         self._actor = Actor(
-            gateway=gateway, store=store, cron_jobs=cron_jobs, now=now, again=agenda.again
+            gateway=gateway,
+            store=store,
+            cron_jobs=cron_jobs,
+            now=now,
+            again=agenda.again,
+            starting=agenda.starting_pods,
         )
         self._memory: dict[TaskKey, JobMemory] = {}
         self._failures = Counter[TaskKey]()

@@ -5,6 +5,7 @@ more, so this uses only its transport.
 """
 
 import asyncio
+import copy
 import json
 import math
 import time
@@ -24,6 +25,8 @@ from ontick.kube.errors import (
     ConflictError,
     LoginError,
     NotFoundError,
+    NotLeaderError,
+    NotSentError,
     UnreachableError,
 )
 from ontick.kube.login import Login
@@ -39,6 +42,7 @@ LONGEST_WRITE = 34
 SLOW_ADMISSION = "a slow or silent admission webhook is a likely cause"
 _RETRIES = 3
 _LONGEST_RETRY_AFTER = 10  # A longer wait is the caller's to schedule.
+_NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 Query = Mapping[str, str | int | None]
 
@@ -65,22 +69,23 @@ class Client:
         timeout: float = 10,
         write_timeout: float = LONGEST_WRITE,
         observe: Callable[[Exchange], None] = lambda _: None,
-        before_write: Callable[[], float] = lambda: math.inf,
+        before_write: Callable[[], float] | None = None,
     ) -> None:
-        """`before_write` runs right before each write is sent.
+        """`before_write` returns the seconds in which a write must land, or raises NotLeaderError.
 
-        It returns the seconds in which the write must land, or raises to prevent it.
+        It runs again once the write has a connection, with no wait before the bytes leave.
         """
         self.login = login
         self.server: str = login.configuration.host
         self._timeout, self._write_timeout = timeout, write_timeout
         self._observe = observe
-        self._before_write = before_write
-        configuration = login.configuration
+        self._before_write = before_write or (lambda: math.inf)
+        configuration = copy.copy(login.configuration)
         configuration.connection_pool_maxsize = 0  # Callers bound their own concurrency.
         configuration.client_session_kwargs = {
             "trust_env": False,
             "request_class": _with_tls(login),
+            "trace_configs": [_before_body(before_write)] if before_write else [],
         }
         try:
             self._transport = RESTClientObject(configuration)
@@ -204,12 +209,26 @@ class Client:
         try:
             yield
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
+            if isinstance(error.__cause__, NotLeaderError):
+                raise NotLeaderError from None
             cause = " ".join(str(error).split()) or "it did not answer in time"
-            raise UnreachableError(f"cannot reach the cluster at {self.server}: {cause}") from None
+            kind = NotSentError if isinstance(error, _NO_CONNECTION) else UnreachableError
+            raise kind(f"cannot reach the cluster at {self.server}: {cause}") from None
 
 
 def _slow_write(seconds: float) -> str:
     return f"the API server did not finish the write in {seconds:.0f}s; {SLOW_ADMISSION}"
+
+
+def _before_body(check: Callable[[], object]) -> aiohttp.TraceConfig:
+    """Despite its name, aiohttp sends this signal before it writes the headers and the body."""
+
+    async def on_chunk(*_: object) -> None:
+        check()
+
+    trace = aiohttp.TraceConfig()
+    trace.on_request_chunk_sent.append(on_chunk)
+    return trace
 
 
 def _with_tls(login: Login) -> type[aiohttp.ClientRequest]:

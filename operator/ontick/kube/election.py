@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ontick.api.model import Json
-from ontick.kube.errors import ApiError, ConflictError, KubeError
+from ontick.kube.errors import ApiError, ConflictError, KubeError, NotLeaderError
 from ontick.kube.lease import LeaseApi
 
 log = logging.getLogger(__name__)
@@ -23,10 +23,6 @@ _POLL_SECONDS = 0.2  # A standby that cannot watch still notices a released Leas
 _REWATCH_SECONDS, _REWATCH_FORBIDDEN_SECONDS = 2, 600
 _WARNING_SECONDS = 60
 _MARGIN = 1 / 3  # A leader starts no write in this last part of its Lease, so that all can land.
-
-
-class NotLeaderError(Exception):
-    """A write was held back, because this replica can no longer be sure that it leads."""
 
 
 class Contact(NamedTuple):

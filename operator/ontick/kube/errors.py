@@ -13,6 +13,10 @@ class UnreachableError(KubeError):
     """No reply came. A write may or may not have happened."""
 
 
+class NotSentError(UnreachableError):
+    """There was no connection, so the request had no effect."""
+
+
 class ApiError(KubeError):
     """The API server answered with an error."""
 
@@ -28,3 +32,7 @@ class NotFoundError(ApiError):
 
 class ConflictError(ApiError):
     """The object has changed since it was read, or exists already."""
+
+
+class NotLeaderError(Exception):
+    """A write was held back, because this replica can no longer be sure that it leads."""

@@ -28,7 +28,7 @@ from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 from ontick.kube.client import JSON_PATCH, STRATEGIC_PATCH, Client
 from ontick.kube.cron_jobs import CronJobApi
-from ontick.kube.errors import KubeError, NotFoundError
+from ontick.kube.errors import ConflictError, KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
 from ontick.kube.watch import Feed, Scope, Sink, list_into
 
@@ -38,10 +38,16 @@ _NO_FIELD_CHECK = {"fieldValidation": "Ignore"}
 
 class Gateway:
     def __init__(
-        self, client: Client, selector: str | None, *, workloads: Client | None = None
+        self,
+        client: Client,
+        selector: str | None,
+        *,
+        workloads: Client | None = None,
+        unfenced: Client | None = None,
     ) -> None:
-        """`workloads` writes Jobs and pods, if those writes are to have another timeout."""
+        """`workloads` writes Jobs and pods. `unfenced` writes even after the term has ended."""
         self._client, self._workloads = client, workloads or client
+        self._unfenced = unfenced or client
         self._selector = selector
         self.cron_jobs = CronJobApi(client)
 
@@ -107,10 +113,22 @@ class Gateway:
 
     async def write_job_status(self, namespace: str, job: Job, status: Json) -> Json:
         """Raises ConflictError if the Job has changed in any way since it was read."""
-        patch = {"metadata": {"resourceVersion": job.resource_version}, "status": status}
-        return await self._workloads.patch(
-            JOBS.path(namespace, job.name, "status"), patch, query=_NO_FIELD_CHECK
-        )
+        return await _write_job_status(self._workloads, namespace, job, status)
+
+    async def unmark_job(self, namespace: str, job: Job) -> None:
+        """Take back this replica's mark on a direct Job, for which it has created no pod.
+
+        Only this replica knows that, so it writes even if it no longer leads.
+        """
+        while True:
+            try:
+                await _write_job_status(self._unfenced, namespace, job, {"active": None})
+            except ConflictError:  # A new leader has taken over the attempt's lease.
+                latest = read_job(await self._client.get(JOBS.path(namespace, job.name)))
+                if latest.uid == job.uid and latest.active:
+                    job = latest
+                    continue
+            return
 
     async def create_pod(self, namespace: str, manifest: Json) -> None:
         await self._workloads.create(PODS.path(namespace), manifest, _NO_FIELD_CHECK)
@@ -162,3 +180,10 @@ class Gateway:
                 await client.delete(path, uid=pod.uid, propagation="Background")
             case _:
                 assert_never(change)
+
+
+async def _write_job_status(client: Client, namespace: str, job: Job, status: Json) -> Json:
+    patch = {"metadata": {"resourceVersion": job.resource_version}, "status": status}
+    return await client.patch(
+        JOBS.path(namespace, job.name, "status"), patch, query=_NO_FIELD_CHECK
+    )

@@ -3,8 +3,7 @@
 from enum import StrEnum
 
 from ontick.kube.client import Client
-from ontick.kube.election import NotLeaderError
-from ontick.kube.errors import ApiError, KubeError, UnreachableError
+from ontick.kube.errors import ApiError, KubeError, NotLeaderError, UnreachableError
 from ontick.kube.resources import JOBS, PODS
 from tests.simulation.cluster.api_server import Request
 from tests.simulation.replicas.process import pause

@@ -80,7 +80,7 @@ class _Timers(Timers):
 
 
 class _Dispatcher(Dispatcher):
-    async def drain(self, seconds, must_finish):
+    async def drain(self, seconds, must_finish, spared):
         self.queue.drop_waiting()
         while not self.queue.idle:
             await pause(0.1)

@@ -27,6 +27,8 @@ spec:
     spec:
       serviceAccountName: {{ include "ontick.serviceAccountName" . | quote }}
       automountServiceAccountToken: true
+      # A replica that stops waits for the pods that it is creating. A webhook may hold one for 30s.
+      terminationGracePeriodSeconds: 50
       # A Service called ontick-operator would set ONTICK_OPERATOR_* variables.
       enableServiceLinks: false
       containers:

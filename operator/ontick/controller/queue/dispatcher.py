@@ -1,7 +1,7 @@
 """Runs the passes that the work queue hands out."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Container, Coroutine, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
@@ -43,11 +43,15 @@ class Dispatcher:
         self._start_soon()
 
     async def drain(
-        self, seconds: float, must_finish: Callable[[TaskKey], bool] = lambda key: False
+        self,
+        seconds: float,
+        must_finish: Callable[[TaskKey], bool] = lambda key: False,
+        spared: Container[TaskKey] = (),
     ) -> None:
         """Drop the waiting work, and give the work under way so many seconds to finish.
 
         A slow namespace would use them all, so its passes get them only if they `must_finish`.
+        Those that are `spared` go on: they are neither waited for nor cancelled.
         """
         self.queue.drop_waiting()
         with suppress(TimeoutError):
@@ -55,10 +59,11 @@ class Dispatcher:
                 while awaited := [
                     task
                     for key, task in self._passes.items()
-                    if must_finish(key) or not self.queue.is_slow(key.namespace)
+                    if key not in spared
+                    and (must_finish(key) or not self.queue.is_slow(key.namespace))
                 ]:
                     await asyncio.wait(awaited, timeout=_DRAIN_CHECK_SECONDS)
-        late = list(self._passes.values())
+        late = [task for key, task in self._passes.items() if key not in spared]
         for task in late:
             task.cancel()
         await asyncio.gather(*late, return_exceptions=True)

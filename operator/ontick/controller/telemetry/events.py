@@ -17,8 +17,7 @@ from ontick.core.reports import Notice
 from ontick.core.text import head, sentence, tail
 from ontick.kube.client import Client
 from ontick.kube.clock import ServerClock
-from ontick.kube.election import NotLeaderError
-from ontick.kube.errors import KubeError
+from ontick.kube.errors import KubeError, NotLeaderError
 from ontick.kube.resources import EVENTS
 
 log = logging.getLogger(__name__)

@@ -30,19 +30,22 @@ def is_sidecar(init_container: Json) -> bool:
     return init_container.get("restartPolicy") == "Always"
 
 
-def read_container(status: Json, spec: Json, earliest: datetime, *, live: bool) -> Container:
-    """`earliest` is the first time at which it could have started, and `live` is of its pod."""
+def read_container(
+    status: Json, spec: Json, earliest: datetime, *, live: bool, all_restart: bool
+) -> Container:
+    """`earliest` is the first time at which it could have started. The flags are of its pod."""
     state, restarts = status.get("state") or {}, status.get("restartCount", 0)
     detail = state.get("terminated") or state.get("running") or state.get("waiting") or {}
     started_at, exit_code = time_of(detail, "startedAt"), detail.get("exitCode")
 
     previous = (status.get("lastState") or {}).get("terminated") or {}
     first_start = time_of(previous, "startedAt")
-    if first_start and restarts > 1:  # The status keeps only the run before this one.
+    # The status keeps only the run before this one, and no times if all containers were restarted.
+    if (first_start and restarts > 1) or previous.get("reason") == "RestartingAllContainers":
         first_start = earliest
     if first_start and not live and exit_code is None:  # Its pod ended during a back-off.
         detail, exit_code = previous, previous.get("exitCode")
-    if live and exit_code is not None and _restarts_after(exit_code, spec):
+    if live and exit_code is not None and (all_restart or _restarts_after(exit_code, spec)):
         detail, exit_code, first_start = {}, None, first_start or started_at
 
     return Container(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from ontick.api.model import Json
 from ontick.api.names import STOPPED_AT_ANNOTATION, TASK_LABEL
@@ -92,13 +93,15 @@ def read_pod(raw: Json) -> Pod:
     initialized = time_of(conditions.get("Initialized", {}), "lastTransitionTime")
     began = time_of(status, "startTime") or created
     specs = {c["name"]: c for kind in _KINDS for c in spec.get(kind) or ()}
+    all_restart = conditions.get("AllContainersRestarting", {}).get("status") == "True"
+    read = partial(read_container, live=live, all_restart=all_restart)
     init_containers = tuple(
-        read_container(each, specs.get(each["name"], {}), began, live=live)
+        read(each, specs.get(each["name"], {}), began)
         for each in status.get("initContainerStatuses") or ()
         if not is_sidecar(specs.get(each["name"], {}))
     )
     containers = tuple(
-        read_container(each, specs.get(each["name"], {}), initialized or began, live=live)
+        read(each, specs.get(each["name"], {}), initialized or began)
         for each in status.get("containerStatuses") or ()
     )
     ends = (c.finished_at for c in (*init_containers, *containers) if c.finished_at)
