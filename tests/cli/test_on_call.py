@@ -148,6 +148,32 @@ def test_a_teams_tasks_are_paused_together(ontick, inline, cluster, namespace, n
     assert "no tasks" in inline("resume", "-l", "team=typo", exits=1).stderr
 
 
+@pytest.mark.usefixtures("node", "operator")
+def test_a_replay_names_what_it_cannot_reach_and_many_tasks_are_run_together(inline, new_task):
+    spec = {"trigger": YEARLY, "retry": {"maxAttempts": 1}, "deadLetterLimit": 1, "metadata": SHOP}
+    script = shell("[ $ONTICK_RUN_ID -gt 2 ] || [ $ONTICK_ATTEMPT = 2 ]")
+    task, stopped = new_task("a", **spec, **script), new_task("b", suspend=True, **spec)
+    years = ("backfill", "-l", "team=shop", "2020-01-01", "2021-01-01")
+    plan = inline(*years).stdout
+    assert f"{task.namespace}/b   " in plan.partition("NAMESPACE")[0]
+    assert plan.endswith("1 of 1 done.\n")
+    task.count("failed", 2)
+
+    replayed = inline("replay", "--all", "--since=3h")
+    assert replayed.stdout.endswith("1 of 1 done.\n")
+    warning, command = replayed.stderr.splitlines()
+    assert "leaves out 1 failed run that deadLetterLimit dropped" in warning
+    inline(*command.partition("#")[0].split()[1:])
+    assert task.count("succeeded", 2)["history"][0]["scheduledTime"] == "2020-01-01T00:00:00Z"
+    assert inline("replay", "--all").stderr == "There is nothing to do.\n"
+
+    assert stopped.status["counts"]["succeeded"] == 0
+    assert inline("run", "--all", "--include-suspended").stdout.endswith("2 of 2 done.\n")
+    stopped.count("succeeded", 1)
+    stopped.edit(trigger={"cron": "@daily"})
+    assert "these are 369" in inline(*years, "--include-suspended", exits=2).stderr
+
+
 @pytest.mark.parametrize(
     "words",
     [

@@ -18,4 +18,4 @@ def test_a_parameter_needs_a_free_name_a_bound_and_an_allowed_default(new_task):
     for cause, parameters in REFUSED.items():
         with pytest.raises(ApiError, match=cause):
             new_task(parameters=parameters)
-    assert new_task(parameters=[MODE]).created["spec"]["parameters"] == [MODE | {"default": ""}]
+    assert new_task(parameters=[MODE]).created["spec"]["parameters"] == [MODE]

@@ -18,6 +18,7 @@ _CHOICES = {
     "prepareAhead": [None, None, "0s", "10s", "60s"],
     "historyLimit": [0, 1, 1, 2, 3],
     "deadLetterLimit": [1, 2],
+    "failedJobsHistoryLimit": [None, None, 0, 1],
     "lease": [
         {"duration": "20s"},
         {"duration": "60s"},

@@ -39,7 +39,7 @@ def test_the_follow_form_keeps_the_cron_jobs_policy_and_copies_nothing_else():
         "concurrencyPolicy": "Forbid",
         "maxLateness": "1m30s",
         "historyLimit": 3,
-        "deadLetterLimit": 1,
+        "failedJobsHistoryLimit": 1,
         "keepFailedJobs": "Last",
         "retry": {"maxAttempts": 3, "maxDelay": "5m"},
     }

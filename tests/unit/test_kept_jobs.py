@@ -38,6 +38,24 @@ def test_by_default_every_failed_job_stays():
     assert kept(world) == ["1-1", "1-2", "1-3"]
 
 
+def test_dead_letters_outlast_their_jobs_and_can_still_be_replayed():
+    world = running(failedJobsHistoryLimit=1)
+    fail(world, 3)
+    world.request("run")
+    fail(world, 3)
+    assert [run.id for run in world.status.dead_letters] == [2, 1]
+    assert kept(world) == ["2-1", "2-2", "2-3"]
+    world.request("replay 1")
+    world.finish(0)
+    assert [(run.id, run.state) for run in world.status.history] == [(1, "Succeeded")]
+
+
+def test_a_dead_letter_whose_jobs_are_to_be_kept_is_not_dropped():
+    world = running(deadLetterLimit=0, failedJobsHistoryLimit=1)
+    fail(world, 3)
+    assert (len(world.status.dead_letters), len(world.jobs)) == (1, 3)
+
+
 def test_with_last_a_failed_job_stays_only_until_the_next_attempt():
     world = running(keepFailedJobs="Last")
     world.finish(1)

@@ -158,6 +158,25 @@ def test_a_variable_of_the_template_gives_way_to_a_parameter_with_a_warning():
     assert world.variables()["MODE"] == "full"
 
 
+@pytest.mark.parametrize(
+    ("template", "scheduled"),
+    [
+        ({"env": [{"name": "TEXT", "value": "true"}]}, "true"),
+        ({"envFrom": [{"configMapRef": {"name": "settings"}}]}, None),
+        ({"envFrom": [{"configMapRef": {"name": "settings"}, "prefix": "DB_"}]}, ""),
+    ],
+)
+def test_a_parameter_without_a_default_leaves_the_templates_own_value(template, scheduled):
+    world = report(**template)
+    world.run_until("10:00")
+    assert world.variables().get("TEXT") == scheduled
+    assert "TemplateOverridden" not in {each.reason for each in world.did(Notice)}
+    world.finish(0)
+    world.request("run TEXT=")
+    assert world.variables()["TEXT"] == ""
+    assert world.status.active[0].partial == (scheduled != "")
+
+
 def test_one_decision_matches_only_a_few_long_values_and_the_next_carries_on():
     world = report(parameters=[{"name": "A", "pattern": "(a*)*b"}])
     for number in range(limits.MAX_REQUESTS):

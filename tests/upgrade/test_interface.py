@@ -49,6 +49,8 @@ def forget_unstored_defaults(old, new):
         old.pop("default", None)
     for name, inner in old.get("properties", {}).items():
         forget_unstored_defaults(inner, new.get("properties", {}).get(name, {}))
+    if "items" in old:
+        forget_unstored_defaults(old["items"], new.get("items", {}))
 
 
 def test_the_schema_accepts_and_keeps_all_that_it_did():

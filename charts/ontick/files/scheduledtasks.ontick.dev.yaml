@@ -331,10 +331,11 @@ spec:
                       pattern: ^[A-Za-z_][A-Za-z0-9_]*$
                       type: string
                     default:
-                      type: string
                       maxLength: 256
-                      default: ''
-                      description: The value for scheduled runs, and for requests that give none.
+                      type: string
+                      description: The value for scheduled runs, and for requests that give none. Without
+                        it, a container keeps what its env or envFrom gives it.
+                      nullable: true
                     choices:
                       items:
                         maxLength: 256
@@ -620,11 +621,19 @@ spec:
                 type: integer
                 nullable: true
               deadLetterLimit:
-                description: How many failed runs (dead letters) to keep, with their Jobs. By default
+                description: How many failed runs (dead letters) to keep, to inspect and replay. By default
                   5.
                 maximum: 100
                 minimum: 0
                 type: integer
+                nullable: true
+              failedJobsHistoryLimit:
+                maximum: 100
+                minimum: 0
+                type: integer
+                description: How many of the newest dead letters keep their Jobs, and so their logs. By
+                  default all do. The others can still be replayed. If it is above deadLetterLimit, that
+                  many dead letters are kept.
                 nullable: true
               keepFailedJobs:
                 type: string
@@ -1455,6 +1464,47 @@ spec:
               deadLetterCount:
                 type: integer
                 description: How many dead letters there are.
+              lostRuns:
+                items:
+                  properties:
+                    reason:
+                      description: 'Missed: the slots got no run. Dropped: their runs failed, and deadLetterLimit
+                        dropped them. RequestDropped: the same, for a run request or a run with other
+                        values.'
+                      enum:
+                      - Missed
+                      - Dropped
+                      - RequestDropped
+                      type: string
+                    first:
+                      description: The first slot.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    last:
+                      description: The last slot.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    count:
+                      description: How many slots there are, from the first to the last.
+                      type: integer
+                    time:
+                      description: When the newest of them failed or was missed.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                  required:
+                  - reason
+                  - first
+                  - last
+                  - count
+                  - time
+                  type: object
+                maxItems: 16
+                type: array
+                description: The newest ranges of slots that were missed, or whose dead letters were dropped,
+                  oldest first. A backfill takes its slots out.
               requests:
                 description: The answer to each request annotation, for as long as it exists.
                 items:

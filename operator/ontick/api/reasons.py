@@ -144,6 +144,14 @@ class RequestState(StrEnum):
     REFUSED = "Refused"
 
 
+class LossReason(StrEnum):
+    """Why work that has not succeeded is no dead letter."""
+
+    MISSED = "Missed"
+    DROPPED = "Dropped"
+    REQUEST_DROPPED = "RequestDropped"
+
+
 class RefusalReason(StrEnum):
     """Why a request was refused."""
 

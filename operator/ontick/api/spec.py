@@ -297,8 +297,10 @@ class Parameter(RuledModel):
         pattern="^[A-Za-z_][A-Za-z0-9_]*$",
         description="The name of the variable that every container gets.",
     )
-    default: ParameterValue = Field(
-        default="", description="The value for scheduled runs, and for requests that give none."
+    default: ParameterValue | None = Field(
+        default=None,
+        description="The value for scheduled runs, and for requests that give none. Without it, "
+        "a container keeps what its env or envFrom gives it.",
     )
     choices: list[ParameterValue] | None = Field(
         default=None, min_length=1, max_length=64, description="The values that a request may give."
@@ -327,7 +329,7 @@ class Parameter(RuledModel):
         Rule(
             "!has(self.choices) || !has(self.default) || self.default == '' || "
             "self.default in self.choices",
-            lambda p: not p.choices or p.default in ("", *p.choices),
+            lambda p: not p.choices or p.default in (None, "", *p.choices),
             "default must be one of the choices, or be empty",
         ),
     )
@@ -484,7 +486,15 @@ class TaskSpec(Inheriting, RuledModel):
         default=5,
         ge=0,
         le=MAX_KEPT_RUNS,
-        description="How many failed runs (dead letters) to keep, with their Jobs.",
+        description="How many failed runs (dead letters) to keep, to inspect and replay.",
+    )
+    failed_jobs_history_limit: int | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_KEPT_RUNS,
+        description="How many of the newest dead letters keep their Jobs, and so their logs. "
+        "By default all do. The others can still be replayed. If it is above deadLetterLimit, "
+        "that many dead letters are kept.",
     )
     keep_failed_jobs: KeepFailedJobs | None = Field(
         default=None,

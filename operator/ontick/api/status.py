@@ -14,6 +14,7 @@ from ontick.api.names import ABOUT_ANNOTATIONS
 from ontick.api.reasons import (
     AttemptReason,
     ConditionType,
+    LossReason,
     Phase,
     ProblemType,
     RefusalReason,
@@ -138,6 +139,17 @@ class Pause(Requested):
         description="The name that the request gave it, or else who asked.",
     )
     until: Instant = Field(description="When it ends.")
+
+
+class LostRuns(OpenModel):
+    reason: LossReason = Field(
+        description="Missed: the slots got no run. Dropped: their runs failed, and deadLetterLimit "
+        "dropped them. RequestDropped: the same, for a run request or a run with other values."
+    )
+    first: Instant = Field(description="The first slot.")
+    last: Instant = Field(description="The last slot.")
+    count: int = Field(description="How many slots there are, from the first to the last.")
+    time: Instant = Field(description="When the newest of them failed or was missed.")
 
 
 class PendingSkip(Requested):
@@ -301,6 +313,12 @@ class TaskStatus(OpenModel):
     )
     dead_letter_count: int | None = Field(
         default=None, description="How many dead letters there are."
+    )
+    lost_runs: list[LostRuns] | None = Field(
+        default=None,
+        max_length=limits.MAX_LOST_RANGES,
+        description="The newest ranges of slots that were missed, or whose dead letters were "
+        "dropped, oldest first. A backfill takes its slots out.",
     )
     requests: list[Answer] = Field(
         default_factory=list,

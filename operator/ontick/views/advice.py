@@ -6,9 +6,7 @@ from datetime import datetime
 from ontick.api.reasons import AttemptReason, ConditionType, Phase, RunState, StallReason
 from ontick.api.status import Run
 from ontick.api.task import ScheduledTask
-from ontick.core.requests.request_syntax import RefusedError, StartBackfill, backfill_slots
-from ontick.core.schedule import TriggerError, schedule_of
-from ontick.views.following import counts_from, trigger_in_force
+from ontick.views.backfills import slots_between
 from ontick.views.run_words import stamp
 
 _LEAVE_LOGS = (AttemptReason.ERROR, AttemptReason.OOM_KILLED)
@@ -45,7 +43,7 @@ def helpful_commands(
         skipped
         and not skipped.reason.deliberate
         and skipped.scheduled_time == status.last_schedule_time
-        and _can_backfill(task, skipped.scheduled_time, now)
+        and slots_between(task, skipped.scheduled_time, skipped.scheduled_time, now)
     ):
         slot = stamp(skipped.scheduled_time)
         yield f"ontick backfill {name} {slot} {slot}", "run the slot that was missed"
@@ -78,16 +76,6 @@ def _has_logs(task: ScheduledTask, run: Run, jobs_with_logs: Collection[str] | N
         return run.attempts[-1].job in jobs_with_logs
     job = (task.spec.job_template or {}).get("spec")
     expires = isinstance(job, dict) and job.get("ttlSecondsAfterFinished") is not None
-    return run.attempts[-1].reason in _LEAVE_LOGS and not expires
-
-
-def _can_backfill(task: ScheduledTask, slot: datetime, now: datetime) -> bool:
-    """It cannot once the schedule has changed so that it no longer names the slot."""
-    if task.spec.cancel or not (trigger := trigger_in_force(task)):
-        return False
-    try:
-        schedule = schedule_of(trigger, created=counts_from(task))
-        backfill_slots(StartBackfill(stamp(slot), stamp(slot)), trigger, schedule, now)
-    except (RefusedError, TriggerError):
-        return False
-    return True
+    limit = task.spec.failed_jobs_history_limit
+    kept = limit is None or all(run.id != each.id for each in task.status.dead_letters[limit:])
+    return run.attempts[-1].reason in _LEAVE_LOGS and kept and not expires

@@ -1,18 +1,17 @@
 """What suspends a task, and what a further pause would do, in words."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from ontick.api.spec import CatchUp
 from ontick.api.status import Pause, Requested
 from ontick.api.task import ScheduledTask
+from ontick.core.draft import TICK
 from ontick.core.requests.request_syntax import RefusedError, suspension_end
 from ontick.views.request_words import with_requester
 from ontick.views.run_words import stamp
 from ontick.views.timeline import Entry, timing_of
 from ontick.views.words import counted, relative
-
-_TICK = timedelta(microseconds=1)
 
 
 def suspensions(task: ScheduledTask, now: datetime) -> Iterator[str]:
@@ -58,7 +57,7 @@ def slots_in_pause(task: ScheduledTask, end: str | None, now: datetime) -> str:
         until = suspension_end(end, schedule.zone, now)
     except RefusedError as refusal:
         return f"will be refused: {refusal}"
-    if not (slots := schedule.span(now - offset, until - offset - _TICK)):
+    if not (slots := schedule.span(now - offset, until - offset - TICK)):
         return "no slot is affected"
     if slots.size == 1:
         return f"{fate}: the slot of {stamp(slots.first)}"

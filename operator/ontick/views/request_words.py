@@ -19,7 +19,8 @@ def asked_for(work: Run | Backfill) -> str:
 
 
 def declaration(parameter: Parameter) -> str:
-    parts = [assignments({parameter.name: parameter.default})]
+    name, default = parameter.name, parameter.default
+    parts = [name if default is None else assignments({name: default})]
     if parameter.choices:
         parts.append(f"one of {', '.join(map(shlex.quote, parameter.choices))}")
     if parameter.pattern:

@@ -20,7 +20,7 @@ spec:
   concurrencyPolicy: Forbid
   maxLateness: 1h # before the office opens
   historyLimit: 3
-  deadLetterLimit: 1
+  failedJobsHistoryLimit: 1
   keepFailedJobs: Last
   retry:
     maxAttempts: 3 # the bank is flaky
@@ -58,7 +58,7 @@ spec:
   concurrencyPolicy: Allow
   maxConcurrent: 100
   historyLimit: 3
-  deadLetterLimit: 1
+  failedJobsHistoryLimit: 1
   keepFailedJobs: Last
   retry:
     maxAttempts: 7

@@ -109,13 +109,15 @@ class Attempts:
         """The operator keeps a Job for as long as the status lists it, and a TTL waits for that."""
         task = self._world.storage.current(TASKS, self.by_job_name[name(job)].task)
         if task and not is_deleting(task) and owner(job):
-            _, entry = attempts_of(task["status"]).get(name(job), (None, {}))
+            run, entry = attempts_of(task["status"]).get(name(job), (None, {}))
             needed = entry.get("jobUID") == uid(job) and (request or "endTime" not in entry)
             if is_remote(job) and "stopTime" in entry:
                 return  # Deletion is the only way to stop it.
             by_user = uid(job) in self._world.user.deleted_jobs
             failed = "Failed" in conditions(job) and task["spec"].get("keepFailedJobs") == "Last"
-            gives_way = failed or name(task) in self._world.api.refused_for_quota
+            limit = task["spec"].get("failedJobsHistoryLimit")
+            older = limit is not None and run in task["status"]["deadLetters"][limit:]
+            gives_way = failed or older or name(task) in self._world.api.refused_for_quota
             spare = gives_way and is_finished(job) and "endTime" in entry
             problem = f"Job {name(job)} was deleted while it was listed"
             require(by_user or spare or not needed, problem)

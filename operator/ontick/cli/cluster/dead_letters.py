@@ -1,13 +1,12 @@
 """What `replay` and `dismiss` share: which dead letters they mean."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import click
 
 from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.one_run import only_run
-from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
 from ontick.views.request_words import assignments
 from ontick.views.run_words import stamp
@@ -25,11 +24,15 @@ def checked_selection(
     return replace(selection, everything=True) if since else selection
 
 
-async def plan(
-    session: Session, selection: many.Selection, verb: str, run: int | None, since: timedelta | None
+def plan(
+    chosen: list[many.Chosen],
+    selection: many.Selection,
+    verb: str,
+    run: int | None,
+    since: timedelta | None,
+    now: datetime,
 ) -> list[many.Change]:
     """One change for each dead letter, and within a task the oldest slot first."""
-    chosen, now = await many.chosen_tasks(session, selection), session.clock.now()
     if selection.name and not selection.everything:
         letters = chosen[0].task.status.dead_letters
         run = run or only_run(selection.name, letters, "dead letter")

@@ -96,9 +96,21 @@ def name_of_object(text: str) -> str:
     return name
 
 
-def task_name(*, required: bool = True) -> Callable[[Command], Command]:
+def _at_most_one(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> str | None:
+    if len(names) > 1:
+        raise click.BadParameter("name one task, or select several with -l")
+    return next(iter(names), None)
+
+
+def task_name(*, required: bool = True, words_follow: bool = False) -> Callable[[Command], Command]:
+    """With `words_follow`, the required arguments after the name take their words first."""
+    optional: dict[str, Any] = {"nargs": -1, "callback": _at_most_one, "metavar": "[NAME]"}
     return click.argument(
-        "name", type=name_of_object, required=required, shell_complete=_task_names
+        "name",
+        type=name_of_object,
+        required=required,
+        shell_complete=_task_names,
+        **(optional if words_follow else {}),
     )
 
 

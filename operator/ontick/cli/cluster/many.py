@@ -6,7 +6,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.output import confirm, console, print_as, remark, say, table
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import TASKS
+from ontick.views.pauses import state_in_words, suspensions
 from ontick.views.words import counted
 
 
@@ -76,11 +77,13 @@ Outcomes = dict[int, tuple[Result, str]]
 """By position in the plan."""
 
 
-def selection_flags(all_means: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def selection_flags(
+    all_means: str, *, words_follow: bool = False
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """NAME and the flags that choose tasks, into the parameter `selection`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @flags.task_name(required=False)
+        @flags.task_name(required=False, words_follow=words_follow)
         @flags.labels_and_namespaces
         @click.option("--all", "everything", is_flag=True, help=all_means)
         @click.option("--dry-run", is_flag=True, help="Only show what would be done.")
@@ -120,6 +123,37 @@ def show_tasks(title: str, tasks: list[tuple[ScheduledTask, str]], output: str |
         rows = ((f"{task.metadata.namespace}/{task.metadata.name}", why) for task, why in tasks)
         table((), rows, indent="  ", err=bool(output))
         say(err=bool(output))
+
+
+suspended_flag = click.option(
+    "--include-suspended", is_flag=True, help="With -l, --all or -A: suspended tasks too."
+)
+
+
+def plan_runs(
+    chosen: list[Chosen],
+    change_for: Callable[[Chosen], Change],
+    now: datetime,
+    output: str | None,
+    *,
+    include_suspended: bool,
+) -> list[Change]:
+    """Names what it leaves out: suspended tasks, and those for which `change_for` refuses."""
+    plan, left_out = [], []
+    for each in chosen:
+        if any(suspensions(each.task, now)) and not include_suspended:
+            left_out.append(
+                (each.task, f"{state_in_words(each.task, now)}; see --include-suspended")
+            )
+            continue
+        try:
+            plan.append(change_for(each))
+        except CommandError as error:
+            left_out.append((each.task, error.message))
+    show_tasks("These are left out:", left_out, output)
+    if not plan:
+        raise CommandError("every task was left out, so nothing was requested")
+    return plan
 
 
 def by_request(session: Session, patience: timedelta, reason: str | None) -> Apply:

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from typing import Any
 
 import click
 
@@ -30,6 +31,11 @@ def waiting_flags(command: Command) -> Command:
     ):
         command = option(command)
     return command
+
+
+def refuse_to_wait(waiting: dict[str, Any]) -> None:
+    if waiting["wait"] or waiting["timeout"]:
+        raise click.UsageError("--wait and --timeout follow one run; for many, use `ontick runs`")
 
 
 async def start(

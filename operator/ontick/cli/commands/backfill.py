@@ -1,20 +1,21 @@
 """`ontick backfill`."""
 
 import sys
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import click
 
 from ontick.api.task import ScheduledTask
-from ontick.cli.cluster import flags
+from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.parameters import values_flag, with_values
 from ontick.cli.cluster.requests import ask, report
-from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.output import confirm, print_as, say
-from ontick.core.requests.request_syntax import RefusedError, StartBackfill, backfill_slots
-from ontick.core.schedule import Span, TriggerError, schedule_of
-from ontick.views.following import counts_from, trigger_in_force
+from ontick.core.requests.request_syntax import RefusedError
+from ontick.core.schedule import Span, TriggerError
+from ontick.views.backfills import slots_to_backfill
+from ontick.views.pauses import state_in_words
 from ontick.views.run_words import stamp
 from ontick.views.words import counted
 
@@ -22,22 +23,20 @@ _UNATTENDED_SLOTS = 100
 
 
 @click.command("backfill")
-@flags.task_name()
+@many.selection_flags("Every task in the namespace.", words_follow=True)
 @click.argument("start", metavar="FROM")
 @click.argument("end", metavar="TO")
 @values_flag
-@click.option("--dry-run", is_flag=True, help="Only count the slots.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@many.suspended_flag
 @flags.asking
 @flags.on_cluster
 async def command(
     session: Session,
-    name: str,
+    selection: many.Selection,
     start: str,
     end: str,
     values: tuple[str, ...],
-    dry_run: bool,
-    yes: bool,
+    include_suspended: bool,
     reason: str | None,
     patience: timedelta,
     output: str | None,
@@ -45,42 +44,55 @@ async def command(
     """Run every slot in a range of past time, oldest first.
 
     Both ends count, and slots that have run before run again. A time without an offset is read in
-    the task's zone. It shows how many slots there are and, on a terminal, asks first; elsewhere,
+    each task's zone. It shows how many slots there are and, on a terminal, asks first; elsewhere,
     more than 100 slots need --yes.
 
     \b
       ontick backfill report 2027-03-01 2027-03-07
       ontick backfill report 2027-03-01 2027-03-01 -p CUSTOMER=acme
+      ontick backfill -l team=shop 2027-03-01T02:00:00Z 2027-03-01T05:00:00Z
     """
-    task = await session.task(name)
-    slots = _slots(read_task(task), StartBackfill(start, end), session.clock.now())
-    first, last = stamp(slots.first), stamp(slots.last)
-    # The slots that are shown, and not the range, which may hold more by the time of the answer.
-    request = with_values(f"backfill {first} {last}", read_task(task).spec, values)
-    if dry_run and output:
+    chosen, now = await many.chosen_tasks(session, selection), session.clock.now()
+
+    def request_for(task: ScheduledTask) -> tuple[Span, str]:
+        try:
+            slots = slots_to_backfill(task, start, end, now)
+        except (RefusedError, TriggerError) as error:
+            raise CommandError(str(error)) from None
+        # Ask for the slots that are shown. The range may hold more by the time of the answer.
+        request = f"backfill {stamp(slots.first)} {stamp(slots.last)}"
+        return slots, with_values(request, task.spec, values)
+
+    if not (name := selection.name):
+        sizes = []
+
+        def change_for(each: many.Chosen) -> many.Change:
+            slots, request = request_for(each.task)
+            sizes.append(slots.size)
+            size = counted(slots.size, "run")
+            return many.Change(each.raw, request, state_in_words(each.task, now), size)
+
+        plan = many.plan_runs(chosen, change_for, now, output, include_suspended=include_suspended)
+        _check_unattended(sum(sizes), selection)
+        await many.act(session, selection, plan, many.by_request(session, patience, reason), output)
+        return
+
+    slots, request = request_for(chosen[0].task)
+    first, last, size = stamp(slots.first), stamp(slots.last), counted(slots.size, "slot")
+    if selection.dry_run and output:
         print_as(output, {"slots": slots.size, "first": first, "last": last})
         return
-    size = counted(slots.size, "slot")
     say((name, "bold"), " has ", (size, "bold"), f" from {first} to {last}.", err=bool(output))
-    if dry_run:
+    if selection.dry_run:
         return
-    if not yes:
-        _confirm(slots)
-    accepted = await ask(session, task, request, patience, reason)
+    _check_unattended(slots.size, selection)
+    if sys.stdin.isatty() and not selection.yes:
+        confirm("Run them?")
+    accepted = await ask(session, chosen[0].raw, request, patience, reason)
     report(name, accepted.answer, output)
 
 
-def _slots(task: ScheduledTask, request: StartBackfill, now: datetime) -> Span:
-    trigger, created = trigger_in_force(task), counts_from(task)
-    try:
-        schedule = schedule_of(trigger, created=created) if trigger else None
-        return backfill_slots(request, trigger, schedule, now)
-    except (RefusedError, TriggerError) as error:
-        raise CommandError(str(error)) from None
-
-
-def _confirm(slots: Span) -> None:
-    if sys.stdin.isatty():
-        confirm("Run them?")
-    elif slots.size > _UNATTENDED_SLOTS:
-        raise CommandError(f"more than {_UNATTENDED_SLOTS} slots need --yes", ExitCode.USAGE)
+def _check_unattended(slots: int, selection: many.Selection) -> None:
+    if slots > _UNATTENDED_SLOTS and not (selection.yes or selection.dry_run or sys.stdin.isatty()):
+        message = f"more than {_UNATTENDED_SLOTS} slots need --yes, and these are {slots:,}"
+        raise CommandError(message, ExitCode.USAGE)

@@ -40,5 +40,6 @@ async def command(
         accepted = await ask(session, task, f"dismiss {run}", patience, reason)
         report(name, accepted.answer, output)
         return
-    plan = await dead_letters.plan(session, selection, "dismiss", run, since)
+    chosen = await many.chosen_tasks(session, selection)
+    plan = dead_letters.plan(chosen, selection, "dismiss", run, since, session.clock.now())
     await many.act(session, selection, plan, many.by_request(session, patience, reason), output)

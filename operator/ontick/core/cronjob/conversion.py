@@ -40,7 +40,7 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
         "trigger": trigger_of(spec, default_zone, notes),
         **_admission(spec, notes),
         "historyLimit": _kept(spec.successful_jobs_history_limit, notes),
-        "deadLetterLimit": _kept(spec.failed_jobs_history_limit, notes),
+        "failedJobsHistoryLimit": _kept(spec.failed_jobs_history_limit, notes),
         # A CronJob has a failed Job only for a run that failed, and alerts rely on that.
         "keepFailedJobs": "Last",
     }
@@ -51,7 +51,6 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
             "keepFailedJobs: Last deletes a failed attempt's logs when the next attempt starts, "
             "so that a retry fires no KubeJobFailed alert; set All to keep them"
         )
-    notes += _dead_letter_notes(spec.failed_jobs_history_limit)
     if _READS_JOB_NAME.search(json.dumps(template)):
         notes.append(
             "the pod reads its Job's name, which no longer ends in the slot as minutes since "
@@ -123,16 +122,6 @@ def _kept(limit: int, notes: list[str]) -> int:
     if limit > MAX_KEPT_RUNS:
         notes.append(f"a history limit is cut to {MAX_KEPT_RUNS}, the most for a task")
     return min(limit, MAX_KEPT_RUNS)
-
-
-def _dead_letter_notes(limit: int) -> list[str]:
-    if limit > 1:
-        return []
-    kept = "only the newest failed run" if limit else "no failed run"
-    return [
-        f"deadLetterLimit is {limit}, as failedJobsHistoryLimit was, so {kept} is kept to inspect "
-        "or replay; raise it to keep more, and alert on the result of the last run"
-    ]
 
 
 def _template(spec: CronJobSpec) -> Json:

@@ -42,9 +42,7 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int |
         "ONTICK_LAST_SUCCESSFUL_SLOT": local(draft.status.last_successful_slot),
         "ONTICK_IDEMPOTENCY_KEY": idempotency_key(draft.metadata, run),
     }
-    for name, value in parameters.variables(draft.spec, run.parameters).items():
-        variables[name] = value.replace("$", "$$")  # The kubelet would expand $(NAME).
-    job = _manifest(draft, run.id, attempt.number, variables)
+    job = _manifest(draft, run, attempt.number, variables)
     job["metadata"]["annotations"] |= {
         names.SCHEDULED_TIME_ANNOTATION: format_instant(run.scheduled_time),
         names.CRONJOB_SLOT_ANNOTATION: local(run.scheduled_time.replace(microsecond=0)),
@@ -71,11 +69,11 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int |
     return job
 
 
-def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -> Json:
+def _manifest(draft: Draft, run: Run, attempt: int, variables: dict[str, str]) -> Json:
     task, template = draft.metadata, template_of(draft.spec)
     labels = {
         names.TASK_LABEL: names.task_label(task.name),
-        names.RUN_LABEL: str(run),
+        names.RUN_LABEL: str(run.id),
         names.ATTEMPT_LABEL: str(attempt),
     }
 
@@ -83,7 +81,7 @@ def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -
     pod = template["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
     for kind in ("initContainers", "containers"):
         if pod.get(kind):
-            pod[kind] = [_container(container, variables) for container in pod[kind]]
+            pod[kind] = [_container(draft, run, each, variables) for each in pod[kind]]
 
     spec = {"podReplacementPolicy": "Failed"} | template["spec"]
     spec["template"] = spec["template"] | {
@@ -99,7 +97,7 @@ def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -
         "apiVersion": "batch/v1",
         "kind": "Job",
         "metadata": {
-            "name": names.job_name(task.name, task.uid, run, attempt),
+            "name": names.job_name(task.name, task.uid, run.id, attempt),
             "namespace": task.namespace,
             # Kubernetes gives a Job without labels those of its pod. Ours would prevent that.
             "labels": (metadata.get("labels") or pod_metadata.get("labels") or {}) | labels,
@@ -110,7 +108,10 @@ def _manifest(draft: Draft, run: int, attempt: int, variables: dict[str, str]) -
     }
 
 
-def _container(container: Json, variables: dict[str, str]) -> Json:
+def _container(draft: Draft, run: Run, container: Json, built_in: dict[str, str]) -> Json:
+    values = parameters.variables(draft.spec, run.parameters, container)
+    # The kubelet would expand $(NAME).
+    variables = built_in | {name: value.replace("$", "$$") for name, value in values.items()}
     # Ours go first, so that the template's own variables can refer to them as $(NAME).
     env = [{"name": name, "value": value} for name, value in variables.items()]
     env += [var for var in container.get("env") or () if str(var.get("name")) not in variables]

@@ -1,4 +1,4 @@
-"""Delete Jobs that the status still lists: under `keepFailedJobs: Last`, and for a full quota.
+"""Delete Jobs that the status still lists: as the spec asks, and for a full quota.
 
 Their attempts stay in the status, with their exit codes and messages. Only the logs are lost.
 """
@@ -20,12 +20,15 @@ _QUOTA_DELAY = timedelta(seconds=3)
 
 
 def remove_kept_jobs(draft: Draft) -> None:
-    if draft.spec.keep_failed_jobs == KeepFailedJobs.LAST:
-        for run, attempt, job in _kept(draft):
-            failed = job.ending and not job.ending.succeeded
-            resolved = run.state in (RunState.SUCCEEDED, RunState.CANCELLED)
-            if failed and (resolved or attempt is not run.attempts[-1]):
-                draft.actions.append(DeleteJob(job))
+    only_last = draft.spec.keep_failed_jobs == KeepFailedJobs.LAST
+    limit = draft.spec.failed_jobs_history_limit
+    older = set() if limit is None else {run.id for run in draft.status.dead_letters[limit:]}
+    for run, attempt, job in _kept(draft) if only_last or older else ():
+        failed = job.ending and not job.ending.succeeded
+        resolved = run.state in (RunState.SUCCEEDED, RunState.CANCELLED)
+        superseded = failed and (resolved or attempt is not run.attempts[-1])
+        if run.id in older or (only_last and superseded):
+            draft.actions.append(DeleteJob(job))
     if not any(isinstance(action, DeleteJob) for action in draft.actions):
         _make_room(draft)
 

@@ -4,6 +4,7 @@ from ontick.api import limits
 from ontick.api.reasons import EventReason
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice
+from ontick.core.runs.lost_runs import forget_backfilled, note_dropped
 
 
 def trim_lists(draft: Draft) -> None:
@@ -12,9 +13,12 @@ def trim_lists(draft: Draft) -> None:
         status.not_owed = None
     if (upstream := status.upstream) and (dealt_with := status.last_schedule_time):
         upstream.waiting = [each for each in upstream.waiting if each.slot > dealt_with]
+    forget_backfilled(draft)
     del status.history[spec.history_limit :]
-    while len(status.dead_letters) > spec.dead_letter_limit:
+    limit = max(spec.dead_letter_limit, spec.failed_jobs_history_limit or 0)
+    while len(status.dead_letters) > limit:
         run = status.dead_letters.pop()
+        note_dropped(draft, run)
         status.counts.dropped_dead_letters = (status.counts.dropped_dead_letters or 0) + 1
         message = f"Dropped dead letter {run.id}: deadLetterLimit is {spec.dead_letter_limit}"
         draft.reports.append(Notice(EventReason.DEAD_LETTER_DROPPED, message, run.id))

@@ -8,6 +8,7 @@ from ontick.api.status import Skipped
 from ontick.core.cursor import pass_slot
 from ontick.core.draft import Draft
 from ontick.core.reports import Notice, SlotsSkipped
+from ontick.core.runs.lost_runs import note_missed
 from ontick.core.runs.requesters import who_and_why
 from ontick.core.schedule import Schedule, Span
 from ontick.core.text import sentence
@@ -52,6 +53,8 @@ def count_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
         status.counts.skipped += slots.size
     else:
         status.counts.missed += slots.size
+        if reason != SkipReason.STATUS_LOST:  # It may have run, so offer no backfill of it.
+            note_missed(draft, slots)
 
     last = format_instant(slots.last)
     which = f"the slot of {last}" if slots.size == 1 else f"{slots.size} slots up to {last}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import re2  # type: ignore[import-untyped]
 
 from ontick.api import limits
+from ontick.api.model import Json
 from ontick.api.spec import Parameter, TaskSpec
 from ontick.core.text import fits, head
 from ontick.core.workload.template import template_of
@@ -40,21 +41,55 @@ def declaration_faults(spec: TaskSpec) -> Iterator[ParameterFault]:
 
 
 def clashes(spec: TaskSpec) -> Iterator[ParameterFault]:
-    """Warnings about variables of a checked template that a parameter replaces."""
-    if not spec.parameters:
-        return
-    pod = template_of(spec)["spec"]["template"]["spec"]
-    containers = (*pod["containers"], *(pod.get("initContainers") or ()))
-    setters = {
-        str(var.get("name")): c.get("name") for c in containers for var in c.get("env") or ()
-    }
-    for position, parameter in enumerate(spec.parameters):
-        if parameter.name in setters:
-            cause = (
-                f"container {setters[parameter.name]} also sets {parameter.name}, and the "
-                "parameter replaces that; remove the variable or rename the parameter"
-            )
+    """Warnings about variables of a checked template that do not get the value one would expect."""
+    for position, parameter in enumerate(spec.parameters or ()):
+        name = parameter.name
+        for container in _containers(spec):
+            subject = f"container {container.get('name')}"
+            if parameter.default is not None and _in_env(container, name):
+                cause = (
+                    f"{subject} also sets {name}, and the parameter's default replaces that; "
+                    "remove the variable or the default"
+                )
+            elif parameter.default is None and _may_stay_unexpanded(container, name):
+                cause = (
+                    f"{subject} uses $({name}), which stays as it is written unless its envFrom "
+                    f'has {name}; if it has not, set default: ""'
+                )
+            else:
+                continue
             yield ParameterFault(position, "name", cause)
+            break
+
+
+def _containers(spec: TaskSpec) -> Iterator[Json]:
+    """Those that can be found. The template may be unchecked, or that of a CronJob not yet read."""
+    pod: Any = template_of(spec)
+    for field in ("spec", "template", "spec"):
+        pod = pod.get(field) if isinstance(pod, dict) else None
+    for kind in ("containers", "initContainers") if isinstance(pod, dict) else ():
+        yield from _mappings(pod, kind)
+
+
+def _mappings(holder: Json, field: str) -> list[Json]:
+    items = holder.get(field)
+    return [each for each in items if isinstance(each, dict)] if isinstance(items, list) else []
+
+
+def _in_env(container: Json, name: str) -> bool:
+    return any(variable.get("name") == name for variable in _mappings(container, "env"))
+
+
+def _may_set(container: Json, name: str) -> bool:
+    """The operator reads no ConfigMap or Secret, so any `envFrom` may hold the variable."""
+    prefixes = (str(source.get("prefix") or "") for source in _mappings(container, "envFrom"))
+    return _in_env(container, name) or any(map(name.startswith, prefixes))
+
+
+def _may_stay_unexpanded(container: Json, name: str) -> bool:
+    if _in_env(container, name) or not _may_set(container, name):
+        return False
+    return f"$({name})" in str([container.get(field) for field in ("command", "args", "env")])
 
 
 def accept_values(spec: TaskSpec, given: Mapping[str, str]) -> dict[str, str]:
@@ -68,7 +103,9 @@ def accept_values(spec: TaskSpec, given: Mapping[str, str]) -> dict[str, str]:
             raise ParameterError(f"{name} is longer than {limits.MAX_PARAMETER_VALUE} characters")
         if _NOT_TEXT.search(value):
             raise ParameterError(f"{name} must be UTF-8 text without a null byte")
-    changed = {name: given[name] for name in sorted(given) if given[name] != declared[name].default}
+    changed = {
+        name: given[name] for name in sorted(given) if given[name] != _usual(spec, declared[name])
+    }
     if not fits("".join([*changed, *changed.values()]), limits.MAX_PARAMETER_BYTES):
         raise ParameterError(
             f"the names and values together take more than {limits.MAX_PARAMETER_BYTES} bytes"
@@ -78,9 +115,23 @@ def accept_values(spec: TaskSpec, given: Mapping[str, str]) -> dict[str, str]:
     return changed
 
 
-def variables(spec: TaskSpec, values: Mapping[str, str] | None) -> dict[str, str]:
-    """The defaults and a run's own values. A value stays even if its parameter was removed."""
-    defaults = {parameter.name: parameter.default for parameter in spec.parameters or ()}
+def _usual(spec: TaskSpec, parameter: Parameter) -> str | None:
+    """The value of a scheduled run, or None if that comes from the template."""
+    if parameter.default is not None:
+        return parameter.default
+    return None if any(_may_set(each, parameter.name) for each in _containers(spec)) else ""
+
+
+def variables(spec: TaskSpec, values: Mapping[str, str] | None, container: Json) -> dict[str, str]:
+    """The defaults and a run's own values. A value stays even if its parameter was removed.
+
+    A parameter with neither is empty, unless the container may have a value of its own.
+    """
+    defaults = {
+        parameter.name: parameter.default or ""
+        for parameter in spec.parameters or ()
+        if parameter.default is not None or not _may_set(container, parameter.name)
+    }
     return defaults | dict(values or {})
 
 
@@ -95,7 +146,7 @@ def _check_value(parameter: Parameter, value: str) -> None:
 
 
 @lru_cache(maxsize=4096)  # Every decision asks, and RE2 keeps only a few compiled patterns.
-def _pattern_fault(pattern: str, default: str) -> tuple[str, str] | None:
+def _pattern_fault(pattern: str, default: str | None) -> tuple[str, str] | None:
     """The field at fault, and the cause."""
     if _IGNORES_CASE.search(pattern):
         return "pattern", "the flag (?i) is not supported; write both cases, as in [a-zA-Z]"

@@ -38,7 +38,6 @@ _MOVED = {
     "timeZone": "spec.trigger.timeZone",
     "startingDeadlineSeconds": "spec.maxLateness",
     "successfulJobsHistoryLimit": "spec.historyLimit",
-    "failedJobsHistoryLimit": "spec.deadLetterLimit",
     "backoffLimit": "spec.retry.maxAttempts",
     **{name: f"{_POD}.{name}, with jobTemplate in place of image" for name in _POD_FIELDS},
     **{

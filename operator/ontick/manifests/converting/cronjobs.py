@@ -25,7 +25,6 @@ RENAMES: dict[Path, Path] = {
     ("spec", "timeZone"): ("spec", "trigger", "timeZone"),
     ("spec", "startingDeadlineSeconds"): ("spec", "maxLateness"),
     ("spec", "successfulJobsHistoryLimit"): ("spec", "historyLimit"),
-    ("spec", "failedJobsHistoryLimit"): ("spec", "deadLetterLimit"),
     ("spec", "jobTemplate", "spec", "backoffLimit"): ("spec", "retry", "maxAttempts"),
 }
 """The fields of a CronJob that a task has elsewhere."""

@@ -35,7 +35,7 @@ _SAMPLES: dict[Path, _Sample] = {
     ("spec", "concurrencyPolicy"): _Sample("Allow", {("spec", "concurrencyPolicy"): str}),
     ("spec", "startingDeadlineSeconds"): _Sample(60, {("spec", "maxLateness"): as_seconds}),
     ("spec", "successfulJobsHistoryLimit"): _Sample(3, {("spec", "historyLimit"): str}),
-    ("spec", "failedJobsHistoryLimit"): _Sample(5, {("spec", "deadLetterLimit"): str}),
+    ("spec", "failedJobsHistoryLimit"): _Sample(1, {("spec", "failedJobsHistoryLimit"): str}),
     _DEADLINE: _Sample(
         60,
         {

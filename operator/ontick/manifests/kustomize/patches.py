@@ -24,7 +24,10 @@ JOB = ("spec", "jobTemplate", "spec")
 BACKOFF_LIMIT = (*JOB, "backoffLimit")
 RESTART_POLICY = (*JOB, "template", "spec", "restartPolicy")
 SUSPEND = ("spec", "suspend")
-_ONLY_IN_CRONJOBS = {path[:2] for path in RENAMES} | {("spec", "concurrencyPolicy")}
+_ONLY_IN_CRONJOBS = {path[:2] for path in RENAMES} | {
+    ("spec", "concurrencyPolicy"),
+    ("spec", "failedJobsHistoryLimit"),
+}
 
 # What a task says where a CronJob leaves the field out.
 _DEFAULTS: dict[Path, Any] = {
