@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from devtools.bench.scenarios import (
     claim,
+    cron_job_audit,
     crowd,
     fleet,
     heap,
@@ -29,6 +30,7 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "fleet": fleet.measure,
     "huge": fleet.measure_huge,
     "heap": heap.measure,
+    "audit": cron_job_audit.measure,
     "recorder": recorder.measure,
     "pages": pages.measure,
 }

@@ -14,10 +14,11 @@ from ontick.manifests.faults import ManifestError
 
 # Each is the `command` of the module of that name in `commands`, imported only when it is used.
 SECTIONS = {
+    "Start from CronJobs": ("audit", "migrate"),
     "Look at tasks": ("list", "describe", "runs", "logs", "dead-letters", "timeline"),
     "Act on tasks": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume", "skip"),
     "Without a cluster": ("next", "validate", "convert", "component"),
-    "Set up": ("migrate", "crd", "operator", "console", "completion"),
+    "Set up": ("crd", "operator", "console", "completion"),
 }
 COMMANDS = tuple(name for names in SECTIONS.values() for name in names)
 

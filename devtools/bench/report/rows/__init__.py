@@ -1,5 +1,5 @@
 """The rows of the report's table."""
 
-from devtools.bench.report.rows import console, launches, scale
+from devtools.bench.report.rows import console, cron_jobs, launches, scale
 
-ROWS = (*launches.ROWS, *scale.ROWS, *console.ROWS)
+ROWS = (*launches.ROWS, *scale.ROWS, *cron_jobs.ROWS, *console.ROWS)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
+from typing import NamedTuple
 
 from ontick.api.spec import Trigger
 from ontick.core.schedule import Schedule
@@ -18,11 +19,17 @@ _BY_WEEKS = "name one weekday, and set spec.trigger.weekInterval and notBefore"
 _SLOTS_CHECKED = 120
 
 
+class Trap(NamedTuple):
+    effect: str
+    cure: str
+    """What to write in a task."""
+
+
 def traps(trigger: Trigger, schedule: Schedule, now: datetime) -> Iterator[tuple[str, str]]:
     """Each as a field of the trigger and a warning that names the cure."""
     crons = schedule.crons
-    for warning in dict.fromkeys(warning for cron in crons for warning in _cron_traps(cron)):
-        yield "cron", warning
+    for trap in dict.fromkeys(trap for cron in crons for trap in cron_traps(cron)):
+        yield "cron", f"{trap.effect}; {trap.cure}"
     if trigger.every and _drifts(trigger.every, schedule, now):
         days = trigger.every.days
         weeks = (
@@ -41,32 +48,32 @@ def traps(trigger: Trigger, schedule: Schedule, now: datetime) -> Iterator[tuple
         yield "except", warning
 
 
-def _cron_traps(cron: Cron) -> Iterator[str]:
+def cron_traps(cron: Cron) -> Iterator[Trap]:
     minute, hour, day, _, weekday = cron.text.split()
     if cron.either_day:
-        yield (
-            "both day fields are restricted, so it fires when either one matches; "
-            "for a first Monday, write * and MON#1"
+        yield Trap(
+            "both day fields are restricted, so it fires when either one matches",
+            "for a first Monday, write * and MON#1",
         )
     if restarts_its_step(cron):
-        yield (
-            "a step starts over each hour or day, so this one gives uneven or shorter gaps; "
-            "for a fixed rate, use spec.trigger.every"
+        yield Trap(
+            "a step starts over each hour or day, so this one gives uneven or shorter gaps",
+            "for a fixed rate, use spec.trigger.every",
         )
     if minute == "*" and (_has_step(hour) or re.fullmatch("[0-9,]+", hour)):
-        yield (
-            f'fires 60 times in each of those hours; for once, write "0 {hour}", '
-            f'and if every minute is meant, "0-59 {hour}"'
+        yield Trap(
+            "fires 60 times in each of those hours",
+            f'for once, write "0 {hour}", and if every minute is meant, "0-59 {hour}"',
         )
     if _has_step(day) and "-" not in day:
-        yield (
-            "a step in the day of the month starts over each month, so the gaps are uneven; "
-            f"use spec.trigger.every, or for whole weeks {_BY_WEEKS}"
+        yield Trap(
+            "a step in the day of the month starts over each month, so the gaps are uneven",
+            f"use spec.trigger.every, or for whole weeks {_BY_WEEKS}",
         )
     if _has_step(weekday):
-        yield (
-            "a step in the day of the week picks days within every week; list the days if that "
-            f"is meant, or to skip weeks {_BY_WEEKS}"
+        yield Trap(
+            "a step in the day of the week picks days within every week",
+            f"list the days if that is meant, or to skip weeks {_BY_WEEKS}",
         )
 
 

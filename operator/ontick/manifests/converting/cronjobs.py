@@ -98,11 +98,21 @@ class Converter:
 
 
 def _read(cronjob: Json) -> tuple[CronJobSpec | None, list[Fault]]:
-    written = cronjob.get("spec") or {}
-    spec, faults = schema.parse(CronJobSpec, written, ("spec",))
+    spec, faults = read_spec(cronjob)
     for index, fault in enumerate(faults):
         if len(fault.path) == 2 and not nested.has(cronjob, fault.path):
             faults[index] = Fault(fault.path, f"{fault.message}; {_PATCH_CURE}")
+    if spec and not faults:
+        # A migration has suspended the CronJob so that its task can run, and not to stop that too.
+        with suppress(ValidationError):
+            if (record := record_of(cronjob)) and record.done:
+                spec.suspend = record.was_suspended
+    return spec, faults
+
+
+def read_spec(cronjob: Json) -> tuple[CronJobSpec | None, list[Fault]]:
+    """Its spec, and what the API server would refuse in the manifest."""
+    spec, faults = schema.parse(CronJobSpec, cronjob.get("spec") or {}, ("spec",))
     if cronjob.get("apiVersion") not in VERSIONS:
         faults.append(Fault(("apiVersion",), f"must be {' or '.join(VERSIONS)}"))
     if cronjob["kind"] != "CronJob":
@@ -112,11 +122,6 @@ def _read(cronjob: Json) -> tuple[CronJobSpec | None, list[Fault]]:
     if spec:
         template = check_fields(spec.job_template, "JobTemplateSpec", ("spec", "jobTemplate"))
         faults += (f for f in template if not (_is_copied(f.path) and is_excused(f, cronjob)))
-    if spec and not faults:
-        # A migration has suspended the CronJob so that its task can run, and not to stop that too.
-        with suppress(ValidationError):
-            if (record := record_of(cronjob)) and record.done:
-                spec.suspend = record.was_suspended
     return spec, faults
 
 
