@@ -148,6 +148,15 @@ console:
     # A Secret with a URL such as postgresql://USER:PASSWORD@HOST/NAME. Without it, SQLite is used.
     existingSecret: ""
     key: url
+    # A Secret with the CA that signed PostgreSQL's certificate. This turns on sslmode=verify-full.
+    ca:
+      existingSecret: ""
+      key: ca.crt
+    # Copy the history from the SQLite volume to PostgreSQL, before the console starts.
+    copyFromVolume: false
+    # The most that the history may take, such as 20Gi. Then the oldest logs are dropped.
+    # By default persistence.size; with existingClaim, the disk; with PostgreSQL, no limit.
+    maxBytes: ""
   # The volume for SQLite. Without it, the history is lost with the pod.
   persistence:
     enabled: true

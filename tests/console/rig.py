@@ -3,11 +3,15 @@
 The statuses come from `World`, so from the operator's own decisions.
 """
 
+import asyncio
 import itertools
+import os
+import zlib
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 
-from sqlalchemy import create_engine, select
+from sqlalchemy import create_engine, func, select, update
 
 from ontick.api.scalars import parse_duration
 from ontick.console.background import Background
@@ -57,12 +61,20 @@ def run(world, code=0, **outcome):
     world.task.metadata.annotations.clear()
 
 
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+
 class Rig:
-    def __init__(self, url):
+    def __init__(self, url, max_bytes=None):
         self.url, self.now = url, datetime.fromisoformat("2027-01-07T09:00:00Z")
+        self._max_bytes = max_bytes
+        self.file = Path(parse_url(url).database) if url.startswith("sqlite") else None
 
     async def __aenter__(self):
-        self.database = await Database.open(self.url)
+        self.database = await Database.open(self.url, self._max_bytes)
         await self.restart()
         return self
 
@@ -77,8 +89,8 @@ class Rig:
         self.senders = [Sender(self.background, d, BASE_URL) for d in destinations_of(routes)]
         await self.recorder.prepare()
 
-    async def list(self, *tasks):
-        page = {"items": list(tasks), "metadata": {"resourceVersion": str(next(_versions))}}
+    async def list(self, *tasks, version=None):
+        page = {"items": list(tasks), "metadata": {"resourceVersion": version or next(_versions)}}
         self.current.feeds[0].take_page(page, first=True)
         await self.recorder.flush()
 
@@ -90,6 +102,16 @@ class Rig:
     async def see(self, world, **metadata):
         self.now = max(self.now, world.now)
         await self.put(watched(world, **metadata))
+
+    async def run_with_log(self, world, size):
+        """One more run, whose log takes `size` bytes in the database."""
+        run(world)
+        await self.see(world)
+        log = zlib.compress(os.urandom(size // 2).hex().encode(), level=0)
+        assert await self.background.space.make_room(len(log))
+        newest = tables.attempts.c.run == select(func.max(tables.runs.c.id)).scalar_subquery()
+        store = update(tables.attempts).where(newest).values(log=log, log_state="Stored")
+        await self.database.write(lambda connection: connection.execute(store))
 
     async def send(self, *, after="1m"):
         self.now += parse_duration(after)

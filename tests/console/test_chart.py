@@ -50,6 +50,10 @@ def test_every_flag_is_a_value_and_is_documented():
     flags += container_of(console({"tokenAudience": "ontick-console"}))["args"]
     assert "--token-audience=ontick-console" in flags
 
+    copying = console({"database": {"existingSecret": "history", "copyFromVolume": True}})
+    flags += one(copying, "Deployment")["spec"]["template"]["spec"]["initContainers"][0]["args"]
+    assert one(copying, "PersistentVolumeClaim")
+
     given = {flag.partition("=")[0] for flag in flags} | NOT_FOR_PODS
     pages = "".join(page.read_text() for page in DOCS.glob("console*.md"))
     for option in command.params:
@@ -81,9 +85,36 @@ def test_postgresql_comes_from_a_secret_and_needs_no_volume():
     assert "PersistentVolumeClaim" not in {obj["kind"] for obj in objects}
 
 
+def test_a_ca_is_mounted_and_turns_on_verification():
+    database = {"existingSecret": "history", "ca": {"existingSecret": "authority"}}
+    objects = console({"database": database})
+    container = container_of(objects)
+    env = {variable["name"]: variable.get("value") for variable in container["env"]}
+    file = Path(env["PGSSLROOTCERT"])
+    (name,) = (m["name"] for m in container["volumeMounts"] if Path(m["mountPath"]) == file.parent)
+    volumes = one(objects, "Deployment")["spec"]["template"]["spec"]["volumes"]
+    assert {"name": name, "secret": {"secretName": "authority"}} in volumes
+    assert (env["PGSSLMODE"], file.name) == ("verify-full", "ca.crt")
+
+
+@pytest.mark.parametrize(
+    ("values", "limit"),
+    [
+        ({"persistence": {"size": "1.5Gi"}}, 3 << 29),
+        ({"persistence": {"existingClaim": "of-unknown-size"}}, None),
+        ({"database": {"existingSecret": "history"}}, None),
+        ({"database": {"existingSecret": "history", "maxBytes": "5G"}}, 5 * 10**9),
+    ],
+)
+def test_the_limit_of_the_database_follows_from_its_volume(values, limit):
+    name, *flags = container_of(console(values))["args"]
+    assert command.make_context(name, flags).params["max_database_bytes"] == limit
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [
+        ({"database": {"copyFromVolume": True}}, "needs console.database.existingSecret"),
         ({"replicas": 2}, "needs PostgreSQL"),
         ({"auth": "none"}, "/console/auth"),
         ({"auth": "proxy"}, "console.proxy.existingSecret"),

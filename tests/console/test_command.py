@@ -36,6 +36,10 @@ def test_a_test_tries_every_route_and_fails_if_one_does(console, receiver, tmp_p
     [
         (["--test"], 2, "--test needs --notify"),
         (["--retention=0s"], 2, "--retention"),
+        (["--max-database-bytes=10GB"], 2, "such as 500Mi"),
+        (["--max-database-bytes=10"], 2, "4Mi or more"),
+        (["--copy-from=sqlite:///old.db"], 2, "needs --database"),
+        (["--copy-from=sqlite:///missing.db", "--database=sqlite:///new.db"], 1, "no file"),
         (["--log-bytes=-1"], 2, "--log-bytes"),
         (["--external-url=ontick.example.com"], 2, "--external-url"),
         (["--notify=missing.yaml"], 1, "missing.yaml: cannot read it"),

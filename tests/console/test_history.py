@@ -1,6 +1,7 @@
 """What the recorder stores, on SQLite and on PostgreSQL."""
 
 import asyncio
+import copy
 import random
 from collections import Counter
 from datetime import timedelta
@@ -9,6 +10,7 @@ from functools import partial
 import pytest
 from sqlalchemy import event
 
+from ontick.api.status import TaskStatus
 from ontick.console.current import CurrentTask
 from ontick.console.recorder import retention
 from ontick.console.recorder.backlog import Backlog, Changed, Removed
@@ -229,6 +231,54 @@ async def test_a_restart_accepts_the_lower_versions_of_a_restored_cluster(rig):
     assert rig.runs == [(1, "Succeeded"), (2, "Succeeded")]
 
 
+async def test_a_restore_of_etcd_needs_no_restart_and_replaces_no_run(rig):
+    world, lost = one_try(), one_try()
+    run(world)
+    backup = copy.deepcopy(world)
+    await rig.list(watched(world))
+    run(world, 1)
+    await rig.see(world)
+    await rig.see(lost, name="lost", uid="lost")
+
+    rig.now += timedelta(hours=1)
+    await rig.list(watched(backup, resourceVersion="5"), version=6)
+    backup.restart_at("11:30")
+    run(backup)
+    await rig.see(backup, resourceVersion="7")
+    assert (rig.runs, rig.gaps) == ([(1, "Succeeded"), (2, "Failed"), (2, "Succeeded")], [])
+    assert [task.name for task in rig.rows(tables.tasks) if task.gone] == ["lost"]
+
+
+async def test_a_status_that_is_deleted_replaces_nothing(rig):
+    world = one_try()
+    await rig.run_with_log(world, 10)
+    world.request("run")
+    world.start()
+    world.request("cancel 2")
+    world.finish(143)
+    await rig.see(world)
+    stored = rig.rows(tables.runs), rig.rows(tables.attempts)
+    assert rig.runs == [(1, "Succeeded"), (2, "Cancelled")]
+
+    def lose_status():
+        world.task.metadata.annotations.clear()
+        world.task.status = TaskStatus()
+        world.restart_at((world.now + timedelta(minutes=1)).isoformat())
+
+    lose_status()  # It is rebuilt from the Jobs, which do not show that run 2 was cancelled.
+    await rig.see(world)
+    assert (rig.rows(tables.runs), rig.rows(tables.attempts)) == stored
+    assert rig.metric("runs_recorded_total") == 2
+
+    world.jobs.clear()
+    world.pods.clear()
+    lose_status()
+    run(world, 1)
+    await rig.see(world)
+    assert rig.runs == [(1, "Succeeded"), (2, "Cancelled"), (1, "Failed")]
+    assert rig.rows(tables.attempts)[:2] == stored[1]
+
+
 async def test_a_write_that_is_cut_off_at_any_statement_leaves_nothing(rig):
     world = one_try(trigger=EVERY_MINUTE, historyLimit=1)
     for time in ("10:00", "10:01", "10:05"):
@@ -242,7 +292,7 @@ async def test_a_write_that_is_cut_off_at_any_statement_leaves_nothing(rig):
         if (left := left - 1) < 0:
             raise DatabaseError("cut off")
 
-    event.listen(rig.database._engine, "after_cursor_execute", cut)
+    event.listen(rig.database._product.engine, "after_cursor_execute", cut)
     while True:
         left = cuts
         try:

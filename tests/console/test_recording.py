@@ -1,19 +1,27 @@
 """The console as a process, with the chart's rights, beside a real operator."""
 
+import asyncio
 import json
 import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from sqlalchemy import NullPool, create_engine, func, select
 
-from devtools.chaos.interference import Refuse, Silence, watches
+from devtools.chaos.interference import Hold, Refuse, Silence, watches
 from devtools.chaos.proxy import FaultProxy
 from devtools.cluster.client import Cluster
 from devtools.cluster.helm import render
 from devtools.cluster.waiting import wait_for
+from ontick.console.pod_logs import collector
+from ontick.console.pod_logs.early import EarlyLogs
+from ontick.console.pod_logs.reading import LogReader
 from ontick.console.storage import tables
+from ontick.kube.client import Client
+from ontick.kube.login import Login
 from tests.console.receiver import SECRET
-from tests.console.rig import read_table
+from tests.console.rig import Rig, read_table, until
 from tests.deploy.accounts import may, user
 from tests.tasks import shell
 
@@ -79,18 +87,26 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
     new_task("chatty", **shell("seq 1000"))
     new_task("bytes", **shell(r"printf 'a\0\377b'"))
     new_task("accents", **shell("printf 'é%.0s' $(seq 200)"))
+    new_task("removed", **shell("printf 'unable to retrieve container logs for cri-o://1f'"))
+    # The stand-in's log is a plain file, so the container can do what the kubelet would.
+    rotate = f"echo first; until [ -e {tmp_path}/go ]; do sleep 0.1; done; echo last >/dev/stdout"
+    rotated = new_task("rotated", **shell(rotate)).running_pod()["metadata"]["name"]
+    wait_for(lambda: f"first line of pod {rotated}" in console.log, "a look at the first line")
+    (tmp_path / "go").touch()
     script = "trap 'echo goodbye; exit 143' TERM; echo try $ONTICK_ATTEMPT; sleep 600 & wait"
     evicted = new_task("evicted", **shell(script), retry={"maxRequeues": 0}, deadLetterLimit=0)
     pod = evicted.running_pod()["metadata"]["name"]
     wait_for(lambda: cluster.logs(pod, namespace), "the trap to be set")
     cluster.evict(pod, namespace)
 
-    assert settled_logs(sqlite_url, 6) == {
+    assert settled_logs(sqlite_url, 8) == {
         ("retried", 1, 1): ("Stored", "try 1\n"),
         ("retried", 1, 2): ("Stored", "try 2\n"),
         ("chatty", 1, 1): ("Truncated", "".join(f"{n}\n" for n in range(976, 1001))),
         ("bytes", 1, 1): ("Stored", "a\0\ufffdb"),
         ("accents", 1, 1): ("Truncated", "é" * 50),
+        ("removed", 1, 1): ("Gone", None),
+        ("rotated", 1, 1): ("Rotated", "last\n"),
         ("evicted", 1, 1): ("Stored", "try 1\ngoodbye\n"),
     }
 
@@ -101,13 +117,60 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
     assert link in receiver.body(f"Failed: {namespace}/retried")
 
     page = console.metrics()
-    assert page.value("ontick_console_runs_recorded_total") == 5
+    assert page.value("ontick_console_runs_recorded_total") == 7
     assert namespace not in page.text
     exported = set(re.findall(r"^(ontick_console_\w+?)(?<!_created)[ {]", page.text, re.M))
     assert exported == set(re.findall(r"`(ontick_console_\w+)`", (DOCS / "console.md").read_text()))
     assert console.stop() == 0
     assert SECRET not in console.log
     assert "Traceback" not in console.log
+
+
+def test_long_logs_fit_in_the_charts_memory_and_push_out_no_short_one(
+    node, operator, new_task, start_console, sqlite_url, tmp_path
+):
+    console = start_console(f"--database={sqlite_url}", f"--log-bytes={16 << 20}")
+    (long := tmp_path / "long").write_text(("🕑" + "x" * 995 + "\n") * 17_000)
+    wait = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
+    tasks = [new_task(f"long-{n}", **shell(f"{wait}; cat {long}")) for n in range(6)]
+    tasks += [new_task(f"short-{n}", **shell(f"{wait}; echo hi"), historyLimit=0) for n in range(6)]
+    for task in tasks:
+        task.running_pod()
+    (tmp_path / "go").touch()
+
+    query = select(tables.attempts.c.log_state, func.count()).group_by("log_state")
+    with create_engine(sqlite_url, poolclass=NullPool).connect() as connection:
+        expected = {"Truncated": 6, "Stored": 6}
+        wait_for(
+            lambda: dict(connection.execute(query).all()) == expected, "every log", timeout=120
+        )
+    status = Path(f"/proc/{console.pid}/status").read_text()
+    peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) >> 10
+    print(f"peak {peak} MiB")
+    assert peak < 300  # The rest of the chart's 512 MiB is for tasks.
+    kept = read_table(sqlite_url, tables.attempts)
+    assert sorted(len(each.log.encode()) for each in kept) == [3] * 6 + [16 << 20] * 6
+
+
+async def test_a_node_that_hangs_is_given_up_after_a_day(
+    node, operator, new_task, proxy, sqlite_url, monkeypatch
+):
+    monkeypatch.setattr(collector, "TIMEOUT_SECONDS", 2)
+    task = new_task(**shell("echo hello"))
+    task.count("succeeded", 1)
+    login = await Login.load(str(proxy.kubeconfig), None)
+    async with Rig(sqlite_url) as rig, Client(login) as client:
+        rig.now = datetime.now(UTC) + timedelta(hours=23)
+        await rig.put(task.get())
+        reader = LogReader(client, 100)
+        logs_of = collector.LogCollector(rig.background, reader, EarlyLogs(reader, rig.current))
+        with proxy.inject(Hold(), lambda request: request.resource == "pods/log"):
+            collecting = asyncio.create_task(logs_of.run())
+            await until(lambda: rig.metric("logs_total", result="failed"))
+            rig.now += timedelta(hours=2)
+            await until(lambda: rig.metric("logs_total", result="gone"))
+            collecting.cancel()
+    assert list(logs(sqlite_url).values()) == [("Gone", None)]
 
 
 def test_it_misses_no_run_through_kills_and_a_lost_api_server(

@@ -81,7 +81,10 @@ def _read(container: Container, options: dict[str, str]) -> Iterator[bytes]:
     with container.log.open("rb") as log:
         lines = log.readlines()
         tail = int(options.get("tailLines", len(lines)))
-        yield b"".join(lines[max(len(lines) - tail, 0) :])
+        lines = lines[max(len(lines) - tail, 0) :]
+        if options.get("timestamps") == "true":  # The file does not hold the times.
+            lines = [b"1970-01-01T00:00:00Z " + line for line in lines]
+        yield b"".join(lines)
         if options.get("follow") == "true":
             while container.status.running:
                 yield log.read()

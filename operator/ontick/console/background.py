@@ -5,10 +5,12 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NoReturn
 
 from ontick.console.metrics import Metrics
 from ontick.console.storage.database import Database, DatabaseError
+from ontick.console.storage.space import Space
 from ontick.kube.backoff import backoff
 
 log = logging.getLogger(__name__)
@@ -19,6 +21,10 @@ class Background:
     database: Database
     now: Callable[[], datetime]
     metrics: Metrics
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.database, self.metrics.dropped)
 
     async def repeat(self, what: str, step: Callable[[], Awaitable[float]]) -> NoReturn:
         """Run `step` until cancelled. It returns the seconds to wait before the next time.

@@ -118,7 +118,10 @@ class CurrentTask:
 class Listener(Protocol):
     """Told of each change, in order."""
 
-    def changed(self, task: CurrentTask) -> None: ...
+    def changed(self, task: CurrentTask, previous: CurrentTask | None) -> None: ...
+
+    def went_back(self) -> None:
+        """Versions are lower than before: etcd was restored from a backup."""
 
     def removed(self, uid: str) -> None: ...
 
@@ -136,6 +139,8 @@ class CurrentTasks:
         """Grows with each change, so that it can key a cache."""
         self.listener: Listener | None = None
         self.feeds = [Feed(Scope(TASKS, namespace, selector), self) for namespace in scopes]
+        self._highest: dict[str | None, int] = dict.fromkeys(scopes, 0)
+        """For each feed, the highest version that it has shown."""
 
     def get(self, namespace: str, name: str) -> CurrentTask | None:
         return self.entries.get((namespace, name))
@@ -166,12 +171,14 @@ class CurrentTasks:
         if not before or (before.uid, before.version) != (task.uid, task.version):
             self.entries[task.namespace, task.name] = task
             self.revision += 1
+            self._note_version(raw)
             if self.listener:
-                self.listener.changed(task)
+                self.listener.changed(task, before if before and before.uid == task.uid else None)
 
     def remove(self, raw: Json) -> None:
         self.entries.pop((raw["metadata"]["namespace"], raw["metadata"]["name"]), None)
         self.revision += 1
+        self._note_version(raw)
         if self.listener:
             self.listener.removed(raw["metadata"]["uid"])
 
@@ -179,6 +186,15 @@ class CurrentTasks:
         for key, task in list(self.entries.items()):
             if namespace in (None, task.namespace) and task.uid not in listed:
                 del self.entries[key]
+                if self.listener:
+                    self.listener.removed(task.uid)
         self.revision += 1
+        went_back, self._highest[namespace] = version < self._highest[namespace], version
         if self.listener:
+            if went_back:
+                self.listener.went_back()
             self.listener.listed(namespace, listed, version)
+
+    def _note_version(self, raw: Json) -> None:
+        scope = None if None in self._highest else raw["metadata"]["namespace"]
+        self._highest[scope] = max(self._highest[scope], int(raw["metadata"]["resourceVersion"]))

@@ -24,6 +24,11 @@ class Metrics:
         self.database_errors = self._counter(
             "database_errors", "Background work that failed because of the database."
         )
+        self.database_bytes = self._gauge("database_bytes", "What the history takes.")
+        self.database_limit = self._gauge("database_limit_bytes", "What the history may take.")
+        self.dropped = self._counter("dropped", "Logs and runs dropped for space.", "what")
+        for what in ("logs", "runs"):
+            self.dropped.labels(what)
         for result in ("stored", "gone", "failed"):
             self.logs.labels(result)
         for result in ("sent", "failed"):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import signal
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
@@ -18,6 +19,7 @@ from ontick.console.pod_logs.reading import LogReader
 from ontick.console.probes import probe_routes
 from ontick.console.recorder.recorder import Recorder
 from ontick.console.recorder.retention import enforce_retention
+from ontick.console.recorder.tenants import record_tenants
 from ontick.console.rights import needed_rights
 from ontick.console.settings import Settings
 from ontick.console.storage.database import Database, DatabaseError, default_url
@@ -46,14 +48,16 @@ async def _run(settings: Settings) -> None:
     routes = load_routes(settings.notify) if settings.notify else []
     async with AsyncExitStack() as stack:
         # A wrong URL is reported first. The default file is named after the cluster, so it waits.
-        database = None
+        database, limit = None, settings.max_database_bytes
         if settings.database:
-            database = await stack.enter_async_context(await Database.open(settings.database))
+            database = await stack.enter_async_context(
+                await Database.open(settings.database, limit)
+            )
         clock, login = ServerClock(), await Login.load(settings.kubeconfig, settings.context)
         client = await stack.enter_async_context(Client(login, timeout=30, observe=clock.observe))
         if database is None:
             url = default_url(client.server)
-            database = await stack.enter_async_context(await Database.open(url))
+            database = await stack.enter_async_context(await Database.open(url, limit))
         await Process(settings, routes, client, Background(database, clock.now, Metrics())).run()
 
 
@@ -77,6 +81,9 @@ class Process:
         metrics = background.metrics
         metrics.watch_silence.set_function(lambda: self._current.silence.total_seconds())
         metrics.recording_lag.set_function(lambda: self._recorder.lag.total_seconds())
+        space, unknown = background.space, (math.nan, math.nan)
+        metrics.database_bytes.set_function(lambda: (space.usage or unknown)[0])
+        metrics.database_limit.set_function(lambda: (space.usage or unknown)[1])
 
     async def run(self) -> None:
         settings, database = self._settings, self._background.database
@@ -106,6 +113,8 @@ class Process:
             group.create_task(self._recorder.run())
             group.create_task(self._backend.keep_current())
             group.create_task(enforce_retention(background, settings.retention))
+            group.create_task(background.repeat("check the space", background.space.check))
+            group.create_task(record_tenants(background, self._client))
             for destination in destinations_of(self._routes):
                 group.create_task(Sender(background, destination, settings.base_url).run())
             if settings.log_bytes:

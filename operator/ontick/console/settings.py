@@ -17,6 +17,7 @@ class Settings:
     listen: tuple[str, int] = ("127.0.0.1", 8081)
     database: str | None = field(default=None, repr=False)
     """An SQLAlchemy URL. None stands for this cluster's file in the user's data folder."""
+    max_database_bytes: int | None = None
     retention: timedelta = timedelta(days=30)
     log_bytes: int = 65536
     notify: Path | None = None

@@ -36,6 +36,14 @@ def awaits_start(pod: Json, container: str) -> bool:
     return container in listed and "waiting" in _states(pod).get(container, {"waiting": {}})
 
 
+def is_node_error(pod: Json, log: bytes | bytearray) -> bool:
+    """The kubelet answers 200 before it opens a log. If that fails, the error is the body."""
+    if not log.startswith((b"unable to ", b"failed to ")) or b"\n" in log:
+        return False
+    names_file = f"_{pod['metadata']['uid']}/".encode() in log
+    return names_file or log.startswith(b"unable to retrieve container logs for ")
+
+
 def _states(pod: Json) -> dict[str, Json]:
     groups = ("initContainerStatuses", "containerStatuses")
     statuses = (each for group in groups for each in pod["status"].get(group, ()))

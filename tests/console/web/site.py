@@ -17,7 +17,7 @@ from devtools.cluster.waiting import wait_for
 from ontick.api.scalars import format_instant
 from ontick.console.current import CurrentTasks
 from ontick.console.probes import probe_routes
-from ontick.console.recorder.history import TaskHistory
+from ontick.console.recorder.history import HistoryWriter
 from ontick.console.settings import Settings
 from ontick.console.storage.database import Database
 from ontick.console.storage.tables import attempts
@@ -139,7 +139,7 @@ class Site:
         metadata = of_task["metadata"]
 
         def write(connection):
-            history = TaskHistory(
+            history = HistoryWriter(
                 connection=connection,
                 **{field: metadata[field] for field in ("namespace", "name", "uid")},
                 now=self.now,

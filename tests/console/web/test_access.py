@@ -7,14 +7,20 @@ from http.client import HTTPConnection
 
 import pytest
 import requests
+from sqlalchemy import update
 
 from devtools.cluster.waiting import wait_for
 from ontick.api.scalars import format_instant as stamp
 from ontick.console.errors import ConsoleError
+from ontick.console.recorder.tenants import record_namespaces
 from ontick.console.settings import Auth, Settings
+from ontick.console.storage.tables import tasks
 from ontick.console.web.access import visibility
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.routes import log
+from ontick.kube.client import Client
+from ontick.kube.login import Login
+from tests.console.rig import Rig
 from tests.console.web.accounts import LOGS, TASKS, Account, grant
 from tests.console.web.site import run, task, words
 from tests.tasks import IMAGE
@@ -117,16 +123,32 @@ def test_a_log_needs_pods_log_and_an_old_one_needs_it_everywhere(open_site, clus
         assert len(runs_seen(site, auditor.headers)) == 4
 
 
-def test_a_run_that_never_started_does_not_pass_to_the_next_tenant(open_site, cluster, namespace):
+async def test_a_run_belongs_to_the_tenant_of_its_task_whenever_the_console_heard_of_it(
+    open_site, access, cluster, namespace
+):
     team = Account(cluster, namespace, "team")
     team.grant(TASKS, namespace)
+    login = await Login.load(str(access.admin), None)
     with open_site() as site:
-        now, site.now = site.now, site.now - timedelta(days=1)
-        due = {"id": 1, "state": "Due", "scheduledTime": stamp(site.now)}
-        site.record(task(namespace, "old-task"), [due])
-        site.now = now  # The console returns, and finds the task gone.
-        site.record(task(namespace, "old-task"), [due | {"state": "Unknown"}])
-        assert runs_seen(site, team.headers) == []
+        async with Rig(site.database.name) as rig, Client(login) as client:
+            rig.now = site.now  # Long after the namespace was made again.
+            due = {"id": 1, "state": "Due", "scheduledTime": stamp(site.now - timedelta(days=1))}
+            status = {"active": [due], "counts": {"failed": 7}}
+            for name, age in (("old-task", 30), ("restored-task", 0), ("ours", 0)):
+                created = site.now - timedelta(hours=age)
+                await rig.put(task(namespace, name, created=created, status=status))
+            await record_namespaces(rig.background, client)
+        # A restore of etcd has brought back this namespace, in place of a later one.
+        later = update(tasks).filter_by(name="restored-task").values(namespace_uid="another")
+        site.write(lambda connection: connection.execute(later))
+
+        tenants = {row.name: row.namespace_uid for row in rig.rows(tasks)}
+        assert tenants["ours"] == cluster.get("Namespace", namespace)["metadata"]["uid"]
+        assert runs_seen(site, team.headers) == ["ours#1"]
+        for name, code in (("ours", 200), ("old-task", 404), ("restored-task", 404)):
+            for path in OF_A_TASK[:2]:
+                response = site.get(path.format(f"{namespace}/{name}"), headers=team.headers)
+                assert response.status_code == code
 
 
 def test_a_console_that_may_not_read_namespaces_still_hides_older_runs(

@@ -4,7 +4,8 @@ import random
 
 from sqlalchemy import event
 
-from ontick.console.web.access.visibility import BEGINNING, EVERYTHING, Visible
+from ontick.console.web.access.reviews import Tenant
+from ontick.console.web.access.visibility import ANY_TENANT, EVERYTHING, Visible
 from ontick.console.web.reading import history
 from tests.console.web import sample
 from tests.console.web.site import ago, run, task
@@ -57,7 +58,7 @@ def test_paging_gives_each_visible_run_once_even_when_many_start_together(either
             if not after:
                 return seen
 
-    some = Visible({"a": BEGINNING, "c": ago(minutes=3), "d": BEGINNING})
+    some = Visible({"a": ANY_TENANT, "c": Tenant(ago(minutes=3)), "d": ANY_TENANT})
     for visible in (EVERYTHING, some, Visible({})):
         expected = [each for each in everything if visible.covers(each[1], each[0])]
         assert site.write(lambda c: pages(c, visible)) == sorted(expected, reverse=True)  # noqa: B023
@@ -115,7 +116,7 @@ def test_no_page_scans_or_sorts_the_whole_history(site):
     sample.fill(site)
     statements = {}
 
-    @event.listens_for(site.database._engine, "before_cursor_execute")
+    @event.listens_for(site.database._product.engine, "before_cursor_execute")
     def remember(_connection, _cursor, statement, values, *_):
         statements[statement] = values
 

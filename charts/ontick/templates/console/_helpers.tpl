@@ -30,6 +30,22 @@ labels:
 {{ .Values.console.listen | splitList ":" | last }}
 {{- end }}
 
+{{/* The variables that lead to PostgreSQL, as a YAML list. */}}
+{{- define "ontick.console.databaseEnv" -}}
+{{- $database := .Values.console.database -}}
+- name: ONTICK_CONSOLE_DATABASE
+  valueFrom:
+    secretKeyRef:
+      name: {{ $database.existingSecret | quote }}
+      key: {{ $database.key | quote }}
+{{- if ($database.ca).existingSecret }}
+- name: PGSSLMODE
+  value: verify-full
+- name: PGSSLROOTCERT
+  value: /etc/ontick/database-ca/{{ $database.ca.key }}
+{{- end }}
+{{- end }}
+
 {{/* The console's flags, as a YAML list. It covers the same tasks as the release's operator. */}}
 {{- define "ontick.console.flags" -}}
 {{- $console := .Values.console -}}
@@ -42,6 +58,11 @@ labels:
 {{- end }}
 {{- if not $console.database.existingSecret }}
 - --database=sqlite:////data/console.db
+{{- end }}
+{{- if $console.database.maxBytes }}
+- --max-database-bytes={{ $console.database.maxBytes }}
+{{- else if not (or $console.database.existingSecret $console.persistence.existingClaim) }}
+- --max-database-bytes={{ $console.persistence.size }}
 {{- end }}
 - --retention={{ $console.retention }}
 - --log-bytes={{ int $console.logBytes }}

@@ -4,7 +4,15 @@
 {{- if and $sqlite (gt (int $console.replicas) 1) }}
 {{- fail "console.replicas above 1 needs PostgreSQL: set console.database.existingSecret" }}
 {{- end }}
+{{- $copy := $console.database.copyFromVolume }}
+{{- if and $copy (or $sqlite (not $console.persistence.enabled) (gt (int $console.replicas) 1)) }}
+{{- fail "console.database.copyFromVolume needs console.database.existingSecret, the volume, and one replica" }}
+{{- end }}
 {{- $secrets := dict }}
+{{- with ($console.database.ca).existingSecret }}
+{{- if $sqlite }}{{ fail "console.database.ca goes with console.database.existingSecret" }}{{ end }}
+{{- $_ := set $secrets "database-ca" . }}
+{{- end }}
 {{- with $console.notify.existingSecret }}
 {{- $_ := set $secrets "notify" . }}
 {{- end }}
@@ -19,7 +27,7 @@ spec:
   replicas: {{ $console.replicas }}
   strategy:
     # A new pod on another node could not mount the volume while the old one has it.
-    type: {{ $sqlite | ternary "Recreate" "RollingUpdate" }}
+    type: {{ if or $sqlite $copy }}Recreate{{ else }}RollingUpdate{{ end }}
   selector:
     matchLabels:
       {{- include "ontick.console.selectorLabels" . | nindent 6 }}
@@ -36,6 +44,29 @@ spec:
       automountServiceAccountToken: true
       # A Service called ontick-console would set ONTICK_CONSOLE_* variables.
       enableServiceLinks: false
+      {{- if $copy }}
+      initContainers:
+        - name: copy-history
+          image: {{ include "ontick.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args: [console, "--copy-from=sqlite:////data/console.db"]
+          env:
+            {{- include "ontick.console.databaseEnv" . | nindent 12 }}
+            {{- with $console.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          resources:
+            {{- toYaml $console.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.securityContext | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: data, mountPath: /data}
+            {{- if hasKey $secrets "database-ca" }}
+            - {name: database-ca, mountPath: /etc/ontick/database-ca, readOnly: true}
+            {{- end }}
+      {{- end }}
       containers:
         - name: console
           image: {{ include "ontick.image" . | quote }}
@@ -46,11 +77,7 @@ spec:
           {{- if or $console.env (not $sqlite) }}
           env:
             {{- if not $sqlite }}
-            - name: ONTICK_CONSOLE_DATABASE
-              valueFrom:
-                secretKeyRef:
-                  name: {{ $console.database.existingSecret | quote }}
-                  key: {{ $console.database.key | quote }}
+            {{- include "ontick.console.databaseEnv" . | nindent 12 }}
             {{- end }}
             {{- with $console.env }}
             {{- toYaml . | nindent 12 }}
@@ -89,7 +116,7 @@ spec:
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
-        {{- if and $sqlite $console.persistence.enabled }}
+        {{- if and (or $sqlite $copy) $console.persistence.enabled }}
         - name: data
           persistentVolumeClaim:
             claimName: {{ $console.persistence.existingClaim | default (include "ontick.console.name" .) | quote }}

@@ -1,6 +1,7 @@
 {{- if include "ontick.console.enabled" . }}
 {{- $persistence := .Values.console.persistence }}
-{{- if and $persistence.enabled (not $persistence.existingClaim) (not .Values.console.database.existingSecret) }}
+{{- $database := .Values.console.database }}
+{{- if and $persistence.enabled (not $persistence.existingClaim) (or $database.copyFromVolume (not $database.existingSecret)) }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

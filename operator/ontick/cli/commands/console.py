@@ -1,6 +1,7 @@
 """`ontick console`."""
 
 import asyncio
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +14,7 @@ from ontick.console.errors import ConsoleError
 from ontick.console.settings import Auth, Settings
 
 _MAX_LOG_BYTES = 16 << 20
+_LEAST_DATABASE_BYTES = 4 << 20
 
 _option = Options("ONTICK_CONSOLE_")
 
@@ -22,6 +24,16 @@ def _base_url(text: str) -> str:
     if url.scheme not in ("http", "https") or not url.hostname or url.query or url.fragment:
         raise ValueError("write the console's address, such as https://ontick.example.com")
     return text.rstrip("/")
+
+
+def _database_size(text: str) -> int:
+    from ontick.manifests.checks.job_fields import quantity
+
+    if not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[kMGTP])?", text):
+        raise ValueError("write a number of bytes, or a size such as 500Mi or 10Gi")
+    if (size := int(quantity(text))) < _LEAST_DATABASE_BYTES:
+        raise ValueError("must be 4Mi or more")
+    return size
 
 
 @click.command("console")
@@ -36,6 +48,17 @@ def _base_url(text: str) -> str:
     metavar="URL",
     help="sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME; "
     "by default a SQLite file in your data folder.",
+)
+@_option(
+    "--max-database-bytes",
+    type=Parsed("size", _database_size),
+    help="The most that the history may take, such as 10Gi. The oldest logs are dropped first, "
+    "then the oldest runs. SQLite also keeps within its disk.",
+)
+@_option(
+    "--copy-from",
+    metavar="URL",
+    help="Copy the history from this database to the empty --database, and exit.",
 )
 @_option("--retention", default="30d", type=duration(at_least=1), help="How long runs are kept.")
 @_option(
@@ -105,7 +128,9 @@ def _base_url(text: str) -> str:
 )
 @_option("--selector", help="Record only the tasks that match this label selector.")
 @_option.logging_and_login
-def command(*, test: bool, log_format: str, log_level: str, **values: Any) -> None:
+def command(
+    *, test: bool, copy_from: str | None, log_format: str, log_level: str, **values: Any
+) -> None:
     """Record runs and their logs, send notifications, and serve web pages.
 
     It only reads the cluster, and scheduling does not depend on it.
@@ -113,14 +138,18 @@ def command(*, test: bool, log_format: str, log_level: str, **values: Any) -> No
     \b
       ontick console
       ontick console --notify routes.yaml --test
+      ontick console --copy-from sqlite:///console.db --database postgresql://HOST/NAME
     """
     settings = Settings(**values)
     if test and not settings.notify:
         raise click.UsageError("--test needs --notify FILE")
+    if copy_from and not settings.database:
+        raise click.UsageError("--copy-from needs --database, to copy to")
 
     # These take seconds to import, which `--help` should not.
     try:
         from ontick.console.process import run_console
+        from ontick.console.storage.copying import copy_database
     except ModuleNotFoundError as error:
         raise CommandError(
             f"the console needs {error.name}, which is not installed; "
@@ -132,6 +161,8 @@ def command(*, test: bool, log_format: str, log_level: str, **values: Any) -> No
     try:
         if test and settings.notify:
             _try_routes(settings.notify, settings.base_url)
+        elif copy_from and settings.database:
+            click.echo(asyncio.run(copy_database(copy_from, settings.database)))
         else:
             asyncio.run(run_console(settings))
     except ConsoleError as error:

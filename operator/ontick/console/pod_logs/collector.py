@@ -10,10 +10,10 @@ from sqlalchemy import ColumnElement, Connection, and_, select, update
 
 from ontick.console.background import Background
 from ontick.console.pod_logs.early import EarlyLogs
-from ontick.console.pod_logs.reading import TIMEOUT_SECONDS, LogEnd, LogReader
+from ontick.console.pod_logs.reading import TIMEOUT_SECONDS, LogEnd, LogReader, Memory, pods_of_job
 from ontick.console.storage.database import DatabaseError
 from ontick.console.storage.tables import LogState, attempts, runs
-from ontick.kube.errors import ApiError, KubeError
+from ontick.kube.errors import KubeError
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +67,11 @@ class LogCollector:
         """After a failure the claim runs out, and that is the retry."""
         tries = self._background.metrics.logs
         try:
-            found = await self._fetch(wanted)
-            await self._background.database.write(partial(_store, wanted, found))
+            with self._reader.memory() as memory:
+                found = await self._fetch(wanted, memory)
+                fits = not found or await self._background.space.make_room(len(found.compressed))
+                await self._background.database.write(partial(_store, wanted, found, fits))
+            self._early.discard(wanted.namespace, wanted.job)
         except (KubeError, DatabaseError, TimeoutError) as error:
             tries.labels("failed").inc()
             cause = str(error) or "it took too long"
@@ -76,14 +79,22 @@ class LogCollector:
                 "Cannot store the log of Job %s/%s: %s", wanted.namespace, wanted.job, cause
             )
         else:
-            tries.labels("stored" if found else "gone").inc()
+            if fits:
+                tries.labels("stored" if found else "gone").inc()
+            else:
+                self._background.metrics.dropped.labels("logs").inc()
+                job = f"{wanted.namespace}/{wanted.job}"
+                log.warning("The log of Job %s is dropped: the database has no room for it", job)
 
-    async def _fetch(self, wanted: _Wanted) -> LogEnd | None:
+    async def _fetch(self, wanted: _Wanted, memory: Memory) -> LogEnd | None:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            if early := await self._early.get(wanted.namespace, wanted.job):
+                return early
+            pods = await pods_of_job(self._reader.client, wanted.namespace, wanted.job)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                early = await self._early.take(wanted.namespace, wanted.job)
-                return early or await self._reader.of_job(wanted.namespace, wanted.job, wanted.main)
-        except ApiError:  # Such as for a node that never came back.
+                return await self._reader.of_any(pods, wanted.main, memory)
+        except (KubeError, TimeoutError):  # The API server answers, so this is the node's fault.
             if wanted.age > _GIVE_UP_AFTER:
                 return None
             raise
@@ -122,12 +133,12 @@ def _claim(connection: Connection, *, now: datetime, limit: int) -> list[_Wanted
     return claimed
 
 
-def _store(wanted: _Wanted, found: LogEnd | None, connection: Connection) -> None:
+def _store(wanted: _Wanted, found: LogEnd | None, fits: bool, connection: Connection) -> None:
     change = update(attempts).where(wanted.row).values(log_due=None)
-    if found:
-        state = LogState.TRUNCATED if found.truncated else LogState.STORED
-        change = change.values(log_state=state, container=found.container, log=found.text)
+    if found and fits:
+        change = change.values(log_state=found.state, container=found.container)
+        change = change.values(log=found.compressed)
     else:  # A slower replica must not undo what a faster one has stored.
         change = change.where(attempts.c.log_state == LogState.WANTED)
-        change = change.values(log_state=LogState.GONE)
+        change = change.values(log_state=LogState.DROPPED if found else LogState.GONE)
     connection.execute(change)

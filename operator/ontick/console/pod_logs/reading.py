@@ -1,26 +1,48 @@
-"""Reading the end of a pod's log."""
+"""Reading the end of a pod's log, in a bounded amount of memory.
 
-from dataclasses import dataclass
+Most logs are short, and any number of those are read at once. Only a few long ones are.
+"""
+
+import asyncio
+import codecs
+import zlib
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 from ontick.api.model import Json
+from ontick.console.storage.tables import LogState
 from ontick.kube.client import Client, Query
 from ontick.kube.errors import ApiError
 from ontick.kube.resources import PODS
-from ontick.views.log_container import started_container
+from ontick.views.log_container import is_node_error, started_container
 
 TIMEOUT_SECONDS = 15
+SHORT_LOG_BYTES = 64 << 10
 
+_BYTES_FOR_LONG_LOGS = 32 << 20
+_READS_AT_ONCE, _FOLLOWS_AT_ONCE = 64, 256
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 _LONGEST_FOLLOW = 600
 _USUAL_LINE_BYTES = 32
+_BEGINNING_BYTES = 64
+_PIECE_BYTES = 256 << 10
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 @dataclass(frozen=True, kw_only=True)
 class LogEnd:
     container: str
-    text: str
-    truncated: bool
+    compressed: bytes
+    """As the database stores it."""
+    state: LogState
+
+    @property
+    def text(self) -> str:
+        return zlib.decompress(self.compressed).decode()
+
+    @property
+    def truncated(self) -> bool:
+        return self.state != LogState.STORED
 
 
 def job_of(pod: Json) -> str | None:
@@ -39,50 +61,144 @@ async def pods_of_job(client: Client, namespace: str, job: str) -> list[Json]:
     return pods[::-1]
 
 
-@dataclass(frozen=True)
+class Memory:
+    """What one log may take. That is little, until it gets one of the places for long logs."""
+
+    def __init__(self, places: asyncio.Semaphore, max_bytes: int) -> None:
+        self._places, self._max_bytes = places, max_bytes
+        self._has_place = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._has_place:
+            self._places.release()
+
+    @property
+    def limit(self) -> int:
+        return self._max_bytes if self._has_place else min(self._max_bytes, SHORT_LOG_BYTES)
+
+    async def grow(self, *, wait: bool) -> None:
+        if self.limit < self._max_bytes and (wait or not self._places.locked()):
+            self._has_place = await self._places.acquire()
+
+
+class _Tail(NamedTuple):
+    end: bytearray
+    lines: int
+    """How many were read."""
+    is_cut: bool
+
+
 class LogReader:
     """Each method gives None if there is no log to be had, and raises KubeError if not yet."""
 
-    client: Client
-    max_bytes: int
+    def __init__(self, client: Client, max_bytes: int) -> None:
+        self.client, self.max_bytes = client, max_bytes
+        self.beginnings: dict[str, tuple[str, bytes]] = {}
+        """By pod UID: a container, and how its log began when it was first read."""
+        self._places = asyncio.Semaphore(max(_BYTES_FOR_LONG_LOGS // max(max_bytes, 1), 1))
+        self._reads = asyncio.Semaphore(_READS_AT_ONCE)
+        self._follows = asyncio.Semaphore(_FOLLOWS_AT_ONCE)
+
+    def memory(self) -> Memory:
+        """Leave this context once the log is stored, or is counted somewhere else."""
+        return Memory(self._places, self.max_bytes)
 
     async def of_job(self, namespace: str, job: str, main: str | None) -> LogEnd | None:
-        for pod in await pods_of_job(self.client, namespace, job):
-            if found := await self.of_pod(pod, main):
+        with self.memory() as memory:
+            return await self.of_any(await pods_of_job(self.client, namespace, job), main, memory)
+
+    async def of_any(self, pods: list[Json], main: str | None, memory: Memory) -> LogEnd | None:
+        for pod in pods:
+            if found := await self.of_pod(pod, main, memory):
                 return found
         return None
 
-    async def of_pod(self, pod: Json, main: str | None, *, follow: bool = False) -> LogEnd | None:
+    async def of_pod(
+        self, pod: Json, main: str | None, memory: Memory, *, follow: bool = False
+    ) -> LogEnd | None:
         if not (container := started_container(pod, main)):
             return None
+        began_in, began = self.beginnings.get(pod["metadata"]["uid"], (None, b""))
         # The API takes a number of lines, not of bytes. Ask for a likely number first.
         likely, enough = self.max_bytes // _USUAL_LINE_BYTES + 1, self.max_bytes + 1
+        tail = await self._tail(pod, container, enough if follow else likely, memory, follow)
+        if tail is None:
+            return None
+        lacked_memory = tail.is_cut and len(tail.end) < self.max_bytes
+        if lacked_memory or (not follow and not tail.is_cut and tail.lines >= likely - 1):
+            await memory.grow(wait=lacked_memory)
+            again = await self._tail(pod, container, enough, memory, follow=False)
+            tail = again or tail._replace(is_cut=True)
+
+        state = LogState.TRUNCATED if tail.is_cut else LogState.STORED
+        compressed = await asyncio.to_thread(_compress, tail)
+        found = LogEnd(container=container, compressed=compressed, state=state)
+        if began_in == container and not tail.is_cut:
+            begins = await self.beginning(pod, container)
+            if begins is not None and not begins.startswith(began):
+                return replace(found, state=LogState.ROTATED)
+        return found
+
+    async def beginning(self, pod: Json, container: str) -> bytes | None:
+        """The time and the start of the first line. They change when the node rotates the log."""
+        query: Query = {
+            "container": container,
+            "timestamps": "true",
+            "limitBytes": _BEGINNING_BYTES,
+        }
         try:
-            end, lines = await self._tail(pod, container, enough if follow else likely, follow)
-            if not follow and lines >= likely - 1 and len(end) <= self.max_bytes:
-                end, _ = await self._tail(pod, container, enough, follow)
+            stream = self.client.stream(_log_path(pod), query, lasting=TIMEOUT_SECONDS)
+            async with self._reads, stream as body:
+                content = await body.read()
         except ApiError as error:
-            if error.code in (400, 404):  # The container or the pod has been removed.
+            if _is_removed(error):
                 return None
             raise
-        truncated = len(end) > self.max_bytes
-        if truncated:
-            end = end[-self.max_bytes :].lstrip(_CONTINUATION_BYTES)
-        return LogEnd(container=container, text=end.decode(errors="replace"), truncated=truncated)
+        return content if content[:1].isdigit() or not content else None
 
-    async def _tail(self, pod: Json, container: str, lines: int, follow: bool) -> tuple[bytes, int]:
-        """One byte more than is kept, if there is that much, and the number of lines read."""
-        path = PODS.path(pod["metadata"]["namespace"], pod["metadata"]["name"], "log")
+    async def _tail(
+        self, pod: Json, container: str, lines: int, memory: Memory, follow: bool
+    ) -> _Tail | None:
         query: Query = {
             "container": container,
             "tailLines": lines,
             "follow": "true" if follow else None,
         }
-        end, read = bytearray(), 0
+        end, read, is_cut = bytearray(), 0, False
         lasting = _LONGEST_FOLLOW if follow else TIMEOUT_SECONDS
-        async with self.client.stream(path, query, lasting=lasting) as body:
-            async for chunk in body.iter_any():
-                read += chunk.count(b"\n")
-                end += chunk
-                del end[: -self.max_bytes - 1]
-        return bytes(end), read
+        stream = self.client.stream(_log_path(pod), query, lasting=lasting)
+        try:
+            async with self._follows if follow else self._reads, stream as body:
+                async for chunk in body.iter_any():
+                    read += chunk.count(b"\n")
+                    end += chunk
+                    if len(end) > memory.limit:
+                        await memory.grow(wait=False)
+                        is_cut |= len(end) > memory.limit
+                        del end[: -memory.limit]
+        except ApiError as error:
+            if _is_removed(error):
+                return None
+            raise
+        return None if is_node_error(pod, end) else _Tail(end, read, is_cut)
+
+
+def _log_path(pod: Json) -> str:
+    return PODS.path(pod["metadata"]["namespace"], pod["metadata"]["name"], "log")
+
+
+def _is_removed(error: ApiError) -> bool:
+    """Whether the container or the pod is gone."""
+    return error.code in (400, 404)
+
+
+def _compress(tail: _Tail) -> bytes:
+    """As valid UTF-8. It goes piece by piece, since a str can take four bytes for each one."""
+    start = len(tail.end[:3]) - len(tail.end[:3].lstrip(_CONTINUATION_BYTES)) if tail.is_cut else 0
+    pieces = (tail.end[at : at + _PIECE_BYTES] for at in range(start, len(tail.end), _PIECE_BYTES))
+    texts = codecs.iterdecode(map(bytes, pieces), "utf-8", "replace")
+    compressor = zlib.compressobj()
+    return b"".join([*(compressor.compress(text.encode()) for text in texts), compressor.flush()])

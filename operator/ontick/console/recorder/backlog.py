@@ -12,7 +12,11 @@ _MAX_BYTES = 64 << 20
 class Changed:
     time: datetime
     task: CurrentTask
-    in_first_list: bool = False
+    previous: CurrentTask | None = None
+    """The version that this replica saw before."""
+    listed: datetime | None = None
+    """When this replica began to watch, or found that versions had gone back. This version is
+    newer than any that was seen before then, whatever its number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,8 @@ class Listed:
     namespace: str | None
     uids: set[str]
     version: int
+    listed: datetime
+    """As for `Changed`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +65,7 @@ class Backlog:
 
     def add(self, sighting: Sighting) -> None:
         self._waiting.append(sighting)
-        self._bytes += _size(sighting)
+        self._bytes += size_of(sighting)
         if self._bytes > self._limit:
             self._keep_newest()
 
@@ -68,7 +74,7 @@ class Backlog:
         if not self._taken:
             self._taken = self._waiting[:size]
             del self._waiting[:size]
-            self._bytes -= sum(map(_size, self._taken))
+            self._bytes -= sum(map(size_of, self._taken))
         return self._taken
 
     def batch_stored(self) -> None:
@@ -81,10 +87,10 @@ class Backlog:
             for each in self._waiting
             if not isinstance(each, Changed) or newest[each.task.uid] is each
         ]
-        self._bytes = sum(map(_size, self._waiting))
+        self._bytes = sum(map(size_of, self._waiting))
         # One version of each task may be over the limit by itself.
         self._limit = max(self._max_bytes, 2 * self._bytes)
 
 
-def _size(sighting: Sighting) -> int:
+def size_of(sighting: Sighting) -> int:
     return len(sighting.task.body) if isinstance(sighting, Changed) else 0

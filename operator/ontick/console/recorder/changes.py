@@ -49,14 +49,14 @@ class Seen(BaseModel):
 
 
 @dataclass(frozen=True)
-class Stretch:
+class SlotRange:
     """Slots in a row that got no run for one reason."""
 
     skipped: Json
     """As in status.lastSkipped."""
     deliberate: bool
     continues: Json | None
-    """The shorter stretch that this one has grown from."""
+    """The shorter range that this one has grown from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +65,10 @@ class Changes:
     """The runs that are new or have changed, by id."""
     ended: list[Json]
     """Those of them that have ended since the last look."""
-    stretch: Stretch | None
+    slots: SlotRange | None
     missed: int
     unrecorded: dict[str, int]
-    """The part of the growth of status.counts that neither `ended` nor `stretch` explains."""
+    """The part of the growth of status.counts that neither `ended` nor `slots` explains."""
     seen: Seen
 
 
@@ -91,17 +91,18 @@ def compare(before: Seen, status: Json, now: datetime) -> Changes:
     else:
         closed = [run | {"state": UNKNOWN} for run in vanished]
 
-    stretch = _stretch(before.last_skipped, status.get("lastSkipped"), grown)
-    if stretch:
-        known = stretch.continues["count"] if stretch.continues else 0
-        kind = "skipped" if stretch.deliberate else "missed"
-        unexplained[kind] -= stretch.skipped["count"] - known
+    went_back = bool(Counter(before.counts) - Counter(counts))
+    slots = _slot_range(before.last_skipped, status.get("lastSkipped"), grown, went_back)
+    if slots:
+        known = slots.continues["count"] if slots.continues else 0
+        kind = "skipped" if slots.deliberate else "missed"
+        unexplained[kind] -= slots.skipped["count"] - known
 
     look = {"time": now, "counts": counts, "runs": marks, "active": active}
     return Changes(
         runs=sorted(changed + closed, key=lambda run: run["id"]),
         ended=ended,
-        stretch=stretch,
+        slots=slots,
         missed=grown["missed"],
         unrecorded=dict(+unexplained),
         seen=before.model_copy(update=look | {"last_skipped": status.get("lastSkipped")}),
@@ -156,11 +157,19 @@ def _ended_as(run: Json, result: RunState, end_time: str | None) -> Json:
     return ended | {"state": result.value} | ({"endTime": end_time} if end_time else {})
 
 
-def _stretch(before: Json | None, last: Json | None, grown: Counter[str]) -> Stretch | None:
+def _slot(skipped: Json) -> datetime:
+    return datetime.fromisoformat(skipped["scheduledTime"])
+
+
+def _slot_range(
+    before: Json | None, last: Json | None, grown: Counter[str], went_back: bool
+) -> SlotRange | None:
     if last is None or last == before:
         return None
+    if before and went_back and _slot(last) <= _slot(before):  # These slots are already stored.
+        return None
     deliberate = last["reason"] in _DELIBERATE
-    # A stretch that is longer than all the slots skipped since the last look began before it.
+    # A range that is longer than all the slots skipped since the last look began before it.
     began_before = last["count"] > grown["skipped" if deliberate else "missed"]
-    same_reason = before is not None and before["reason"] == last["reason"]
-    return Stretch(last, deliberate, before if began_before and same_reason else None)
+    grew = before and before["reason"] == last["reason"] and before["count"] <= last["count"]
+    return SlotRange(last, deliberate, before if began_before and grew else None)

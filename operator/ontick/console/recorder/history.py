@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from ontick.api.model import Json
 from ontick.api.reasons import RunState
 from ontick.api.status import Run
-from ontick.console.recorder.changes import RESULTS, Stretch, is_scheduled
+from ontick.console.recorder.changes import RESULTS, SlotRange, is_scheduled
+from ontick.console.recorder.identity import Relation, continued, relation
 from ontick.console.storage.tables import UNKNOWN, GapKind, LogState, attempts, gaps, runs
 
 # These run for every change of every task, so each is built once.
-_FIND_RUN = select(runs.c.id).where(
+_FIND_RUNS = select(runs.c.id, runs.c.former, runs.c.body).where(
     *(runs.c[name] == bindparam(name) for name in ("namespace", "task", "run_id", "task_uid"))
 )
 _INSERT_RUN = insert(runs).returning(runs.c.id)
@@ -26,8 +28,15 @@ _UPDATE_ATTEMPT = update(attempts).where(
 )
 
 
+class _Stored(NamedTuple):
+    row: int
+    body: Json
+    attempts: dict[int, tuple[Json, str]]
+    """By number: the attempt, and the state of its log."""
+
+
 @dataclass(frozen=True, kw_only=True)
-class TaskHistory:
+class HistoryWriter:
     connection: Connection
     namespace: str
     name: str
@@ -42,8 +51,24 @@ class TaskHistory:
     def _task(self) -> Json:
         return {"namespace": self.namespace, "task": self.name, "task_uid": self.uid}
 
-    def write_run(self, run: Json) -> None:
-        """Raises ValidationError for a run that the pages could not read."""
+    def write_run(self, run: Json) -> bool:
+        """Returns False for an echo of a run whose end is already stored.
+
+        Raises ValidationError for a run that the pages could not read.
+        """
+        found, stored = self._find(run)
+        if found is Relation.ECHO:
+            return False
+        if stored:
+            run = continued(stored.body, run)
+            self.connection.execute(_UPDATE_RUN, {"row": stored.row} | self._columns(run))
+            self._write_attempts(stored.row, run, stored.attempts)
+        else:
+            new = self._task | {"run_id": run["id"], "time": self.now} | self._columns(run)
+            self._write_attempts(self.connection.execute(_INSERT_RUN, new).scalar_one(), run, {})
+        return True
+
+    def _columns(self, run: Json) -> Json:
         parsed = Run.model_validate(
             run | {"state": RunState.DUE} if run["state"] == UNKNOWN else run
         )
@@ -53,36 +78,53 @@ class TaskHistory:
             "duration": max((end - start).total_seconds(), 0) if start and end else None,
             "body": run,
         }
-        # Else it keeps the time when it was first seen. That time decides who may see the run,
-        # so it must not move into the life of a namespace that was made again meanwhile.
-        if start or end:
+        if start or end:  # Else it keeps the time when it was first seen.
             values["time"] = start or end
         # A replay has another origin, so it leaves the lateness of the first start as it is.
         if start and self.due_after is not None and is_scheduled(run):
             due = parsed.scheduled_time + self.due_after
             values["lateness"] = max((start - due).total_seconds(), 0)
 
+        return values
+
+    def _find(self, run: Json) -> tuple[Relation, _Stored | None]:
+        """The stored run that this one is, if any. If others have its id, they make way."""
         identity = self._task | {"run_id": run["id"]}
-        row = self.connection.scalar(_FIND_RUN, identity)
-        if row is None:
-            new = identity | {"time": self.now} | values
-            row = self.connection.execute(_INSERT_RUN, new).scalar_one()
-            self._write_attempts(row, run, {})
-        else:
-            self.connection.execute(_UPDATE_RUN, {"row": row} | values)
-            found = self.connection.execute(_FIND_ATTEMPTS, {"row": row})
-            self._write_attempts(row, run, {number: (body, log) for number, body, log in found})
+        rows = self.connection.execute(_FIND_RUNS, identity).all()
+        for row in sorted(rows, key=lambda row: (row.former != 0, -row.former)):
+            stored = self._with_attempts(row)
+            bodies = {number: body for number, (body, _) in stored.attempts.items()}
+            found = relation(run, stored.body, bodies)
+            if found is Relation.ECHO or (found is Relation.LATER_STATE and not row.former):
+                return found, stored
+        for row in rows:
+            if not row.former:
+                self._make_former(self._with_attempts(row), max(r.former for r in rows) + 1)
+        return Relation.OTHER_RUN, None
+
+    def _with_attempts(self, row: Row[*tuple[Any, ...]]) -> _Stored:
+        found = self.connection.execute(_FIND_ATTEMPTS, {"row": row.id})
+        return _Stored(row.id, row.body, {number: (body, log) for number, body, log in found})
+
+    def _make_former(self, stored: _Stored, number: int) -> None:
+        values: Json = {"row": stored.row, "former": number}
+        if stored.body["state"] not in RESULTS:  # Nothing more will be heard of it.
+            values |= {"state": UNKNOWN, "body": stored.body | {"state": UNKNOWN}}
+            self._write_attempts(stored.row, values["body"], stored.attempts)
+        self.connection.execute(_UPDATE_RUN, values)
 
     def _write_attempts(self, row: int, run: Json, stored: dict[int, tuple[Json, str]]) -> None:
         listed = {attempt["number"]: attempt for attempt in run.get("attempts", ())}
         run_is_over = run["state"] in (*RESULTS, UNKNOWN)
         for number in sorted(listed.keys() | stored.keys()):
             before, log_state = stored.get(number, (None, LogState.OPEN))
+            if before and "endTime" in before:
+                continue
             attempt = listed.get(number) or stored[number][0]
             values: Json = {} if attempt == before else {"body": attempt}
             is_over = run_is_over or "endTime" in attempt or number not in listed
             # A task that left the console's scope and came back may have run on meanwhile.
-            ran_on = before is not None and "endTime" not in before and "endTime" in attempt
+            ran_on = before is not None and "endTime" in attempt
             if is_over and (log_state == LogState.OPEN or ran_on):
                 values |= self._want_log(attempt)
             if before is None:
@@ -95,24 +137,25 @@ class TaskHistory:
         if not self.keeps_logs:
             return {"log_state": LogState.NOT_KEPT}
         due = min(_time(attempt, "endTime") or self.now, self.now)
-        return {"log_state": LogState.WANTED, "log_due": due, "container": self.main_container}
+        wanted = {"log_state": LogState.WANTED, "container": self.main_container}
+        return wanted | {"log_due": due, "log_time": due}
 
-    def write_stretch(self, stretch: Stretch) -> None:
-        skipped = stretch.skipped
+    def write_slots(self, slots: SlotRange) -> None:
+        skipped = slots.skipped
         values = {
             "time": _time(skipped, "scheduledTime"),
             "count": skipped["count"],
             "message": skipped.get("message"),
         }
-        if stretch.continues:
+        if slots.continues:
             shorter = self._task | {
-                "time": _time(stretch.continues, "scheduledTime"),
+                "time": _time(slots.continues, "scheduledTime"),
                 "reason": skipped["reason"],
             }
             grow = update(gaps).filter_by(**shorter).values(values)
             if self.connection.execute(grow).rowcount:
                 return
-        kind = GapKind.SKIPPED if stretch.deliberate else GapKind.MISSED
+        kind = GapKind.SKIPPED if slots.deliberate else GapKind.MISSED
         values |= {"kind": kind, "reason": skipped["reason"]}
         self.connection.execute(insert(gaps), self._task | values)
 

@@ -30,8 +30,8 @@ def news_of(task: CurrentTask, status: Json, changes: Changes) -> tuple[list[New
             failing = False
 
     if changes.missed:
-        stretch = changes.stretch
-        last = stretch.skipped if stretch and not stretch.deliberate else {}
+        slots = changes.slots
+        last = slots.skipped if slots and not slots.deliberate else {}
         detail = Detail(reason=last.get("reason"), message=last.get("message"))
         news.append(News(Event.MISSED, detail, changes.missed))
     if task.stalled and task.stalled != seen.stalled:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -11,7 +12,15 @@ from sqlalchemy import Connection, insert, select
 from ontick.console.background import Background
 from ontick.console.current import CurrentTask, CurrentTasks
 from ontick.console.notify.routes import Route
-from ontick.console.recorder.backlog import Backlog, Changed, Listed, Overdue, Removed, Sighting
+from ontick.console.recorder.backlog import (
+    Backlog,
+    Changed,
+    Listed,
+    Overdue,
+    Removed,
+    Sighting,
+    size_of,
+)
 from ontick.console.recorder.transaction import Policy, Transaction
 from ontick.console.settings import Settings
 from ontick.console.storage.database import DatabaseError
@@ -22,10 +31,13 @@ log = logging.getLogger(__name__)
 _BATCH = 200
 _GATHER_SECONDS = 0.1  # Changes that come close together share one write to the disk.
 _OVERDUE_CHECK_SECONDS = 5
+_IDLE_CHECK_SECONDS = 5  # A database that has come back empty is filled even if no task changes.
+_STORED_PER_BYTE = 4  # At most about this much is stored for each byte of a task.
 
 
 class Recorder:
-    _policy: Policy
+    _watched_since: dict[str | None, datetime]
+    _listed: datetime
 
     def __init__(
         self,
@@ -44,11 +56,9 @@ class Recorder:
 
     async def prepare(self) -> None:
         """Call this before the watch starts."""
-        now, settings = self._background.now(), self._settings
-        since = await self._background.database.write(partial(_watched_since, settings, now))
-        self._policy = Policy(
-            routes=self._routes, keeps_logs=settings.log_bytes > 0, started=now, watched_since=since
-        )
+        self._listed = self._background.now()
+        await self._background.space.check()
+        self._watched_since = await self._background.database.write(self._read_scopes)
 
     @property
     def ready(self) -> bool:
@@ -61,18 +71,19 @@ class Recorder:
         oldest = self._backlog.oldest
         return self._background.now() - oldest if oldest else timedelta(0)
 
-    def changed(self, task: CurrentTask) -> None:
-        in_first_list = not any(
-            feed.loaded.is_set() and feed.scope.namespace in (None, task.namespace)
-            for feed in self._current.feeds
-        )
-        self._add(Changed(self._background.now(), task, in_first_list))
+    def changed(self, task: CurrentTask, previous: CurrentTask | None) -> None:
+        self._add(Changed(self._background.now(), task, previous, self._listed))
+
+    def went_back(self) -> None:
+        log.warning("The versions of tasks went back, as after a restore of etcd")
+        self._listed = self._background.now()
+        self._record_all_again()
 
     def removed(self, uid: str) -> None:
         self._add(Removed(self._background.now(), uid))
 
     def listed(self, namespace: str | None, uids: set[str], version: int) -> None:
-        self._add(Listed(self._background.now(), namespace, uids, version))
+        self._add(Listed(self._background.now(), namespace, uids, version, self._listed))
 
     def look_for_overdue(self) -> None:
         """No status changes while the operator is dead, so only the passing of time shows it."""
@@ -103,41 +114,54 @@ class Recorder:
     async def _record_and_wait(self) -> float:
         await self.flush()
         self._added.clear()
-        await self._added.wait()
-        return _GATHER_SECONDS
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._added.wait(), _IDLE_CHECK_SECONDS)
+            return _GATHER_SECONDS
+        await self._store([])
+        return 0
+
+    def _record_all_again(self) -> None:
+        for task in self._current.entries.values():
+            self.changed(task, None)
 
     def _add(self, sighting: Sighting) -> None:
         self._backlog.add(sighting)
         self._added.set()
 
     async def _store(self, batch: Sequence[Sighting]) -> None:
+        await self._background.space.make_room(_STORED_PER_BYTE * sum(map(size_of, batch)))
         try:
-            done = await self._background.database.write(
-                lambda connection: Transaction(connection, self._policy).record(batch)
-            )
+            since, done = await self._background.database.write(partial(self._record, batch))
         except DatabaseError:
             raise
         except Exception:  # A status that cannot be read must not stop the history of all others.
             if len(batch) > 1:
                 for sighting in batch:
                     await self._store([sighting])
-            elif isinstance(batch[0], Changed):
+            elif batch and isinstance(batch[0], Changed):
                 log.exception("Cannot record %s/%s", batch[0].task.namespace, batch[0].task.name)
             else:
                 raise
         else:
             self._background.metrics.runs.inc(done.ended_runs)
             self._background.metrics.unrecorded.inc(done.unrecorded)
+            if since != self._watched_since:  # It is another database, so it lacks the tasks.
+                self._watched_since = since
+                self._record_all_again()
 
+    def _record(
+        self, batch: Sequence[Sighting], connection: Connection
+    ) -> tuple[dict[str | None, datetime], Transaction]:
+        since, keeps_logs = self._read_scopes(connection), self._settings.log_bytes > 0
+        policy = Policy(routes=self._routes, keeps_logs=keeps_logs, watched_since=since)
+        return since, Transaction(connection, policy).record(batch)
 
-def _watched_since(
-    settings: Settings, now: datetime, connection: Connection
-) -> dict[str | None, datetime]:
-    since = {}
-    for namespace in settings.scopes:
-        scope = f"{namespace or ''}/{settings.selector or ''}"
-        found = connection.scalar(select(scopes.c.since).where(scopes.c.scope == scope))
-        if found is None:
-            connection.execute(insert(scopes), {"scope": scope, "since": now})
-        since[namespace] = found or now
-    return since
+    def _read_scopes(self, connection: Connection) -> dict[str | None, datetime]:
+        """When a console first watched each scope. For a new one, that is now."""
+        selector = self._settings.selector or ""
+        names = {each: f"{each or ''}/{selector}" for each in self._settings.scopes}
+        found = {row.scope: row.since for row in connection.execute(select(scopes))}
+        for scope in set(names.values()) - found.keys():
+            new = insert(scopes).values(scope=scope, since=self._background.now())
+            found[scope] = connection.scalar(new.returning(scopes.c.since))
+        return {namespace: found[scope] for namespace, scope in names.items()}

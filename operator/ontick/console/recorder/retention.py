@@ -44,6 +44,6 @@ def delete_batch(connection: Connection, *, before: datetime) -> bool:
         some(outbox, outbox.c.quiet_until < before, outbox.c.unsent == 0),
         some(runs, runs.c.time < before, runs.c.state.in_([*RESULTS, UNKNOWN])),
         some(gaps, gaps.c.time < before),
-        some(tasks, tasks.c.gone < before),
     )
-    return BATCH in deleted
+    # A task's row says whose its runs are, so it goes after them.
+    return BATCH in deleted or some(tasks, tasks.c.gone < before) == BATCH

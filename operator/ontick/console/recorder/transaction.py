@@ -6,7 +6,7 @@ is recorded, and wherever a process is killed.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, assert_never
 
@@ -20,7 +20,7 @@ from ontick.console.notify.outbox import add_news
 from ontick.console.notify.routes import Route
 from ontick.console.recorder.backlog import Changed, Listed, Overdue, Removed, Sighting
 from ontick.console.recorder.changes import Seen, compare, lose_sight
-from ontick.console.recorder.history import TaskHistory
+from ontick.console.recorder.history import HistoryWriter
 from ontick.console.recorder.news import news_of, overdue_news
 from ontick.console.storage.tables import tasks
 from ontick.core.schedule import jitter_offset
@@ -37,8 +37,6 @@ _CLOCK_MARGIN = timedelta(seconds=3)
 class Policy:
     routes: Sequence[Route]
     keeps_logs: bool
-    started: datetime
-    """When this process began to watch."""
     watched_since: Mapping[str | None, datetime]
     """For each namespace, or None for all: when a console first watched it."""
 
@@ -75,14 +73,19 @@ class Transaction:
     def _record_change(self, sighting: Changed) -> None:
         task, now = sighting.task, sighting.time
         row = self._find(task.uid)
+        if not row and sighting.previous and not self._policy.is_new(task):
+            # The database has lost the task. With the version before, this change is still news.
+            self._record_change(Changed(now, sighting.previous))
+            row = self._find(task.uid)
+        if row and row.created is None:  # Version 0.2 did not store it.
+            self._connection.execute(_UPDATE_TASK, {"key": task.uid, "created": task.created})
         before = Seen.model_validate(row.seen) if row else Seen(time=task.created)
-        if row and not self._is_newer(sighting, row, before):
+        if row and not _is_newer(sighting, row, before):
             return
         source = task.json()
         changes = compare(before, source["status"], now)
-        news, seen = news_of(task, source["status"], changes)
 
-        history = TaskHistory(
+        history = HistoryWriter(
             connection=self._connection,
             namespace=task.namespace,
             name=task.name,
@@ -92,12 +95,13 @@ class Transaction:
             main_container=source["spec"].get("mainContainer"),
             due_after=_due_after(task, source["spec"].get("trigger") or {}),
         )
-        for run in changes.runs:
-            history.write_run(run)
-        if changes.stretch:
-            history.write_stretch(changes.stretch)
+        written = {run["id"] for run in changes.runs if history.write_run(run)}
+        changes = replace(changes, ended=[run for run in changes.ended if run["id"] in written])
+        if changes.slots:
+            history.write_slots(changes.slots)
         if changes.unrecorded:
             history.write_unrecorded(changes.unrecorded, since=before.time)
+        news, seen = news_of(task, source["status"], changes)
         if row or self._policy.is_new(task):
             add_news(self._connection, self._policy.routes, task, news, now)
 
@@ -106,30 +110,25 @@ class Transaction:
             self._connection.execute(_UPDATE_TASK, {"key": task.uid} | values)
         else:
             identity = {"uid": task.uid, "namespace": task.namespace, "name": task.name}
-            self._connection.execute(_INSERT_TASK, identity | values)
+            self._connection.execute(_INSERT_TASK, identity | values | {"created": task.created})
         self.ended_runs += len(changes.ended)
         self.unrecorded += sum(changes.unrecorded.values())
 
-    def _is_newer(self, sighting: Changed, row: Row[Any], before: Seen) -> bool:
-        if sighting.task.version == row.version:
-            return row.gone is not None
-        # After an etcd restore, versions are lower. But a list is newer than all that was seen
-        # before it was asked for.
-        restored = sighting.in_first_list and before.time < self._policy.started - _CLOCK_MARGIN
-        return bool(sighting.task.version > row.version) or restored
-
     def _record_list(self, listed: Listed) -> None:
         """Find the tasks that were deleted unseen. Another replica may have seen newer ones."""
-        query = select(tasks.c.uid).where(tasks.c.gone.is_(None), tasks.c.version <= listed.version)
+        query = select(tasks.c.uid).where(tasks.c.gone.is_(None))
         if listed.namespace:
             query = query.where(tasks.c.namespace == listed.namespace)
         for uid in set(self._connection.scalars(query)) - listed.uids:
-            if row := self._find(uid):
+            if (row := self._find(uid)) and (
+                row.version <= listed.version
+                or _seen_before(Seen.model_validate(row.seen), listed.listed)
+            ):
                 self._record_loss(row, listed.time)
 
     def _record_loss(self, row: Row[Any], now: datetime) -> None:
         unknown, seen = lose_sight(Seen.model_validate(row.seen))
-        history = TaskHistory(
+        history = HistoryWriter(
             connection=self._connection,
             namespace=row.namespace,
             name=row.name,
@@ -154,6 +153,19 @@ class Transaction:
             seen.overdue = overdue.since
             values = {"key": task.uid, "seen": seen.model_dump(mode="json")}
             self._connection.execute(_UPDATE_TASK, values)
+
+
+def _is_newer(sighting: Changed, row: Row[Any], before: Seen) -> bool:
+    """A lower version is from a replica that is behind, or else from a restore of etcd."""
+    if sighting.task.version == row.version:  # It is back if it was listed after it had gone.
+        return bool(row.gone and sighting.listed and sighting.listed >= row.gone)
+    follows_row = sighting.previous is not None and sighting.previous.version == row.version
+    is_higher = bool(sighting.task.version > row.version)
+    return is_higher or follows_row or _seen_before(before, sighting.listed)
+
+
+def _seen_before(seen: Seen, time: datetime | None) -> bool:
+    return time is not None and seen.time < time - _CLOCK_MARGIN
 
 
 def _due_after(task: CurrentTask, trigger: Json) -> timedelta | None:

@@ -21,15 +21,23 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
-def upgrade_schema(connection: Connection) -> None:
-    """Runs in the caller's transaction, so an upgrade that is interrupted leaves no trace."""
-    config = alembic_config(connection)
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+def schema_of(connection: Connection) -> str | None:
+    """The last migration that was applied, or None if there are no tables."""
     context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    found = context.get_current_revision()
-    if found and found not in known:
+    return context.get_current_revision()
+
+
+def check_schema(connection: Connection) -> None:
+    scripts = ScriptDirectory.from_config(alembic_config(connection))
+    known = {script.revision for script in scripts.walk_revisions()}
+    if (found := schema_of(connection)) and found not in known:
         raise ConsoleError(
             f"the database is from a newer ontick: its schema is {found}, and ontick {__version__} "
-            f"knows up to {max(known)}; nothing was changed; upgrade, or give another --database"
+            f"knows up to {max(known)}; nothing was changed; upgrade, or give another database"
         )
-    command.upgrade(config, "head")
+
+
+def upgrade_schema(connection: Connection, to: str = "head") -> None:
+    """Runs in the caller's transaction, so an upgrade that is interrupted leaves no trace."""
+    check_schema(connection)
+    command.upgrade(alembic_config(connection), to)

@@ -42,13 +42,16 @@ class Instant(TypeDecorator[datetime]):
 
 
 class CompressedText(TypeDecorator[str]):
-    """Text stored as zlib-compressed UTF-8. Unlike PostgreSQL's text, it may hold a NUL."""
+    """Text stored as zlib-compressed UTF-8. Unlike PostgreSQL's text, it may hold a NUL.
+
+    Bytes are taken to be in that form already.
+    """
 
     impl = LargeBinary
     cache_ok = True
 
-    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
-        return None if value is None else zlib.compress(value.encode())
+    def process_bind_param(self, value: str | bytes | None, dialect: Dialect) -> bytes | None:
+        return zlib.compress(value.encode()) if isinstance(value, str) else value
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
         return None if value is None else zlib.decompress(value).decode()
@@ -107,6 +110,8 @@ tasks = Table(
     # These two say which tenant of the namespace the task's runs belong to, where that is known.
     Column("created", Instant),
     Column("namespace_uid", Text),
+    Index("tasks_by_creation", "namespace", "created"),
+    Index("tasks_by_tenant", "namespace", "namespace_uid"),
 )
 
 # One row for each run, except staged ones. A replay changes its run's row.
@@ -134,7 +139,11 @@ runs = Table(
     Index("runs_by_namespace_and_state", "namespace", "state", "time", "id"),
     Index("runs_by_task_name", "task", "time", "id", "state"),
     # A task's strip of results, success rate and plot come from this index alone.
-    Index("runs_by_task", "namespace", "task", "time", "id", "state", "duration", "lateness"),
+    Index(
+        "runs_by_task",
+        *("namespace", "task", "time", "id"),
+        *("task_uid", "state", "duration", "lateness"),
+    ),
 )
 
 # Every attempt that was seen, including those that the run's body no longer lists.

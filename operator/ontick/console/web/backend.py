@@ -10,6 +10,8 @@ from async_lru import alru_cache
 from ontick.console.current import CurrentTasks
 from ontick.console.settings import Settings
 from ontick.console.storage.database import Database
+from ontick.console.storage.space import losses_since
+from ontick.console.storage.tables import LossKind
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.access.reviews import CACHE_SECONDS, Reviews
 from ontick.console.web.access.visibility import Rights
@@ -48,6 +50,10 @@ class Backend:
     async def namespaces(self) -> frozenset[str]:
         """Those with tasks, or with runs of tasks that are gone."""
         return self.fleet.namespaces | await self._recorded()
+
+    async def losses(self) -> dict[LossKind, datetime]:
+        since = self.now() - self.settings.retention
+        return await self.database.read(lambda connection: losses_since(connection, since))
 
     async def _read_namespaces(self) -> frozenset[str]:
         return await self.database.read(history.namespaces)

@@ -39,10 +39,9 @@ class Visit:
         """The past of the task that the path names, and the task itself if it exists."""
         namespace = given.require("namespace", object_name)
         name = given.require("name", object_name)
-        since = (await self.visible_in(namespace)).since(namespace)
-        assert since
+        named = TaskName.within(await self.visible_in(namespace), namespace, name)
         task = self.backend.tasks.get(namespace, name)
-        return TaskName(namespace, name, since), task if task and task.created >= since else None
+        return named, task if task and task.created >= named.since else None
 
     async def named_run(self, given: Parameters, task: TaskName) -> StoredRun:
         run_id, uid = given.require("id", number()), given.get("uid", object_name)

@@ -54,7 +54,8 @@ class CookieCipher:
 
 
 def _read_key(connection: Connection) -> str | None:
-    return connection.scalar(select(keys.c.secret).where(keys.c.purpose == _PURPOSE))
+    key: str | None = connection.scalar(select(keys.c.secret).where(keys.c.purpose == _PURPOSE))
+    return key
 
 
 def _make_key(connection: Connection) -> str:

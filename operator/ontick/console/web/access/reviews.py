@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 from http import HTTPStatus
+from typing import NamedTuple
 
 from ontick.api import names
 from ontick.api.model import Json
@@ -27,6 +28,18 @@ class User:
     groups: tuple[str, ...] = ()
     uid: str = ""
     extra: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+
+class Tenant(NamedTuple):
+    """One life of a namespace. After it is deleted, another team may get the same name."""
+
+    since: datetime
+    uid: str | None = None
+
+    def owns(self, task_created: datetime | None, namespace_uid: str | None) -> bool:
+        """Whether a task is this tenant's, as far as its creation and namespace are known."""
+        in_another = self.uid and namespace_uid and self.uid != namespace_uid
+        return not in_another and (task_created or self.since) >= self.since
 
 
 class Permission(Enum):
@@ -64,7 +77,7 @@ class Reviews:
         }
         return bool((await self._review(_ACCESS_REVIEWS, spec))["allowed"])
 
-    async def creation_of(self, namespace: str) -> datetime | None:
+    async def tenant_of(self, namespace: str) -> Tenant | None:
         """None if the namespace is gone, or the console may not read it."""
         try:
             async with self._turn:
@@ -73,7 +86,8 @@ class Reviews:
             if error.code in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
                 return None
             raise
-        return datetime.fromisoformat(found["metadata"]["creationTimestamp"])
+        metadata = found["metadata"]
+        return Tenant(datetime.fromisoformat(metadata["creationTimestamp"]), metadata["uid"])
 
     async def _review(self, kind: Resource, spec: Json) -> Json:
         async with self._turn:

@@ -7,23 +7,29 @@ from datetime import UTC, datetime
 
 from async_lru import alru_cache
 
-from ontick.console.web.access.reviews import CACHE_SECONDS, Permission, Reviews, User
+from ontick.console.web.access.reviews import CACHE_SECONDS, Permission, Reviews, Tenant, User
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
+ANY_TENANT = Tenant(BEGINNING)
 
 _CACHED = 4096
 
 
 @dataclass(frozen=True)
 class Visible:
-    namespaces: Mapping[str, datetime] | None = None
-    """Each namespace with its creation: older runs may be another tenant's. None is everything."""
+    namespaces: Mapping[str, Tenant] | None = None
+    """Each namespace with its present tenant. None is everything."""
+
+    def tenant(self, namespace: str) -> Tenant | None:
+        """Whose part of the namespace's past is visible, if any is."""
+        return ANY_TENANT if self.namespaces is None else self.namespaces.get(namespace)
 
     def since(self, namespace: str) -> datetime | None:
-        """The time from which the namespace is visible, if it is."""
-        return BEGINNING if self.namespaces is None else self.namespaces.get(namespace)
+        tenant = self.tenant(namespace)
+        return tenant.since if tenant else None
 
     def covers(self, namespace: str, time: datetime) -> bool:
+        """By the time alone. For a stored run, ask its `is_within`."""
         since = self.since(namespace)
         return since is not None and time >= since
 
@@ -45,11 +51,14 @@ class Rights:
     async def _review(self, user: User, right: Permission, among: frozenset[str]) -> Visible:
         if await self._reviews.allows(user, right, None):
             return EVERYTHING
-        starts = await asyncio.gather(*(self._since(user, right, each) for each in among))
-        return Visible({each: start for each, start in zip(among, starts, strict=True) if start})
+        found = await asyncio.gather(*(self._tenant(user, right, each) for each in among))
+        return Visible({each: tenant for each, tenant in zip(among, found, strict=True) if tenant})
 
-    async def _since(self, user: User, right: Permission, namespace: str) -> datetime | None:
+    async def _tenant(self, user: User, right: Permission, namespace: str) -> Tenant | None:
         if not await self._reviews.allows(user, right, namespace):
             return None
-        # Read after the review, so a new tenant's rights never meet the old namespace's age.
-        return await self._reviews.creation_of(namespace) or self._oldest_task(namespace)
+        # Read after the review, so a new tenant's rights never meet the old namespace.
+        if tenant := await self._reviews.tenant_of(namespace):
+            return tenant
+        oldest = self._oldest_task(namespace)
+        return Tenant(oldest) if oldest else None

@@ -1,6 +1,6 @@
 """Queries on the recorded runs. None reads more rows as the fleet grows.
 
-Each takes the time from which the viewer may see a namespace, and returns nothing older.
+Each takes the tenant of a namespace that the viewer may see, and returns nothing of another's.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,17 +15,20 @@ from sqlalchemy import (
     Connection,
     Row,
     Select,
+    Table,
     bindparam,
     func,
     or_,
     select,
     type_coerce,
+    union_all,
 )
 
 from ontick.api.model import Json
 from ontick.api.reasons import RunState
 from ontick.api.status import Attempt, Run
-from ontick.console.storage.tables import LogState, attempts, gaps, runs
+from ontick.console.storage.tables import LogState, attempts, gaps, runs, tasks
+from ontick.console.web.access.reviews import Tenant
 from ontick.console.web.access.visibility import BEGINNING, Visible
 
 RESULTS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
@@ -37,15 +40,22 @@ _MOST_PLOTTED = 50_000  # A little over 30 days of a run each minute.
 
 
 class TaskName(NamedTuple):
-    """A name, and the time from which its runs are visible. Several tasks may have had it."""
+    """A name, and the tenant whose runs are visible. Several tasks may have had the name."""
 
     namespace: str
     name: str
     since: datetime
+    tenant: str | None
+
+    @classmethod
+    def within(cls, visible: Visible, namespace: str, name: str) -> "TaskName":
+        tenant = visible.tenant(namespace)
+        assert tenant
+        return cls(namespace, name, *tenant)
 
     @property
     def visible(self) -> Visible:
-        return Visible({self.namespace: self.since})
+        return Visible({self.namespace: Tenant(self.since, self.tenant)})
 
 
 class RunKey(NamedTuple):
@@ -85,6 +95,13 @@ class StoredRun:
     lateness: float | None
     body: Json
     former: int
+    task_created: datetime | None
+    namespace_uid: str | None
+
+    def is_within(self, visible: Visible) -> bool:
+        if not (tenant := visible.tenant(self.namespace)):
+            return False
+        return self.time >= tenant.since and tenant.owns(self.task_created, self.namespace_uid)
 
     @property
     def position(self) -> Position:
@@ -114,6 +131,24 @@ class ResultGroup(NamedTuple):
     worst_lateness: float | None
 
 
+def of_tenant(table: Table) -> tuple[ColumnElement[bool], ...]:
+    """`Tenant.owns` in SQL, with the parameters `namespace`, `since` and `tenant`.
+
+    A row's time is not enough: the console may hear of a run after its namespace has gone.
+    """
+    here = select(tasks.c.uid).where(tasks.c.namespace == bindparam("namespace"))
+    others = union_all(  # Each is a range of an index, and is usually empty.
+        here.where(tasks.c.created < bindparam("since")),
+        here.where(tasks.c.namespace_uid < bindparam("tenant")),
+        here.where(tasks.c.namespace_uid > bindparam("tenant")),
+    )
+    return (
+        table.c.namespace == bindparam("namespace"),
+        table.c.time >= bindparam("since"),
+        table.c.task_uid.not_in(others),
+    )
+
+
 def namespaces(connection: Connection) -> frozenset[str]:
     """Those with runs. It jumps from each to the next in the index, where DISTINCT reads all."""
     found = select(func.min(runs.c.namespace).label("name")).cte(recursive=True)
@@ -128,19 +163,20 @@ def find_runs(
     """One page, newest first, and its end if more follow."""
     query = (
         select(runs.c.time, runs.c.id)
-        .where(runs.c.time >= bindparam("since"), *_conditions(connection, visible, wanted))
+        .where(runs.c.time >= bindparam("start"), *_conditions(connection, visible, wanted))
         .order_by(*_NEWEST_FIRST)
         .limit(limit + 1)
     )
     if visible.namespaces is None and not wanted.namespace:
-        newest = list(connection.execute(query, {"since": wanted.since}))
+        newest = list(connection.execute(query, {"start": wanted.since}))
     else:
         # One query for each namespace. A single one might read past every other team's runs.
-        query, newest = query.where(runs.c.namespace == bindparam("namespace")), []
+        query, newest = query.where(*of_tenant(runs)), []
         for namespace in [wanted.namespace] if wanted.namespace else visible.namespaces or ():
-            if start := visible.since(namespace):
+            if tenant := visible.tenant(namespace):
                 to_beat = newest[limit].time if len(newest) > limit else BEGINNING
-                values = {"namespace": namespace, "since": max(start, wanted.since, to_beat)}
+                values = {"namespace": namespace, "since": tenant.since, "tenant": tenant.uid}
+                values["start"] = max(wanted.since, to_beat)
                 if found := connection.execute(query, values).all():
                     newest = sorted([*newest, *found], key=tuple, reverse=True)[: limit + 1]
     chosen = runs.c.id.in_([row.id for row in newest[:limit]])
@@ -174,7 +210,9 @@ def find_run(
     """Without a UID, and with several tasks of that name in the past, the newest such run."""
     named = select(runs).where(runs.c.namespace == task.namespace, runs.c.task == task.name)
     found = _stored(connection, named.where(runs.c.run_id == run_id))
-    allowed = (run for run in found if run.time >= task.since and task_uid in (None, run.task_uid))
+    allowed = (
+        run for run in found if run.is_within(task.visible) and task_uid in (None, run.task_uid)
+    )
     return max(allowed, key=lambda run: run.time, default=None)
 
 
@@ -194,11 +232,7 @@ def stored_log(connection: Connection, run: StoredRun, number: int) -> str | Non
     return log
 
 
-_OF_TASK = (
-    runs.c.namespace == bindparam("namespace"),
-    runs.c.task == bindparam("name"),
-    runs.c.time >= bindparam("since"),
-)
+_OF_TASK = (*of_tenant(runs), runs.c.task == bindparam("name"))
 _RECENT = select(runs.c.state, runs.c.duration).where(*_OF_TASK).order_by(*_NEWEST_FIRST)
 _RECENT = _RECENT.limit(_STRIP)
 
@@ -221,21 +255,21 @@ def result_groups(connection: Connection, task: TaskName, now: datetime) -> list
     figures = (each(measure) for measure in measures for each in (func.avg, func.max))
     query = (
         select(period, runs.c.state, func.count(), func.min(runs.c.time), *figures)
-        .where(*_OF_TASK)
+        .where(*_OF_TASK, runs.c.time >= first)
         .group_by("period", runs.c.state)
     )
-    rows = connection.execute(query, task._replace(since=first)._asdict())
+    rows = connection.execute(query, task._asdict())
     found = [ResultGroup(*row[1:]) for row in rows if row.state in RESULTS]
     return sorted(found, key=lambda group: group.time)
 
 
 def gaps_of(connection: Connection, task: TaskName, limit: int) -> Sequence[Row[Any]]:
     """Newest first."""
-    query = select(gaps).where(
-        gaps.c.namespace == task.namespace, gaps.c.task == task.name, gaps.c.time >= task.since
-    )
-    return connection.execute(query.order_by(gaps.c.time.desc()).limit(limit)).all()
+    query = select(gaps).where(*of_tenant(gaps), gaps.c.task == task.name)
+    return connection.execute(query.order_by(gaps.c.time.desc()).limit(limit), task._asdict()).all()
 
 
 def _stored(connection: Connection, query: Select[Any]) -> list[StoredRun]:
+    query = query.add_columns(tasks.c.created.label("task_created"), tasks.c.namespace_uid)
+    query = query.outerjoin(tasks, tasks.c.uid == runs.c.task_uid)
     return [StoredRun(**row) for row in connection.execute(query).mappings()]

@@ -58,7 +58,7 @@ async def _permitted_run(visit: Visit, given: Parameters) -> StoredRun:
     named, _ = await visit.named_task(given)
     readable = await visit.visible_in(named.namespace, Permission.LOGS)
     run = await visit.named_run(given, named)
-    if not readable.covers(run.namespace, run.time):
+    if not run.is_within(readable):
         message = "This run is older than its namespace, so its log needs pods/log cluster-wide."
         raise RequestError(HTTPStatus.FORBIDDEN, message)
     return run

@@ -11,7 +11,6 @@ from aiohttp import web
 
 from ontick.api.reasons import Phase
 from ontick.console.selector import Selector
-from ontick.console.web.access.visibility import BEGINNING
 from ontick.console.web.display.axes import TimeAxis, ValueAxis
 from ontick.console.web.display.clock import Clock
 from ontick.console.web.display.findings import explain
@@ -61,10 +60,7 @@ async def overview(visit: Visit) -> web.Response:
     pages = max(math.ceil(len(listed) / _PAGE_SIZE), 1)
     page = min(page, pages)
     shown = listed[(page - 1) * _PAGE_SIZE :][:_PAGE_SIZE]
-    pasts = [
-        TaskName(task.namespace, task.name, visible.since(task.namespace) or BEGINNING)
-        for task in (member.task for member in shown)
-    ]
+    pasts = [TaskName.within(visible, each.task.namespace, each.task.name) for each in shown]
     strips = await backend.database.read(
         lambda connection: [history.recent_results(connection, past) for past in pasts]
     )

@@ -47,6 +47,7 @@ async def runs_page(visit: Visit) -> web.Response:
         periods=periods,
         retention=retention,
         runs=found,
+        losses=await visit.backend.losses(),
         following=following,
     )
 

@@ -102,6 +102,7 @@ async def task_page(visit: Visit) -> web.Response:
         "task.html",
         named=named,
         past=past,
+        losses=await backend.losses(),
         recent=tuple(run.state for run in past.recent),
         plot=_plot(past, clock) if past.result_groups else None,
         retention=format_duration(backend.settings.retention),
