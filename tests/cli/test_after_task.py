@@ -74,6 +74,12 @@ def test_validate_finds_cycles_and_allows_an_upstream_from_elsewhere(invoke):
     ]
 
 
+def test_validate_refuses_to_follow_a_task_without_a_trigger(invoke):
+    tasks = stream(task("verify", trigger=after("backup")), task("backup", trigger=None))
+    (finding,) = json.loads(invoke("validate", "-f-", "-ojson", stdin=tasks, exits=1).stdout)
+    assert '"backup", which has no trigger' in finding["message"]
+
+
 def test_next_and_timeline_promise_no_time_for_a_follower(invoke):
     assert invoke("next", "-f", EXAMPLE).stdout.splitlines()[-2:] == [
         "verify-backup: after backup",

@@ -74,8 +74,8 @@ def _check_all(reader: Reader, now: datetime) -> int:
         tasks += 1
         spec, faults = check_task(manifest.data, now)
         followed.add_task(manifest, spec)
-        if spec and spec.trigger and spec.trigger.after_task:
-            chains.add(manifest, spec.trigger.after_task)
+        if spec:
+            chains.add(manifest, spec)
         faults = [
             replace(fault, message=_UNCHECKED, warning=True)
             if is_excused(fault, manifest.data)
