@@ -1,9 +1,12 @@
 """`ontick timeline -f`."""
 
 import json
+import resource
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import yaml
 
 from ontick.api.spec import TaskSpec
 from ontick.views.timeline import Entry, coming_starts
@@ -50,6 +53,21 @@ def test_a_task_counts_once_in_a_minute(invoke):
 
 def test_an_empty_timeline_says_so(invoke):
     assert invoke(*EVENING, stdin=stream(task())).stdout == "Of 1 task, none starts within 4h.\n"
+    assert invoke(*EVENING, "-ojson", stdin=stream(task())).stdout == "[]\n"
+
+
+def test_yaml_says_what_json_does(invoke):
+    fleet = stream(task("a", trigger={"every": "1h"}), task("b", trigger=MIDNIGHT))
+    as_json, as_yaml = (invoke(*EVENING, o, stdin=fleet).stdout for o in ("-ojson", "-oyaml"))
+    assert json.dumps(yaml.safe_load(as_yaml), indent=2) + "\n" == as_json
+
+
+def test_a_long_list_is_printed_without_holding_it_in_memory(offline):
+    fleet = stream(*(task(f"{'t' * 240}{n}", trigger={"every": "1m"}) for n in range(30)))
+    words = ("timeline", "-f-", "--for=10d", "-ojson")  # It prints 110 MB.
+    process = offline.start(*words, stdout=subprocess.DEVNULL)
+    resource.prlimit(process.pid, resource.RLIMIT_DATA, (200 * 2**20,) * 2)
+    offline.finish(process, stdin=fleet)
 
 
 def test_a_month_of_a_large_busy_fleet_is_worked_out_once():

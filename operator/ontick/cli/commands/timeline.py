@@ -18,7 +18,7 @@ from ontick.cli.declared_tasks import declared_tasks
 from ontick.cli.errors import CommandError
 from ontick.cli.options import local_now
 from ontick.cli.terminal.chart import column_chart
-from ontick.cli.terminal.output import console, print_as, say, table
+from ontick.cli.terminal.output import console, print_items, say, table
 from ontick.kube.resources import TASKS
 from ontick.views.timeline import MOST_STARTS, Entry, Starts, TooManyStartsError, coming_starts
 from ontick.views.words import counted, some_of
@@ -72,7 +72,7 @@ def command(
         raise CommandError(_TOO_MANY) from None
 
     if output in ("json", "yaml"):
-        print_as(output, _listed(starts, time_zone))
+        print_items(output, _listed(starts, time_zone))
     elif starts:
         _draw(starts, start, span, time_zone)
         _name_the_busiest(starts, time_zone, len(entries) if output else _NAMES_SHOWN)
@@ -95,13 +95,13 @@ async def _from_cluster(target: Target) -> list[Entry]:
         return [Entry.of(task) for task in read_tasks(await session.select(TASKS))]
 
 
-def _listed(starts: Starts, zone: ZoneInfo) -> list[Json]:
+def _listed(starts: Starts, zone: ZoneInfo) -> Iterable[Json]:
     if sum(crowd.size for crowd in starts.values()) > MOST_STARTS:
         raise CommandError(_TOO_MANY)
-    return [
+    return (
         {"time": format_instant(minute.astimezone(zone)), "tasks": crowd.names()}
         for minute, crowd in starts.items()
-    ]
+    )
 
 
 def _draw(starts: Starts, start: datetime, span: timedelta, zone: ZoneInfo) -> None:

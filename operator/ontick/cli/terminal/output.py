@@ -114,3 +114,19 @@ def print_as(output: str, value: Any) -> None:
         click.echo(json.dumps(value, indent=2))
     else:
         click.echo(dump(value).encode(), nl=False)
+
+
+def print_items(output: str, items: Iterable[Json]) -> None:
+    """Like `print_as` with a list, but only one item is in memory at a time."""
+    started = False
+    for item in items:
+        if output == "json":
+            lines = json.dumps([item], indent=2).removeprefix("[").removesuffix("\n]")
+            click.echo(("," if started else "[") + lines, nl=False)
+        else:
+            print_as(output, [item])
+        started = True
+    if not started:
+        print_as(output, [])
+    elif output == "json":
+        click.echo("\n]")
