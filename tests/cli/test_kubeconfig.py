@@ -65,9 +65,18 @@ def test_the_first_file_with_a_current_context_wins(with_files, write, namespace
     assert "no current context" in with_files(tmp_path / "empty")("list", exits=1).stderr
 
 
-def test_impersonation_is_refused_and_not_ignored(with_files, write):
-    config = write(user={"token": "any", "as": "nobody"})
-    assert 'impersonates another with "as"' in with_files(config)("list", exits=1).stderr
+@pytest.mark.usefixtures("operator")
+def test_a_kubeconfig_or_a_flag_impersonates(inline, write, cluster, new_task):
+    admin = json.loads(cluster.kubeconfig.read_text())["users"][0]["user"]
+    extra = {"as": "nobody", "as-user-extra": {"example.com/ticket": ["1"]}}
+    as_nobody = ("--kubeconfig", write(user=admin | extra))
+    assert 'User "nobody" cannot list' in inline("list", *as_nobody, exits=1).stderr
+    assert "also name a user" in inline("list", "--as-group=a", exits=1).stderr
+
+    new_task(trigger=None, suspend=True)
+    as_alice = ("--as", "alice", "--as-group", "a", "--as-group=system:masters", "--as-group=b")
+    answer = inline(*as_alice, "suspend", "task", "--for=1h", "-ojson", *as_nobody).stdout
+    assert json.loads(answer)["pauses"][0]["requestedBy"] == "alice"
 
 
 def test_a_plugin_is_found_beside_its_file_and_can_prompt(with_files, write, plugin):

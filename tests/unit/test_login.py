@@ -8,7 +8,7 @@ import base64
 import json
 import os
 import ssl
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -242,10 +242,46 @@ async def test_new_credentials_for_another_server_are_not_sent_to_this_one(serve
     assert set(server.callers) == {"old"}
 
 
-async def test_a_socks_proxy_is_refused_by_name_without_showing_its_password(server, user):
-    with pytest.raises(LoginError, match="proxy-url names a socks5 proxy") as refusal:
-        await user.log_in(server, {}, **{"proxy-url": "socks5://me:hunter2@127.0.0.1:1"})
-    assert "hunter2" not in str(refusal.value)
+@pytest.fixture
+async def socks(stack, server):
+    """The port of a SOCKS5 proxy with the password p@ss, which leads only to `server`."""
+
+    async def copy(reader, writer):
+        with closing(writer), suppress(ConnectionError):
+            while data := await reader.read(65536):
+                writer.write(data)
+
+    async def relay(reader, writer):
+        await reader.read(99)
+        writer.write(b"\5\2")
+        wrong = not (await reader.read(99)).endswith(b"\4p@ss")
+        writer.write(bytes([1, wrong]))
+        await reader.read(99)
+        if wrong:
+            return writer.close()
+        writer.write(b"\5\0\0\1" + bytes(6))
+        far = await asyncio.open_connection("127.0.0.1", int(server.url.rpartition(":")[2]))
+        return await asyncio.gather(copy(reader, far[1]), copy(far[0], writer))
+
+    proxy = await stack.enter_async_context(await asyncio.start_server(relay, "127.0.0.1", 0))
+    return proxy.sockets[0].getsockname()[1]
+
+
+async def test_a_socks_proxy_is_used_and_its_password_never_shown(server, user, socks):
+    def through(password, scheme="socks5"):
+        return {"proxy-url": f"{scheme}://me:{password}@127.0.0.1:{socks}"}
+
+    await user.log_in(server, {"token": "me"}, **through("p%40ss"))
+    assert await user.who_am_i() == "me"
+    await user.log_in(server, {"token": "me"}, Certificate("stranger"), **through("p%40ss"))
+    with pytest.raises(UnreachableError, match="CERTIFICATE_VERIFY_FAILED"):
+        await user.who_am_i()
+    await user.log_in(server, {"token": "me"}, **through("hunter2"))
+    with pytest.raises(UnreachableError, match="the SOCKS proxy failed") as failure:
+        await user.who_am_i()
+    with pytest.raises(LoginError, match="proxy-url names a socks4 proxy") as refusal:
+        await user.log_in(server, {}, **through("hunter2", "socks4"))
+    assert "hunter2" not in f"{failure.value}{refusal.value}"
 
 
 async def test_a_plugins_certificate_is_renewed_when_due_and_no_sooner(server, user, plugin):

@@ -22,7 +22,15 @@ SECTIONS = {
 }
 COMMANDS = tuple(name for names in SECTIONS.values() for name in names)
 
-_CONNECTION_FLAGS = ("-n", "--namespace", "--context", "--kubeconfig")
+_CONNECTION_FLAGS = (
+    "-n",
+    "--namespace",
+    "--context",
+    "--kubeconfig",
+    "--as",
+    "--as-group",
+    "--as-uid",
+)
 
 
 class _Ontick(click.Group):

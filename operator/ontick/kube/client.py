@@ -17,6 +17,7 @@ from urllib.parse import urlencode
 
 import aiohttp
 from kubernetes.aio.client.rest import RESTClientObject
+from multidict import CIMultiDict
 
 from ontick import __version__
 from ontick.api.model import Json
@@ -81,14 +82,13 @@ class Client:
         self._observe = observe
         self._before_write = before_write or (lambda: math.inf)
         configuration = copy.copy(login.configuration)
-        configuration.connection_pool_maxsize = 0  # Callers bound their own concurrency.
         configuration.client_session_kwargs = {
             "trust_env": False,
             "request_class": _with_tls(login),
             "trace_configs": [_before_body(before_write)] if before_write else [],
         }
         try:
-            self._transport = RESTClientObject(configuration)
+            self._transport = _transport(login)(configuration)
         except OSError as error:
             raise LoginError(f"no cluster: cannot load its certificates: {error}") from None
 
@@ -170,7 +170,8 @@ class Client:
         while True:
             tries += 1
             credentials = await self.login.credentials()
-            headers = {"Content-Type": kind, "User-Agent": USER_AGENT, **credentials.headers}
+            headers = CIMultiDict([("Content-Type", kind), ("User-Agent", USER_AGENT)])
+            headers.extend(credentials.headers)
             writes = method != "GET"
             seconds = min(self._write_timeout, self._before_write()) if writes else self._timeout
             # A limit of its own on connecting tells a server that is away from a slow one.
@@ -240,6 +241,14 @@ def _with_tls(login: Login) -> type[aiohttp.ClientRequest]:
             super().__init__(*args, **options)
 
     return Request
+
+
+def _transport(login: Login) -> type[RESTClientObject]:
+    class Transport(RESTClientObject):
+        def _create_connector(self) -> aiohttp.TCPConnector:
+            return login.route.connector(login.latest.tls)
+
+    return Transport
 
 
 async def _error_of(response: aiohttp.ClientResponse) -> ApiError:

@@ -7,20 +7,20 @@ whose certificate it has not checked.
 """
 
 import os
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 import yaml
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.config.kube_config import KubeConfigLoader, KubeConfigMerger
-from requests.utils import get_environ_proxies
 
 from ontick.api.model import Json
 from ontick.kube.exec_plugin import Issued, run_plugin
+from ontick.kube.proxies import Route, route_to
 
-_LOOPBACK = r"localhost|127(\.[0-9]+){3}|::1"
+Headers = tuple[tuple[str, str], ...]
+
 # With one of these, kubectl does not run the user's plugin.
 _FIXED_CREDENTIALS = ("token", "tokenFile", "username", "client-key", "client-key-data")
 _RENEW_OIDC = "ontick does not renew an OIDC id-token: run `kubectl auth whoami`, which does"
@@ -35,10 +35,15 @@ class Context:
     """What the user's exec plugin gave, if there is one."""
     advice: str | None = None
     """What to do if the API server refuses the credentials."""
+    route: Route = field(default_factory=Route)
+    impersonation: Headers = ()
 
 
-async def read_context(paths: str, name: str | None) -> Context:
-    """The context `name`, or else the current one. Raises whatever a malformed file leads to."""
+async def read_context(paths: str, name: str | None, acting_as: Json | None = None) -> Context:
+    """The context `name`, or else the current one. Raises whatever a malformed file leads to.
+
+    `acting_as` replaces fields of the context's user, as the flag `--as` and its kin do.
+    """
     contents = _contents(paths)
     current = (content.get("current-context") for content in contents.values())
     if not (contents and (name := name or next(filter(None, current), None))):
@@ -47,12 +52,11 @@ async def read_context(paths: str, name: str | None) -> Context:
     merged = KubeConfigMerger(os.pathsep.join(contents)).config
     context = merged["contexts"].get_with_name(name)["context"].value
     cluster = merged["clusters"].get_with_name(context["cluster"])["cluster"].value
-    proxy = _proxy_for(cluster)
+    entry = merged["users"].get_with_name(context.get("user"), safe=True)
+    user = (entry.value.get("user") if entry else None) or {}
+    route, impersonation = route_to(cluster), impersonation_headers(user | (acting_as or {}))
     issued = advice = None
-    if entry := merged["users"].get_with_name(context.get("user"), safe=True):
-        user = entry.value.get("user") or {}
-        if user.get("as"):
-            raise ValueError('its user impersonates another with "as", which ontick cannot do')
+    if entry:
         if not cluster["server"].startswith("https://"):
             user.clear()  # Like kubectl, send no credentials without TLS.
         if provider := user.pop("auth-provider", None):
@@ -62,8 +66,8 @@ async def read_context(paths: str, name: str | None) -> Context:
 
     configuration = Configuration()
     await KubeConfigLoader(merged, name, config_base_path=None).load_and_set(configuration)
-    configuration.proxy = proxy
-    return Context(name, context.get("namespace") or "default", configuration, issued, advice)
+    configuration.proxy, namespace = route.http_proxy, context.get("namespace") or "default"
+    return Context(name, namespace, configuration, issued, advice, route, impersonation)
 
 
 def _contents(paths: str) -> dict[str, Json]:
@@ -82,19 +86,16 @@ def _id_token(provider: Json) -> str:
     return str(token)
 
 
-def _proxy_for(cluster: Json) -> str | None:
-    if not (server := cluster.get("server")):
-        raise ValueError("its cluster names no server")
-    url, proxy = urlsplit(server), cluster.get("proxy-url")
-    if not proxy and not re.fullmatch(_LOOPBACK, url.hostname or ""):
-        proxy = get_environ_proxies(server).get(url.scheme)
-    if not proxy:
-        return None
-    scheme, found, _ = proxy.partition("://")
-    if found and scheme.lower() not in ("http", "https"):
-        source = "proxy-url" if cluster.get("proxy-url") else f"{url.scheme.upper()}_PROXY"
-        raise ValueError(
-            f"{source} names a {scheme} proxy, and ontick supports only http and https ones; "
-            "use a kubeconfig that points at `kubectl proxy`"
-        )
-    return str(proxy) if found else f"http://{proxy}"
+def impersonation_headers(user: Json) -> Headers:
+    """The headers for the fields `as`, `as-uid`, `as-groups` and `as-user-extra`."""
+    headers = [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
+    headers += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
+    for key, values in (user.get("as-user-extra") or {}).items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+    if user.get("as"):
+        headers.append(("Impersonate-User", user["as"]))
+    elif headers:
+        raise ValueError("to impersonate a group or a UID, also name a user with --as")
+    if not all(isinstance(value, str) and value.isprintable() for _, value in headers):
+        raise ValueError("the names to impersonate must be text without control characters")
+    return tuple(headers)

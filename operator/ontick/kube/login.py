@@ -14,9 +14,11 @@ from kubernetes.aio import config
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.config.incluster_config import SERVICE_TOKEN_FILENAME
 
+from ontick.api.model import Json
 from ontick.kube.errors import LoginError
 from ontick.kube.exec_plugin import Issued
-from ontick.kube.kubeconfig import Context, read_context
+from ontick.kube.kubeconfig import Context, Headers, impersonation_headers, read_context
+from ontick.kube.proxies import Route
 from ontick.kube.tls import tls_context
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ _LOAD_TIMEOUT = 120  # An exec plugin may wait for a person to sign in.
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Credentials:
-    headers: dict[str, str] = field(repr=False)
+    headers: Headers = field(repr=False)
     tls: ssl.SSLContext
     renew_at: float
     expires_at: float
@@ -40,7 +42,8 @@ class Login:
     """One identity at one API server."""
 
     configuration: Configuration
-    """The server, and the way to it."""
+    """The server."""
+    route: Route
     namespace: str
     """The context's namespace, or the pod's own."""
     advice: str | None
@@ -48,8 +51,13 @@ class Login:
     latest: Credentials
 
     def __init__(
-        self, kubeconfig: str | None, context: str | None, monotonic: Callable[[], float]
+        self,
+        kubeconfig: str | None,
+        context: str | None,
+        acting_as: Json | None,
+        monotonic: Callable[[], float],
     ) -> None:
+        self._acting_as = acting_as or {}
         self._kubeconfig, self._context, self._monotonic = _locate(kubeconfig), context, monotonic
         self._server: str | None = None
         self._renewal: asyncio.Task[None] | None = None
@@ -60,9 +68,11 @@ class Login:
         kubeconfig: str | None = None,
         context: str | None = None,
         *,
+        acting_as: Json | None = None,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> "Login":
-        login = cls(kubeconfig, context, monotonic)
+        """`acting_as` has the fields `as`, `as-groups` and `as-uid` of a kubeconfig's user."""
+        login = cls(kubeconfig, context, acting_as, monotonic)
         await login._read()
         return login
 
@@ -96,10 +106,10 @@ class Login:
     async def _read(self) -> None:
         try:
             if self._kubeconfig is None:
-                context = _service_account()
+                context = _service_account(self._acting_as)
             else:
                 async with asyncio.timeout(_LOAD_TIMEOUT):
-                    context = await read_context(self._kubeconfig, self._context)
+                    context = await read_context(self._kubeconfig, self._context, self._acting_as)
             if self._server not in (None, context.configuration.host):
                 raise ValueError("it now names another server; restart to use that one")
             self.latest = self._credentials_of(context)
@@ -109,7 +119,7 @@ class Login:
             raise LoginError(f"no cluster: cannot use {source}: {cause}") from None
         # Stay on this cluster even if someone switches the file's current context.
         self._context, self._server = context.name, context.configuration.host
-        self.configuration = context.configuration
+        self.configuration, self.route = context.configuration, context.route
         self.namespace, self.advice = context.namespace, context.advice
 
     def _credentials_of(self, context: Context) -> Credentials:
@@ -118,8 +128,9 @@ class Login:
         if issued and issued.token:
             authorization = f"Bearer {issued.token}"
         lifetime = _lifetime(issued) if issued else math.inf
+        headers = [("Authorization", authorization)] if authorization else []
         return Credentials(
-            headers={"Authorization": authorization} if authorization else {},
+            headers=(*headers, *context.impersonation),
             tls=tls_context(context.configuration, issued.certificate_and_key if issued else None),
             renew_at=now + (max(lifetime * _RENEW_AFTER, 1) if issued else _REREAD_SECONDS),
             expires_at=now + lifetime,
@@ -132,11 +143,11 @@ def _lifetime(issued: Issued) -> float:
     return left if left > 0 else math.inf
 
 
-def _service_account() -> Context:
+def _service_account(acting_as: Json) -> Context:
     configuration = Configuration()
     config.load_incluster_config(configuration, try_refresh_token=False)
     namespace = Path(SERVICE_TOKEN_FILENAME).with_name("namespace").read_text()
-    return Context(None, namespace, configuration)
+    return Context(None, namespace, configuration, impersonation=impersonation_headers(acting_as))
 
 
 def _locate(kubeconfig: str | None) -> str | None:

@@ -23,6 +23,11 @@ from ontick.kube.resources import TASKS
 
 def connection(command: Command) -> Command:
     for option in (
+        click.option("--as-uid", metavar="UID", help="The UID to impersonate."),
+        click.option(
+            "--as-group", "as_groups", multiple=True, metavar="NAME", help="A group to impersonate."
+        ),
+        click.option("--as", "as_user", metavar="NAME", help="The user to impersonate."),
         click.option("--kubeconfig", type=click.Path(), help="The kubeconfig file to use."),
         click.option("--context", metavar="NAME", help="The kubeconfig context to use."),
         click.option("-n", "--namespace", metavar="NAME", help="By default, the context's."),
@@ -65,9 +70,14 @@ def hint(session: Session, namespace: str, words: str) -> str:
     """A command that the reader can paste, aimed at the same cluster and namespace."""
     target = session.target
     words += f" -n {namespace}" if namespace != session.client.login.namespace else ""
-    words += f" --context {shlex.quote(target.context)}" if target.context else ""
-    words += f" --kubeconfig {shlex.quote(target.kubeconfig)}" if target.kubeconfig else ""
-    return words
+    given = [
+        ("--context", target.context),
+        ("--kubeconfig", target.kubeconfig),
+        ("--as", target.as_user),
+        *(("--as-group", group) for group in target.as_groups),
+        ("--as-uid", target.as_uid),
+    ]
+    return words + "".join(f" {flag} {shlex.quote(value)}" for flag, value in given if value)
 
 
 async def tasks_to_show(session: Session, name: str | None) -> list[ScheduledTask]:

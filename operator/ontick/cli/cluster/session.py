@@ -37,6 +37,14 @@ class Target:
     namespace: str | None = None
     all_namespaces: bool = False
     selector: str | None = None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
+    as_uid: str | None = None
+
+    @property
+    def acting_as(self) -> Json:
+        fields = {"as": self.as_user, "as-groups": self.as_groups, "as-uid": self.as_uid}
+        return {name: value for name, value in fields.items() if value}
 
 
 @dataclass
@@ -113,7 +121,8 @@ async def connect(target: Target) -> AsyncIterator[Session]:
     from ontick.kube.clock import ServerClock
     from ontick.kube.login import Login
 
-    login, clock = await Login.load(target.kubeconfig, target.context), ServerClock()
+    login = await Login.load(target.kubeconfig, target.context, acting_as=target.acting_as)
+    clock = ServerClock()
     async with Client(login, observe=clock.observe) as client:
         yield Session(client, clock, target, target.namespace or login.namespace)
 

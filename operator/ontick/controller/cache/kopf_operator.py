@@ -104,8 +104,8 @@ class KopfOperator:
         asking = asyncio.run_coroutine_threadsafe(self._login.credentials(), self._main_loop)
         credentials, configuration = await asyncio.wrap_future(asking), self._login.configuration
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=credentials.tls),
-            headers={"User-Agent": USER_AGENT, **credentials.headers},
+            connector=self._login.route.connector(credentials.tls),
+            headers=[("User-Agent", USER_AGENT), *credentials.headers],
             proxy=configuration.proxy,
             middlewares=[partial(self._send, credentials)],
         )
