@@ -59,7 +59,7 @@ operator:
   logLevel: info
   # Export gauges for each task. Without them, alerts count tasks but cannot name them.
   taskMetrics: true
-  # The labels of a task to copy to the series ontick_task_info, such as [team].
+  # The labels of a task to copy to ontick_task_info and to its alerts. [team] gives label_team.
   metricLabels: []
 
 rbac:
@@ -219,10 +219,10 @@ prometheusRule:
   alertLabels: {}
   # The job label of the operator's series. By default the ServiceMonitor's: NAMESPACE/NAME.
   job: ""
-  # How long a task may have a slot waiting before OntickTaskOverdue fires.
+  # How long a slot or run may wait before OntickTaskOverdue fires. Less than 15m counts as 15m.
   overdueFor: 15m
   # Where people can read docs/troubleshooting.md, such as in your copy of this repository.
-  # Each alert then has a runbook_url that leads to its section.
+  # An alert's runbook_url then leads to its section, unless the task has a runbook of its own.
   runbookUrl: ""
 # A ConfigMap with a Grafana dashboard.
 dashboard:

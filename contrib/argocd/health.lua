@@ -1,7 +1,8 @@
 -- Argo CD's health check for ontick.dev/ScheduledTask. docs/gitops.md says how to install it.
 --
 -- A task is healthy when it is valid and being scheduled. Failed runs and suspensions leave it
--- healthy, because either would otherwise hold up the sync that puts it right.
+-- healthy, because either would otherwise hold up the sync that puts it right. The message
+-- still names each of its problems.
 
 local status = obj.status or {}
 
@@ -16,7 +17,16 @@ for _, condition in ipairs(status.conditions or {}) do
   end
 end
 
-if conditions.Stalled then
-  return { status = "Degraded", message = conditions.Stalled.message }
+local problems, stalled = {}, false
+for _, problem in ipairs(status.problems or {}) do
+  table.insert(problems, problem.type .. ": " .. problem.message)
+  stalled = stalled or problem.type == "Stalled"
 end
-return { status = conditions.Ready and "Healthy" or "Progressing", message = status.message }
+local message = problems[1] and table.concat(problems, ". ") or status.message
+
+if conditions.Stalled then
+  -- The operator lists no problem in the first minute of a hand-over from a CronJob.
+  local handing_over = conditions.Stalled.reason == "CronJobActive" and not stalled
+  return { status = handing_over and "Progressing" or "Degraded", message = message }
+end
+return { status = conditions.Ready and "Healthy" or "Progressing", message = message }

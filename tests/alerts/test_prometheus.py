@@ -1,4 +1,4 @@
-"""The chart's dashboard and alerts, in a real Prometheus that scrapes a real operator."""
+"""The chart's dashboard and alerts, in a real Prometheus and Alertmanager, with a real operator."""
 
 import json
 import re
@@ -12,27 +12,34 @@ from devtools.cluster.ports import free_port
 from devtools.cluster.process import Process
 from devtools.cluster.tools import debian_packages
 from devtools.cluster.waiting import wait_for
+from tests.console.receiver import Receiver
 from tests.deploy.manifests import one
 from tests.tasks import UNTIL_STOPPED, shell
 
 JOB = "system/ontick"
+ONCE = {"maxAttempts": 1}
 VARIABLES = {"$job": JOB, "$namespace": ".*", "$__rate_interval": "1m"}
 
 
 @contextmanager
-def prometheus(folder, target, rules):
+def prometheus(folder, target, rules, alertmanagers=()):
     """Yields a function that gets a path of Prometheus' API, and returns the answer's data."""
     scrape = {"job_name": JOB, "honor_labels": True, "static_configs": [{"targets": [target]}]}
     config = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "scrape_configs": [scrape],
         "rule_files": ["rules.yaml"],
+        "alerting": {"alertmanagers": [{"static_configs": [{"targets": list(alertmanagers)}]}]},
     }
     (folder / "rules.yaml").write_text(yaml.safe_dump(rules))
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     address = f"127.0.0.1:{free_port()}"
     program = debian_packages("prometheus") / "usr/bin/prometheus"
-    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    flags = [
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        "--rules.alert.resend-delay=5s",
+    ]
     process = Process(
         [program, *flags, f"--web.listen-address={address}"], log=folder / "log", cwd=folder
     )
@@ -47,6 +54,37 @@ def prometheus(folder, target, rules):
     try:
         process.wait_until_ready(lambda: "Server is ready" in process.log)
         yield get
+    finally:
+        process.kill()
+
+
+@contextmanager
+def alertmanager(folder, receiver, teams):
+    """It sends each team's alerts to the path /TEAM, and all others to /nobody."""
+    address, hook = f"127.0.0.1:{free_port()}", receiver.url("").replace("json:", "http:")
+    routes = [{"receiver": team, "matchers": [f"label_team={team}"]} for team in teams]
+    config = {
+        "route": {
+            "receiver": "nobody",
+            "group_wait": "0s",
+            "group_interval": "1s",
+            "routes": routes,
+        },
+        "receivers": [
+            {"name": name, "webhook_configs": [{"url": hook + name}]} for name in (*teams, "nobody")
+        ],
+    }
+    (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
+    root = debian_packages("prometheus-alertmanager")
+    flags = ["--config.file=alertmanager.yml", "--storage.path=alerts", "--cluster.listen-address="]
+    process = Process(
+        [root / "usr/bin/prometheus-alertmanager", *flags, f"--web.listen-address={address}"],
+        log=folder / "alertmanager.log",
+        cwd=folder,
+    )
+    try:
+        process.wait_until_ready(lambda: "Listening on" in process.log)
+        yield address
     finally:
         process.kill()
 
@@ -69,7 +107,7 @@ def test_alerts_name_the_tasks_in_trouble_and_each_query_of_the_dashboard_has_da
         labels = {"labels": {"app.kubernetes.io/part-of": "shop"}}
         new_task("healthy", metadata=labels, expect={"successWithin": "1h"})
         new_task("never", trigger=None, expect={"successWithin": "1s"})
-        new_task("failing", **shell("exit 1"), retry={"maxAttempts": 1}, deadLetterLimit=0)
+        new_task("failing", **shell("exit 1"), retry=ONCE, deadLetterLimit=0)
         slow = {"trigger": {"every": "2s"}, "pool": "database", "expect": {"finishWithin": "1s"}}
         new_task("hanging", **shell(UNTIL_STOPPED), **slow)
 
@@ -98,3 +136,55 @@ def test_alerts_name_the_tasks_in_trouble_and_each_query_of_the_dashboard_has_da
             "result"
         ]
         assert info["metric"]["task"] == "healthy"
+
+
+def test_40_failing_tasks_give_40_alerts_to_their_teams_and_all_resolve(
+    tmp_path, node, start_operator, new_task
+):
+    values = {"operator": {"metricLabels": ["team"]}, "prometheusRule": {"enabled": True}}
+    rules = one(render(values, namespace="system"), "PrometheusRule")["spec"]
+    for rule in rules["groups"][0]["rules"]:  # Minutes become seconds; test_rules.py has the times.
+        rule |= {
+            key: rule[key].replace("m", "s") for key in rule.keys() & {"for", "keep_firing_for"}
+        }
+        if rule["alert"] == "OntickNoLeader":
+            rule["for"] = "2m"
+    teams = {f"task-{number}": ("shop", "bank")[number % 2] for number in range(40)}
+    owners = {name: f'"{name}" \\ <b>é</b> {{{{ 1 }}}}' for name in teams}
+    leader = start_operator("--metric-label=team")
+
+    with (
+        Receiver() as receiver,
+        alertmanager(tmp_path, receiver, set(teams.values())) as address,
+        prometheus(tmp_path, leader.address, rules, [address]),
+    ):
+
+        def alerts():
+            """The latest state of each alert that was ever sent."""
+            return {
+                alert["fingerprint"]: alert | {"to": message["path"].rpartition("/")[2]}
+                for message in receiver.messages[:]
+                for alert in message["alerts"]
+            }.values()
+
+        def count(status):
+            return sum(alert["status"] == status for alert in alerts())
+
+        tasks = []
+        for name, team in teams.items():
+            about = {"ontick.dev/owner": owners[name], "ontick.dev/runbook": f"http://wiki/{name}"}
+            metadata = {"labels": {"team": team}, "annotations": about}
+            tasks.append(new_task(name, metadata=metadata, retry=ONCE, **shell("exit 1")))
+        wait_for(lambda: count("firing") >= 40, "40 alerts", timeout=120)
+
+        for task in tasks:
+            task.edit(**shell("true"))
+            task.annotate("fixed", "replay 1")
+        wait_for(lambda: count("resolved") == len(alerts()), "all to resolve", timeout=120)
+
+    assert sorted(alert["labels"]["task"] for alert in alerts()) == sorted(teams)
+    for alert in alerts():
+        name, annotations = alert["labels"]["task"], alert["annotations"]
+        assert (alert["labels"]["alertname"], alert["to"]) == ("OntickTaskFailing", teams[name])
+        assert annotations["owner"] == owners[name]
+        assert annotations["runbook_url"] == f"http://wiki/{name}"

@@ -53,6 +53,28 @@ def test_a_trigger_that_means_what_it_says_gets_no_warning(invoke, trigger):
 
 
 @pytest.mark.parametrize(
+    ("trigger", "limit", "gap"),
+    [
+        ({"cron": "0 9 * * MON-FRI"}, "26h", "3d"),
+        ({"cron": "0 9 * * MON-FRI"}, "74h", None),
+        ({"cron": "0 9 * * *", "except": ["* * * * SAT,SUN"]}, "26h", None),
+        ({"cron": "0 9 * * *"}, "24h", "1d"),
+        ({"cron": "0 9 * * *"} | BERLIN, "24h30m", "1d1h"),
+        ({"cron": "*/5 9-17 * * *"}, "10m", "15h5m"),
+        ({"cron": "0 0 29 2 *"}, "400d", "1461d"),
+        ({"every": "1s"}, "1m", None),
+        ({"every": "2h"}, "1h", "2h"),
+        ({"afterEachRun": "2h"}, "1h", "2h"),
+        ({"onceAfter": "1m"}, "1h", None),
+    ],
+)
+def test_success_within_gets_a_warning_if_a_healthy_task_would_miss_it(invoke, trigger, limit, gap):
+    found = findings(invoke, task(trigger=trigger, expect={"successWithin": limit}))
+    assert [each["field"] for each in found] == ["spec.expect.successWithin"] * bool(gap)
+    assert all(f"a gap of {gap} " in each["message"] for each in found)
+
+
+@pytest.mark.parametrize(
     ("spec", "hint"),
     [
         ({"trigger": {"cron": "H H * * *"}}, "spec.trigger.jitter"),

@@ -28,8 +28,8 @@ def test_a_failure_can_be_seen_from_every_side(ontick, inline, cluster, namespac
     good.count("succeeded", 1)
 
     header, bad, good = rows(ontick("list").stdout)
-    assert header == ["NAME", "SCHEDULE", "PHASE", "NEXT RUN", "LAST RUN", "RECENT"]
-    assert [*bad[:4], bad[5]] == ["bad", "once after 0s", "Failed", "-", "✗"]
+    assert header == ["NAME", "SCHEDULE", "PHASE", "NEXT RUN", "LAST RUN", "RECENT", "PROBLEMS"]
+    assert [*bad[:4], *bad[5:]] == ["bad", "once after 0s", "Failed", "-", "✗", "Failing"]
     assert re.fullmatch(r"good\|at 2127-01-01\|Scheduled\|in \d+d\|(now|.* ago)\|✓", "|".join(good))
 
     _, letter = rows(ontick("dead-letters", "-A", "-l", f"test={namespace}").stdout)

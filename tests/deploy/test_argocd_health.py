@@ -7,6 +7,7 @@ from pathlib import Path
 from devtools.cluster.tools import tool
 from ontick.api.reasons import Phase
 from tests.tasks import UNTIL_STOPPED, shell
+from tests.unit.following_world import FollowingWorld
 
 SCRIPT = Path(__file__).parents[2] / "contrib/argocd/health.lua"
 # Argo CD runs Lua 5.1 too, and by default gives a script no string, math or io library.
@@ -56,7 +57,19 @@ def test_a_task_is_healthy_in_every_phase_but_stalled(node, start_operator, new_
     tasks = {phase: new_task(phase.lower(), **spec) for phase, spec in HEALTHY.items()}
     for phase, task in tasks.items():
         status = task.phase(phase)
-        assert health(task.get() | {"status": status}) == ("Healthy", status["message"])
+        state, message = health(task.get() | {"status": status})
+        assert state == "Healthy"
+        problem = {"Missed": "MissingSlots: ", "Failed": "Failing: ", "Held": "Failing: "}.get(
+            phase
+        )
+        assert message.startswith(problem) if problem else message == status["message"]
+
+
+def test_a_hand_over_is_progressing_until_it_has_taken_too_long():
+    world = FollowingWorld(suspend=False)
+    assert health(world.task.to_json())[0] == "Progressing"
+    world.run_for("1m")
+    assert health(world.task.to_json())[0] == "Degraded"
 
 
 def test_health_follows_a_task_from_unseen_to_stalled_to_fixed(operator, new_task):

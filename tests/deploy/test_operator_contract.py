@@ -10,8 +10,11 @@ from devtools.cluster.helm import render
 from devtools.cluster.waiting import wait_for
 from ontick.cli.commands.operator import command
 from tests.deploy.manifests import container_of, one
+from tests.tasks import shell
 
 DOCS = Path(__file__).parents[2] / "docs"
+ONCE = {"maxAttempts": 1}
+MODE = {"name": "MODE", "default": "a", "choices": ["a", "b"]}
 NOT_FOR_PODS = {"--kubeconfig", "--context"}
 EVERY_VALUE = {
     "namespaces": ["a", "b"],
@@ -94,8 +97,12 @@ def exported_metrics(page):
 def test_the_docs_and_the_alerts_name_the_metrics_that_are_exported(node, start_operator, new_task):
     operator = start_operator("--pool=database=1")
     new_task(trigger={"afterEachRun": "1d"}, pool="database", expect={"successWithin": "2d"})
-    last = "ontick_task_last_success_timestamp_seconds"
-    wait_for(lambda: operator.metrics().samples(last), "the success to be exported")
+    about = {"ontick.dev/owner": "shop", "ontick.dev/runbook": "https://example.com"}
+    new_task("failing", metadata={"annotations": about}, retry=ONCE, **shell("false"))
+    partial = new_task("partial", trigger=None, parameters=[MODE], retry=ONCE, **shell("false"))
+    partial.request("run MODE=b")
+    for name in ("last_success_timestamp_seconds", "problem", "awaits_replay"):
+        wait_for(lambda name=name: operator.metrics().samples(f"ontick_task_{name}"), name)
     page = operator.metrics()
 
     assert exported_metrics(page) == documented_metrics()

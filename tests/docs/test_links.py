@@ -45,5 +45,6 @@ def test_each_alert_links_to_the_section_that_lists_it(task_metrics):
     assert group["rules"]
     for rule in group["rules"]:
         anchor, annotations = section[rule["alert"]], rule["annotations"]
-        assert annotations["runbook_url"] == f"{url}#{anchor}"
+        link = f"{url}#{anchor}"
+        assert annotations["runbook_url"] in (link, f'{{{{ or $labels.runbook_url "{link}" }}}}')
         assert annotations["description"].endswith(f"docs/troubleshooting.md#{anchor})")

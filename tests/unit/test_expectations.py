@@ -3,7 +3,6 @@
 from ontick.controller.cache.figures import read_figures
 from ontick.core.actions import StopPod
 from ontick.core.reports import Notice
-from ontick.views.facts import progress
 from tests.unit.world import World
 
 
@@ -26,8 +25,7 @@ def test_a_task_that_has_never_succeeded_is_reported_once_and_recovers():
     assert verdict(world) == "AsExpected"
     world.run_until("12:00")
     assert verdict(world) == "NoRecentSuccess"
-    assert read_figures(world.status.to_json()).expectation_missed
-    assert "Not as expected" in dict(progress(world.task, world.now))
+    assert read_figures(world.task.to_json()).expectation_missed
 
     world.restart_at("13:00")
     world.request("run")
@@ -69,10 +67,10 @@ def test_a_run_that_takes_too_long_is_reported_and_not_stopped():
     assert verdict(world) == "AsExpected"
     world.run_until("10:45")
     assert (verdict(world), alarms(world), world.did(StopPod)) == ("RunTooLong", 1, [])
-    assert read_figures(world.status.to_json()).running_since == world.time("10:00").timestamp()
+    assert read_figures(world.task.to_json()).running_since == world.time("10:00").timestamp()
     world.finish()
     assert verdict(world) == "AsExpected"
-    assert read_figures(world.status.to_json()).last_run_seconds == 45 * 60
+    assert read_figures(world.task.to_json()).last_run_seconds == 45 * 60
 
 
 def test_the_condition_goes_with_the_field():
@@ -90,5 +88,5 @@ def test_a_task_is_failing_until_a_run_succeeds_even_with_no_dead_letter():
         if outcome == "cancel":
             world.request(f"cancel {run}")
         world.finish(int(outcome != "succeed"))
-        failing.append(read_figures(world.status.to_json()).failing)
+        failing.append(read_figures(world.task.to_json()).failing)
     assert failing == [True, True, False]

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from ontick.api.status import TaskStatus
+from ontick.controller.cache.figures import read_figures
 from ontick.core.cronjob.facts import read_cron_job
 from ontick.core.snapshot import MutexTurn, Room
 from ontick.core.workload.container import Container
@@ -78,7 +79,8 @@ def test_a_partial_run_neither_begins_nor_ends_failing():
     world.request("run CUSTOMER=acme")
     world.finish()
     assert problems(world) == {"Failing": "Error"}
-    assert world.status.last_successful_time is None
+    figures = read_figures(world.task.to_json())
+    assert (figures.failing, figures.last_success) == (True, None)
     assert world.status.condition("LastRunSucceeded").status == "False"
     assert "Recovered" not in [getattr(report, "reason", None) for report in world.reports]
 
@@ -104,6 +106,19 @@ def test_a_one_off_task_stops_failing_when_it_is_dismissed(kept, request_):
     world.request(request_)
     world.restart_at("12:00")
     assert problems(world) == {}
+
+
+def test_a_dead_letter_awaits_a_replay_unless_the_task_is_failing_or_allows_failures():
+    def awaits_replay(world):
+        return read_figures(world.task.to_json()).awaits_replay
+
+    strict, tolerant = World(**HOURLY), World(**HOURLY, expect={"failuresInARow": 2})
+    for world in (strict, tolerant):
+        fail_at(world, "10:05")
+        assert not awaits_replay(world)
+        world.run_until("11:00")
+        world.finish()
+    assert (awaits_replay(strict), awaits_replay(tolerant)) == (True, False)
 
 
 def refuse_the_job(world):
@@ -367,6 +382,7 @@ def test_a_task_that_a_finalizer_holds_has_no_problems():
     world = failed()
     world.task.metadata.deletion_timestamp = world.now
     assert seen_from_outside(world, later="05:00") == []
+    assert read_figures(world.task.to_json()).problems == ()
 
 
 @pytest.mark.parametrize("trigger", [{"cron": "0 * * * *"}, {"afterEachRun": "1m"}, None])

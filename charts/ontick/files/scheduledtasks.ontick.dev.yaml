@@ -45,6 +45,10 @@ spec:
       type: integer
       jsonPath: .status.deadLetterCount
       priority: 1
+    - name: Problem
+      type: string
+      jsonPath: .status.problems[0].type
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -486,7 +490,8 @@ spec:
                     - message: must be 1s or more
                       rule: self.matches('[1-9]')
                     description: The longest time without a successful run, counted from the task's creation
-                      if none has succeeded. Time while the task is suspended does not count.
+                      if none has succeeded. Time while the task is suspended, or inside except, does
+                      not count.
                     nullable: true
                   finishWithin:
                     maxLength: 40

@@ -20,6 +20,7 @@ _COLUMNS = (
     ("Age", "date", ".metadata.creationTimestamp", 0),
     ("Last Run", "date", ".status.lastRunTime", 1),
     ("Dead Letters", "integer", ".status.deadLetterCount", 1),
+    ("Problem", "string", ".status.problems[0].type", 1),
     ("Message", "string", ".status.message", 1),
 )
 

@@ -264,7 +264,8 @@ class Expect(Model):
     success_within: PositiveDuration | None = Field(
         default=None,
         description="The longest time without a successful run, counted from the task's creation "
-        "if none has succeeded. Time while the task is suspended does not count.",
+        "if none has succeeded. Time while the task is suspended, or inside except, does not "
+        "count.",
     )
     finish_within: PositiveDuration | None = Field(
         default=None,

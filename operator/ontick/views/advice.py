@@ -3,8 +3,16 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from ontick.api.reasons import AttemptReason, ConditionType, Phase, RunState, StallReason
-from ontick.api.status import Run
+from ontick.api.reasons import (
+    AttemptReason,
+    ConditionType,
+    Phase,
+    ProblemType,
+    RunOrigin,
+    RunState,
+    StallReason,
+)
+from ontick.api.status import Run, TaskStatus
 from ontick.api.task import ScheduledTask
 from ontick.views.backfills import slots_between
 from ontick.views.run_words import stamp
@@ -40,15 +48,24 @@ def helpful_commands(
         yield f"ontick cancel {name} backfill", "backfill no further slot"
     skipped = status.last_skipped
     if (
-        skipped
+        status.problem(ProblemType.MISSING_SLOTS)
+        and skipped
         and not skipped.reason.deliberate
-        and skipped.scheduled_time == status.last_schedule_time
         and slots_between(task, skipped.scheduled_time, skipped.scheduled_time, now)
     ):
         slot = stamp(skipped.scheduled_time)
         yield f"ontick backfill {name} {slot} {slot}", "run the slot that was missed"
+    if not (status.dead_letters or status.next_run_time) and can_dismiss_problem(status):
+        yield f"ontick dismiss {name}", "accept the loss, and end the problem"
     if status.phase == Phase.IDLE:
         yield f"ontick run {name}", "run it now"
+
+
+def can_dismiss_problem(status: TaskStatus) -> bool:
+    """For a task with no dead letter: whether `dismiss` without a run would end a problem."""
+    replaying = any(run.origin == RunOrigin.REPLAY and not run.partial for run in status.active)
+    failing = status.problem(ProblemType.FAILING) and not replaying
+    return bool(failing or status.problem(ProblemType.MISSING_SLOTS))
 
 
 def commands_for_run(

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from ontick.api.limits import MAX_REQUEST_VALUE
-from ontick.api.reasons import ConditionType, Phase, RequestState
+from ontick.api.reasons import Phase, RequestState
 from ontick.api.scalars import format_duration
 from ontick.api.spec import Expect
 from ontick.api.task import ScheduledTask
@@ -44,7 +44,10 @@ def declared(task: ScheduledTask) -> Iterator[Fact]:
 
 def _expected(expect: Expect) -> str:
     limits = {"a success": expect.success_within, "each run to end": expect.finish_within}
-    return "; ".join(f"{what} within {format_duration(t)}" for what, t in limits.items() if t)
+    parts = [f"{what} within {format_duration(t)}" for what, t in limits.items() if t]
+    if expect.failures_in_a_row:
+        parts.append(f"Failing after {counted(expect.failures_in_a_row, 'failed run')} in a row")
+    return "; ".join(parts)
 
 
 def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
@@ -54,8 +57,6 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
     def when(instant: datetime) -> str:
         return f"{stamp(instant)} ({relative(instant, now)})"
 
-    if (meets := status.condition(ConditionType.MEETS_EXPECTATIONS)) and meets.status == "False":
-        yield "Not as expected", f"{meets.message}, since {when(meets.last_transition_time)}"
     for suspension in suspensions(task, now):
         yield "Suspended", suspension
     if status.skip:

@@ -1,14 +1,26 @@
 {{- if and .Values.operator.install .Values.prometheusRule.enabled }}
 {{- $job := include "ontick.job" . | printf "job=%q" }}
-{{- $warning := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "warning") | toJson }}
-{{- /* An AlertmanagerConfig routes only alerts with its namespace, so each alert has one. */}}
-{{- $own := dict "namespace" .Release.Namespace "job" (include "ontick.job" .) }}
-{{- $fleetWarning := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "warning") $own | toJson }}
-{{- $critical := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "critical") $own | toJson }}
-{{- $task := "{{ $labels.namespace }}/{{ $labels.task }}" }}
-{{- $describe := "kubectl --namespace {{ $labels.namespace }} describe scheduledtask {{ $labels.task }}" }}
-{{- $missed := printf "ontick_task_slots_missed_total{%s}" $job }}
-{{- $tasksThatMissed := printf "max by (job, namespace, task) (%s) - min by (job, namespace, task) (min_over_time(%s[15m])) > 0" $missed $missed }}
+{{- /* The problem Late itself begins after 15 minutes. */}}
+{{- $lateFor := sub (include "ontick.seconds" .Values.prometheusRule.overdueFor) 900 | max 0 }}
+{{- /*
+One row for each alert about problems. `causes` are the problems that usually lead to this one.
+While a task has one of those, it fires only their alert. An expectation always fires its own.
+*/}}
+{{- $alerts := list
+  (dict "name" "OntickTaskStalled" "types" "Stalled" "for" "5m" "help" "a-task-is-stalled"
+    "one" "cannot run until its spec is fixed." "many" "cannot run until their specs are fixed.")
+  (dict "name" "OntickTaskFailing" "types" "Failing" "help" "a-run-failed"
+    "one" "is failing." "many" "are failing.")
+  (dict "name" "OntickTaskCannotStart" "types" "CannotStart" "causes" "Stalled|Failing" "help" "a-run-does-not-start"
+    "one" "has a run that cannot start." "many" "have a run that cannot start.")
+  (dict "name" "OntickSlotsMissed" "types" "MissingSlots" "causes" "Stalled|Failing|CannotStart" "help" "a-slot-was-missed"
+    "one" "has missed a slot." "many" "have missed a slot.")
+  (dict "name" "OntickTaskOverdue" "types" "Late" "causes" "Stalled|Failing|CannotStart|MissingSlots"
+    "for" (printf "%ds" $lateFor) "help" "a-run-does-not-start"
+    "one" "has waited too long to start." "many" "have waited too long to start.")
+  (dict "name" "OntickExpectationMissed" "types" "NoRecentSuccess|RunTooLong" "help" "a-run-hangs-or-nothing-has-succeeded"
+    "one" "does not meet its spec.expect: {{ $labels.type }}." "many" "do not meet their spec.expect: {{ $labels.type }}.")
+}}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -24,128 +36,59 @@ spec:
         - alert: OntickNoLeader
           expr: absent(ontick_leader{ {{- $job -}} } == 1)
           for: 2m
-          labels: {{ $critical }}
-          annotations:
-            summary: No ontick replica leads, so no run starts.
-            description: See kubectl --namespace {{ .Release.Namespace }} logs deployment/{{ include "ontick.fullname" . }}
-              {{- include "ontick.runbook" (list . "no-task-runs") }}
-        # The statuses count every missed slot. The process's own counter loses those whose write got
-        # no reply, but shows a task that misses a slot before its first scrape.
-        - alert: OntickSlotsMissed
-          expr: |-
-            (
-              max by (job) (ontick_tasks_slots_missed{ {{- $job -}} })
-                - min by (job) (min_over_time(ontick_tasks_slots_missed{ {{- $job -}} }[15m])) > 0
-              or sum by (job) (increase(ontick_slots_missed_total{ {{- $job -}} }[15m])) > 0
-            )
-            {{- if .Values.operator.taskMetrics }}
-            unless on (job) {{ $tasksThatMissed }}
-            {{- end }}
-          labels: {{ $fleetWarning }}
-          annotations:
-            summary: Slots were missed in the last 15m.
-            description: See kubectl get events --all-namespaces --field-selector reason=Missed
-              {{- include "ontick.runbook" (list . "a-slot-was-missed") }}
+          {{- $logs := printf "See kubectl --namespace %s logs deployment/%s" .Release.Namespace (include "ontick.fullname" .) }}
+          {{- include "ontick.fleetAlert" (list . "critical" "No ontick replica leads, so no run starts." $logs "no-task-runs") | nindent 10 }}
         # A crowd that is over in a few minutes does not keep the average up for long enough.
         - alert: OntickJobControllerBehind
           expr: max by (job) (avg_over_time(ontick_tasks_waiting_for_job_controller{ {{- $job -}} }[10m])) >= 1
           for: 15m
           keep_firing_for: 2m
-          labels: {{ $fleetWarning }}
-          annotations:
-            summary: The Job controller of Kubernetes keeps holding runs back.
-            description: Set operator.launcher to direct, or spread the slots with trigger.jitter
-              {{- include "ontick.runbook" (list . "many-runs-start-late") }}
-        {{- if .Values.operator.taskMetrics }}
-        # The age of the waiting slot would not do: under catchUp Latest each slot supersedes the
-        # last. Nor would time(): a frequent task's next slot passes between two scrapes.
-        - alert: OntickTaskOverdue
+          {{- $cure := "Set operator.launcher to direct, or spread the slots with trigger.jitter" }}
+          {{- include "ontick.fleetAlert" (list . "warning" "The Job controller of Kubernetes keeps holding runs back." $cure "many-runs-start-late") | nindent 10 }}
+        {{- range $alerts }}
+        - alert: {{ .name }}
+          for: {{ .for | default "0s" }}
+          keep_firing_for: 2m
+          {{- /*
+          MissingSlots ends when a later slot starts. After an outage that is at once, and no scrape
+          sees the problem. The slot is lost all the same, so the count of missed slots fires too.
+          */}}
+          {{- $counted := eq .types "MissingSlots" }}
+          {{- if $.Values.operator.taskMetrics }}
+          {{- $by := "by (job, namespace, task)" }}
+          {{- $tasks := printf "max by (job, namespace, task, type) (ontick_task_problem{%s, type=~%q})" $job .types }}
+          {{- if $counted }}
+          {{- $missed := printf "ontick_task_slots_missed_total{%s}" $job }}
+          {{- $rose := printf "max %s (%s) > min %s (min_over_time(%s[15m]))" $by $missed $by $missed }}
+          {{- $seen := printf "max_over_time(ontick_task_problem{%s, type=%q}[15m])" $job .types }}
+          {{- $tasks = printf "(\n  %s\n  or label_replace(%s, \"type\", %q, \"\", \"\")\n    unless on (job, namespace, task) %s\n)" $tasks $rose .types $seen }}
+          {{- end }}
+          {{- with .causes }}
+          {{- $tasks = printf "%s\nunless on (job, namespace, task) ontick_task_problem{%s, type=~%q}" $tasks $job . }}
+          {{- end }}
+          {{- include "ontick.taskAlert" (list $ $tasks .one .help) | nindent 10 }}
+          {{- else }}
           expr: |-
-            max by (job, namespace, task) (
-              ontick_task_next_run_timestamp_seconds{ {{- $job -}} }
-                < timestamp(ontick_task_next_run_timestamp_seconds{ {{- $job -}} })
-            )
-          for: {{ .Values.prometheusRule.overdueFor }}
-          keep_firing_for: 2m
-          labels: {{ $warning }}
-          annotations:
-            summary: Task {{ $task }} has been waiting to start for {{ .Values.prometheusRule.overdueFor }}.
-            description: See {{ $describe }}
-              {{- include "ontick.runbook" (list . "a-run-does-not-start") }}
-        - alert: OntickDeadLetter
-          expr: max by (job, namespace, task) (ontick_task_dead_letters{ {{- $job -}} }) > 0
-          keep_firing_for: 2m
-          labels: {{ $warning }}
-          annotations:
-            summary: Task {{ $task }} has a failed run to replay or dismiss.
-            description: See {{ $describe }}
-              {{- include "ontick.runbook" (list . "a-run-failed") }}
-        - alert: OntickTaskStalled
-          expr: max by (job, namespace, task) (ontick_task_stalled{ {{- $job -}} }) > 0
-          for: 5m
-          keep_firing_for: 2m
-          labels: {{ $warning }}
-          annotations:
-            summary: Task {{ $task }} cannot run until its spec is fixed.
-            description: See {{ $describe }}
-              {{- include "ontick.runbook" (list . "a-task-is-stalled") }}
-        - alert: OntickSlotsMissed
-          expr: {{ $tasksThatMissed }}
-          keep_firing_for: 2m
-          labels: {{ $warning }}
-          annotations:
-            summary: Task {{ $task }} has missed slots in the last 15m.
-            description: See {{ $describe }}
-              {{- include "ontick.runbook" (list . "a-slot-was-missed") }}
-        - alert: OntickTaskFailing
-          expr: max by (job, namespace, task) (ontick_task_failing{ {{- $job -}} }) > 0
-          keep_firing_for: 2m
-          labels: {{ $warning }}
-          annotations:
-            summary: Task {{ $task }} failed its last run.
-            description: See {{ $describe }}
-              {{- include "ontick.runbook" (list . "a-run-failed") }}
-        - alert: OntickExpectationMissed
-          expr: max by (job, namespace, task) (ontick_task_expectation_missed{ {{- $job -}} }) > 0
-          keep_firing_for: 2m
-          labels: {{ $warning }}
-          annotations:
-            summary: Task {{ $task }} has not succeeded for too long, or its run takes too long.
-            description: See {{ $describe }}
-              {{- include "ontick.runbook" (list . "a-run-hangs-or-nothing-has-succeeded") }}
-        {{- else }}
-        - alert: OntickDeadLetter
-          expr: max by (job) (ontick_dead_letters{ {{- $job -}} }) > 0
-          keep_firing_for: 2m
-          labels: {{ $fleetWarning }}
-          annotations:
-            summary: There are failed runs to replay or dismiss.
-            description: See kubectl get scheduledtasks --all-namespaces
-              {{- include "ontick.runbook" (list . "a-run-failed") }}
-        - alert: OntickTaskStalled
-          expr: max by (job) (ontick_tasks{ {{- $job -}} , phase="Stalled"}) > 0
-          for: 5m
-          keep_firing_for: 2m
-          labels: {{ $fleetWarning }}
-          annotations:
-            summary: There are tasks that cannot run until their specs are fixed.
-            description: See kubectl get scheduledtasks --all-namespaces
-              {{- include "ontick.runbook" (list . "a-task-is-stalled") }}
-        - alert: OntickTaskFailing
-          expr: max by (job) (ontick_tasks_failing{ {{- $job -}} }) > 0
-          keep_firing_for: 2m
-          labels: {{ $fleetWarning }}
-          annotations:
-            summary: There are tasks whose last run failed.
-            description: See kubectl get scheduledtasks --all-namespaces
-              {{- include "ontick.runbook" (list . "a-run-failed") }}
-        - alert: OntickExpectationMissed
-          expr: max by (job) (ontick_tasks_missing_expectations{ {{- $job -}} }) > 0
-          keep_firing_for: 2m
-          labels: {{ $fleetWarning }}
-          annotations:
-            summary: There are tasks that do not meet their spec.expect.
-            description: See kubectl get scheduledtasks --all-namespaces
-              {{- include "ontick.runbook" (list . "a-run-hangs-or-nothing-has-succeeded") }}
+            {{- if $counted }}
+            max by (job) (ontick_tasks_with_problem{ {{- $job }}, type="MissingSlots"}) > 0
+            or max by (job) (ontick_tasks_slots_missed{ {{- $job -}} })
+              > min by (job) (min_over_time(ontick_tasks_slots_missed{ {{- $job -}} }[15m]))
+            or sum by (job) (increase(ontick_slots_missed_total{ {{- $job -}} }[15m])) > 0
+            {{- else }}
+            max by (job, type) (ontick_tasks_with_problem{ {{- $job }}, type=~{{ quote .types }}}) > 0
+            {{- end }}
+          {{- include "ontick.fleetAlert" (list $ "warning" (print "There are tasks that " .many) "See ontick list --problems --all-namespaces" .help) | nindent 10 }}
+          {{- end }}
         {{- end }}
+        # It waits until OntickTaskFailing has resolved.
+        - alert: OntickDeadLetter
+          for: 2m
+          keep_firing_for: 2m
+          {{- if .Values.operator.taskMetrics }}
+          {{- $tasks := printf "max by (job, namespace, task) (ontick_task_awaits_replay{%s})" $job }}
+          {{- include "ontick.taskAlert" (list . $tasks "has a failed run to replay or dismiss." "a-run-failed") | nindent 10 }}
+          {{- else }}
+          expr: max by (job) (ontick_tasks_awaiting_replay{ {{- $job -}} }) > 0
+          {{- include "ontick.fleetAlert" (list . "warning" "There are failed runs to replay or dismiss." "See ontick dead-letters --all-namespaces" "a-run-failed") | nindent 10 }}
+          {{- end }}
 {{- end }}

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import click
 
+from ontick.api.model import Json
 from ontick.api.reasons import AttemptReason, RunOrigin, RunState
 from ontick.api.status import Attempt, Run
 from ontick.api.task import ScheduledTask
@@ -15,11 +16,13 @@ from ontick.cli.cluster.log_tails import LogTails, Tail, read_tails
 from ontick.cli.cluster.session import Session, read_task
 from ontick.cli.terminal.output import Part, line, print_as, say, styled, table
 from ontick.core.text import head
+from ontick.views.about import about
 from ontick.views.advice import helpful_commands
 from ontick.views.facts import declared, order_facts, progress
+from ontick.views.problems import Health
 from ontick.views.request_words import asked_for
 from ontick.views.run_words import last_line, outcome, stamp, took
-from ontick.views.task_words import doubt
+from ontick.views.task_words import is_observed
 from ontick.views.words import relative
 
 _HEADER = ("RUN", "SLOT", "STATE", "ATTEMPT", "STARTED", "TOOK", "OUTCOME", "MESSAGE")
@@ -39,7 +42,8 @@ async def command(session: Session, name: str, output: str | None) -> None:
         return
     task, now = read_task(raw), session.clock.now()
     order = order_facts(task, await upstream_of(session, task), await followers_of(session, task))
-    table((), [((f"{label}:", "bold"), value) for label, value in (*_facts(task, now), *order)])
+    facts = (*_facts(raw, task, now), *order)
+    table((), [((f"{label}:", "bold"), value) for label, value in facts])
     attempts = (each for run in task.status.runs() for each in reversed(run.attempts))
     tails = await read_tails(session, ((task, attempt) for attempt in attempts))
     if runs := sorted(task.status.runs(), key=lambda run: -run.id):
@@ -62,13 +66,23 @@ async def command(session: Session, name: str, output: str | None) -> None:
         table((), rows, indent="  ")
 
 
-def _facts(task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
+def _facts(raw: Json, task: ScheduledTask, now: datetime) -> Iterator[tuple[str, Part]]:
     status = task.status
     yield "Task", f"{task.metadata.namespace}/{task.metadata.name}"
+    found = about(raw)
+    texts = {"Description": found.description, "Owner": found.owner, "Runbook": found.runbook}
+    yield from ((label, text) for label, text in texts.items() if text)
     yield from declared(task)
     yield "Phase", line(styled(status.phase), f": {status.message}" if status.message else "")
-    if warning := doubt(task, now):
-        yield "Warning", (warning, "red")
+    for problem in Health.of(raw).problems(now):
+        since = f" since {stamp(problem.since)} ({relative(min(problem.since, now), now)})"
+        yield "Problem", line((problem.type.value, "red"), since, f": {problem.message}")
+    if not is_observed(task):
+        what = "the latest edit" if status.phase else "this task"
+        yield (
+            "Warning",
+            (f"no operator has seen {what}; check that one serves this namespace", "red"),
+        )
     yield from progress(task, now)
 
 
@@ -79,14 +93,14 @@ def _rows(task: ScheduledTask, run: Run, tails: LogTails, now: datetime) -> Iter
         state = line(state, f" ({run.reason})")
     elif run.state == RunState.RETRYING and run.next_attempt_time:
         state = line(state, f" {relative(max(run.next_attempt_time, now), now)}")
-    about: list[Part] = [str(run.id), stamp(run.scheduled_time) + origin, state]
+    of_run: list[Part] = [str(run.id), stamp(run.scheduled_time) + origin, state]
     if not run.attempts:
-        yield [*about, "-", "-", "-", "-", ""]
+        yield [*of_run, "-", "-", "-", "-", ""]
     for attempt in reversed(run.attempts):
         started = relative(min(attempt.start_time, now), now) if attempt.start_time else "-"
         facts = [str(attempt.number), started, took(attempt, now), outcome(attempt)]
-        yield [*about, *facts, tails.cell(task, attempt)]
-        about = ["", "", ""]
+        yield [*of_run, *facts, tails.cell(task, attempt)]
+        of_run = ["", "", ""]
 
 
 def _show_failure(run: Run, attempt: Attempt, tail: Tail) -> None:

@@ -8,6 +8,7 @@ from ontick.cli.cluster import dead_letters, flags, many
 from ontick.cli.cluster.one_run import only_run
 from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session, read_task
+from ontick.views.advice import can_dismiss_problem
 
 
 @click.command("dismiss")
@@ -27,7 +28,8 @@ async def command(
 ) -> None:
     """Drop dead letters, with their Jobs and logs.
 
-    RUN may be left out if the task has only one dead letter.
+    RUN may be left out if the task has only one dead letter. If it has none, this ends the
+    problem MissingSlots or Failing.
 
     \b
       ontick dismiss report 12
@@ -36,8 +38,10 @@ async def command(
     selection = dead_letters.checked_selection(selection, run, since)
     if name := selection.only_task:
         task = await session.task(name)
-        run = run or only_run(name, read_task(task).status.dead_letters, "dead letter")
-        accepted = await ask(session, task, f"dismiss {run}", patience, reason)
+        status, request = read_task(task).status, "dismiss"
+        if run or status.dead_letters or not can_dismiss_problem(status):
+            request += f" {run or only_run(name, status.dead_letters, 'dead letter')}"
+        accepted = await ask(session, task, request, patience, reason)
         report(name, accepted.answer, output)
         return
     chosen = await many.chosen_tasks(session, selection)

@@ -1,10 +1,14 @@
-"""The numbers in a task's status that metrics are made from."""
+"""The parts of a task that metrics are made from."""
 
 from typing import NamedTuple
 
 from ontick.api.model import Json
-from ontick.api.reasons import ConditionType, RunState
+from ontick.api.reasons import ConditionType, ProblemType
 from ontick.core.workload.fields import time_of
+from ontick.views.about import about
+from ontick.views.problems import Health
+
+_EXPECTATIONS = (ProblemType.NO_RECENT_SUCCESS, ProblemType.RUN_TOO_LONG)
 
 
 class Figures(NamedTuple):
@@ -15,20 +19,35 @@ class Figures(NamedTuple):
     cancelled: int
     missed: int
     dead_letters: int
-    failing: bool
-    """Whether a run has failed since one last succeeded."""
-    expectation_missed: bool | None
+    problems: tuple[ProblemType, ...]
+    has_expectations: bool
+    allows_failures: bool
+    """Whether expect.failuresInARow says that one failed run is no cause for alarm."""
     waiting_reason: str | None
     last_success: float | None
     last_run_seconds: float | None
     running_since: float | None
     """When the oldest run that has not ended started."""
+    contacts: tuple[tuple[str, str], ...]
+    """The owner and the runbook, as labels of a series."""
+
+    @property
+    def failing(self) -> bool:
+        return ProblemType.FAILING in self.problems
+
+    @property
+    def expectation_missed(self) -> bool | None:
+        return any(p in _EXPECTATIONS for p in self.problems) if self.has_expectations else None
+
+    @property
+    def awaits_replay(self) -> bool:
+        """Whether it has a dead letter that no problem draws attention to."""
+        return bool(self.dead_letters) and not (self.failing or self.allows_failures)
 
 
-def read_figures(status: Json) -> Figures:
-    counts = status.get("counts", {})
-    conditions = {each["type"]: each["status"] for each in status.get("conditions", ())}
-    meets = conditions.get(ConditionType.MEETS_EXPECTATIONS)
+def read_figures(task: Json) -> Figures:
+    status = task.get("status") or {}
+    counts, conditions = status.get("counts", {}), status.get("conditions", ())
     starts = (_timestamp(run, "startTime") for run in status.get("active", ()))
     return Figures(
         succeeded=counts.get("succeeded", 0),
@@ -36,13 +55,21 @@ def read_figures(status: Json) -> Figures:
         cancelled=counts.get("cancelled", 0),
         missed=counts.get("missed", 0),
         dead_letters=len(status.get("deadLetters", ())),
-        failing="consecutiveFailures" in status or status.get("lastResult") == RunState.FAILED,
-        expectation_missed=None if meets is None else meets == "False",
+        problems=tuple(dict.fromkeys(problem.type for problem in Health.of(task).listed)),
+        has_expectations=any(c["type"] == ConditionType.MEETS_EXPECTATIONS for c in conditions),
+        allows_failures=(task["spec"].get("expect") or {}).get("failuresInARow", 1) != 1,
         waiting_reason=status.get("waitingReason"),
         last_success=_timestamp(status, "lastSuccessfulTime"),
         last_run_seconds=status.get("lastRunSeconds"),
         running_since=min(filter(None, starts), default=None),
+        contacts=_contacts(task),
     )
+
+
+def _contacts(task: Json) -> tuple[tuple[str, str], ...]:
+    found = about(task)
+    labels = {"owner": found.owner, "runbook": found.runbook, "runbook_url": found.runbook_link}
+    return tuple((name, text) for name, text in labels.items() if text)
 
 
 def _timestamp(section: Json, field: str) -> float | None:

@@ -95,7 +95,7 @@ def _compact(raw: Json) -> CachedTask:
         has_runs=bool(status.get("active")),
         phase=sys.intern(status["phase"]) if "phase" in status else None,
         next_run_time=status["nextRunTime"] if time_of(status, "nextRunTime") else None,
-        figures=read_figures(status),
+        figures=read_figures(raw),
         advances=status.get("advances", {}).get("count", 0),
         upstream_seen=(seen["uid"], seen["count"]) if (seen := status.get("upstream")) else None,
         has_slots=bool(raw["spec"].get("trigger") or raw["spec"].get("cronJobRef")),

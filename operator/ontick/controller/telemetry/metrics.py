@@ -14,7 +14,14 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from ontick.api.names import Launcher
-from ontick.api.reasons import AttemptReason, Phase, RunState, SkipReason, WaitingReason
+from ontick.api.reasons import (
+    AttemptReason,
+    Phase,
+    ProblemType,
+    RunState,
+    SkipReason,
+    WaitingReason,
+)
 from ontick.controller.cache.tasks import CachedTask
 from ontick.controller.controller import Controller
 from ontick.controller.keys import Lane, TaskKey
@@ -122,6 +129,9 @@ class Gauges(Collector):
             phases = Tally(task.phase for task in tasks.values())
             yield _gauges("tasks", "Tasks in each phase.", "phase", {p: phases[p] for p in Phase})
             figures = [task.figures for task in tasks.values()]
+            found = Tally(kind for each in figures for kind in each.problems)
+            problems = {p.value: found[p] for p in ProblemType if p != ProblemType.OVERDUE}
+            yield _gauges("tasks_with_problem", "Tasks with each problem.", "type", problems)
             behind = [WaitingReason.JOB_CONTROLLER]
             if self._settings.launcher == Launcher.JOB_CONTROLLER:
                 behind.append(WaitingReason.LAUNCH_WINDOW)
@@ -132,7 +142,12 @@ class Gauges(Collector):
                     [f.waiting_reason in behind for f in figures],
                 ),
                 ("dead_letters", "Dead letters of all tasks.", [f.dead_letters for f in figures]),
-                ("tasks_failing", "Tasks whose last run failed.", [f.failing for f in figures]),
+                (
+                    "tasks_awaiting_replay",
+                    "Tasks with a dead letter that no problem draws attention to.",
+                    [f.awaits_replay for f in figures],
+                ),
+                ("tasks_failing", "Tasks that are Failing.", [f.failing for f in figures]),
                 (
                     "tasks_missing_expectations",
                     "Tasks that do not meet their spec.expect.",

@@ -1,19 +1,21 @@
 """The series of each task. They come from its status, so they survive a change of leader.
 
-They are written as text here, because prometheus_client takes seconds for 10,000 tasks. Nothing
-needs escaping: Kubernetes allows no quote, backslash or newline in a name or a label's value.
+They are written as text here, because prometheus_client takes seconds for 10,000 tasks. Only an
+owner or a runbook needs escaping: Kubernetes allows no quote or backslash in a name or a label.
 """
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 
-from ontick.api.reasons import Phase, RunState
+from ontick.api.reasons import ProblemType, RunState
 from ontick.controller.cache.tasks import CachedTask
 from ontick.controller.keys import TaskKey
 
 _Sample = tuple[str, float | None]
 """The labels, and the value if there is one."""
+
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\""})  # These texts have no line break.
 
 
 def task_series(
@@ -25,6 +27,10 @@ def task_series(
     def gauge(name: str, text: str, read: Callable[[CachedTask], float | None]) -> bytes:
         return _family(name, "gauge", text, ((labels, read(task)) for labels, task in named))
 
+    problems = (
+        (f'{labels},type="{kind}"', 1) for labels, task in named for kind in task.figures.problems
+    )
+    yield _family("problem", "gauge", "1 for each entry of status.problems.", problems)
     yield gauge(
         "last_success_timestamp_seconds",
         "When a run last succeeded.",
@@ -47,18 +53,27 @@ def task_series(
     )
     yield gauge(
         "expectation_missed",
-        "1 while spec.expect is not met.",
+        "1 while the task has the problem NoRecentSuccess or RunTooLong.",
         lambda task: task.figures.expectation_missed,
     )
-    yield gauge("failing", "1 from a failed run until one succeeds.", lambda t: t.figures.failing)
+    yield gauge("failing", "1 while the task has the problem Failing.", lambda t: t.figures.failing)
     yield gauge("dead_letters", "Dead letters listed.", lambda task: task.figures.dead_letters)
-    yield gauge("stalled", "1 while the spec cannot work.", lambda t: t.phase == Phase.STALLED)
+    yield gauge(
+        "awaits_replay",
+        "1 while the task has a dead letter that no problem draws attention to.",
+        lambda task: task.figures.awaits_replay or None,
+    )
+    yield gauge(
+        "stalled",
+        "1 while the task has the problem Stalled.",
+        lambda task: ProblemType.STALLED in task.figures.problems,
+    )
     runs = (sample for labels, task in named for sample in _runs(labels, task))
     yield _family("runs_total", "counter", "Runs that ended.", runs)
     missed = ((labels, task.figures.missed) for labels, task in named)
     yield _family("slots_missed_total", "counter", "Slots missed.", missed)
-    info = ((labels + _copied_labels(task, info_labels), 1) for labels, task in named)
-    yield _family("info", "gauge", "Always 1, with the labels that --metric-label names.", info)
+    info = ((labels + _info(task, info_labels), 1) for labels, task in named)
+    yield _family("info", "gauge", "Always 1, with its owner, runbook and chosen labels.", info)
 
 
 def _family(name: str, kind: str, text: str, samples: Iterable[_Sample]) -> bytes:
@@ -73,9 +88,11 @@ def _runs(labels: str, task: CachedTask) -> Iterator[_Sample]:
     yield f'{labels},result="{RunState.CANCELLED}"', task.figures.cancelled
 
 
-def _copied_labels(task: CachedTask, info_labels: Mapping[str, str]) -> str:
+def _info(task: CachedTask, info_labels: Mapping[str, str]) -> str:
     labels = json.loads(task.labels) if info_labels else {}
-    return "".join(f',{name}="{labels.get(key, "")}"' for name, key in info_labels.items())
+    copied = [(name, labels.get(key, "")) for name, key in info_labels.items()]
+    contacts = [(name, text.translate(_ESCAPES)) for name, text in task.figures.contacts]
+    return "".join(f',{name}="{text}"' for name, text in copied + contacts)
 
 
 def _timestamp(text: str | None) -> float | None:

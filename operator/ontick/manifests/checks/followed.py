@@ -9,6 +9,7 @@ from ontick.api.spec import TaskSpec, Trigger
 from ontick.core.cronjob.following import followed_trigger
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.manifests import nested
+from ontick.manifests.checks.expectations import check_expectations
 from ontick.manifests.checks.trigger import check_trigger
 from ontick.manifests.documents import Manifest
 from ontick.manifests.faults import Fault
@@ -84,7 +85,10 @@ def _check(spec: TaskSpec, cron_job: Manifest, now: datetime) -> Iterator[Fault]
         unfilled = "$" in str(nested.get(cron_job.data, ("spec", error.field)))
         yield Fault(_REF, f"{subject}: {error}", warning=unfilled)
         return
-    for fault in check_trigger(trigger, now) if trigger else ():
+    if not trigger:
+        return
+    yield from check_expectations(spec, trigger, now)
+    for fault in check_trigger(trigger, now):
         if fault.path[-1] in _FROM_THE_CRON_JOB:
             fault = replace(fault, path=_REF, message=f"{subject}: spec.schedule: {fault.message}")
         yield fault

@@ -11,6 +11,7 @@ from ontick.core.schedule import Schedule, TriggerError, schedule_of, source_of
 from ontick.core.schedule.cron import parse_cron
 from ontick.core.schedule.exclusions import parse_exclusion
 from ontick.core.schedule.zones import load_zone, parse_time
+from ontick.manifests.checks.expectations import check_expectations
 from ontick.manifests.checks.traps import traps
 from ontick.manifests.faults import Fault, Path
 
@@ -53,6 +54,7 @@ def check_schedule(spec: TaskSpec, now: datetime) -> Iterator[Fault]:
         )
     if spec.trigger and spec.trigger.has_kind:
         yield from check_trigger(spec.trigger, now)
+        yield from check_expectations(spec, spec.trigger, now)
 
 
 def check_trigger(trigger: Trigger, now: datetime) -> Iterator[Fault]:
