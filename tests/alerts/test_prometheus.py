@@ -77,8 +77,12 @@ def alertmanager(folder, receiver, teams):
     (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
     root = debian_packages("prometheus-alertmanager")
     flags = ["--config.file=alertmanager.yml", "--storage.path=alerts", "--cluster.listen-address="]
+    flags.append(f"--web.listen-address={address}")
+    # Debian's build reads its templates from /usr/share, so it gets a mount namespace of its own.
+    mounted = ["sh", "-c", 'mount --bind "$0/usr/share" /usr/share && exec "$@"', root]
+    command = [*mounted, root / "usr/bin/prometheus-alertmanager", *flags]
     process = Process(
-        [root / "usr/bin/prometheus-alertmanager", *flags, f"--web.listen-address={address}"],
+        ["unshare", "--map-root-user", "--mount", *command],
         log=folder / "alertmanager.log",
         cwd=folder,
     )
@@ -143,12 +147,9 @@ def test_40_failing_tasks_give_40_alerts_to_their_teams_and_all_resolve(
 ):
     values = {"operator": {"metricLabels": ["team"]}, "prometheusRule": {"enabled": True}}
     rules = one(render(values, namespace="system"), "PrometheusRule")["spec"]
-    for rule in rules["groups"][0]["rules"]:  # Minutes become seconds; test_rules.py has the times.
-        rule |= {
-            key: rule[key].replace("m", "s") for key in rule.keys() & {"for", "keep_firing_for"}
-        }
-        if rule["alert"] == "OntickNoLeader":
-            rule["for"] = "2m"
+    for rule in rules["groups"][0]["rules"]:
+        if "ontick_task_info" in rule["expr"]:  # Minutes become seconds, for alerts about a task.
+            rule |= {key: rule[key].replace("m", "s") for key in ("for", "keep_firing_for")}
     teams = {f"task-{number}": ("shop", "bank")[number % 2] for number in range(40)}
     owners = {name: f'"{name}" \\ <b>é</b> {{{{ 1 }}}}' for name in teams}
     leader = start_operator("--metric-label=team")

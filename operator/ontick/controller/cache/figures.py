@@ -57,13 +57,19 @@ def read_figures(task: Json) -> Figures:
         dead_letters=len(status.get("deadLetters", ())),
         problems=tuple(dict.fromkeys(problem.type for problem in Health.of(task).listed)),
         has_expectations=any(c["type"] == ConditionType.MEETS_EXPECTATIONS for c in conditions),
-        allows_failures=(task["spec"].get("expect") or {}).get("failuresInARow", 1) != 1,
+        allows_failures=_allows_failures(task["spec"], status),
         waiting_reason=status.get("waitingReason"),
         last_success=_timestamp(status, "lastSuccessfulTime"),
         last_run_seconds=status.get("lastRunSeconds"),
         running_since=min(filter(None, starts), default=None),
         contacts=_contacts(task),
     )
+
+
+def _allows_failures(spec: Json, status: Json) -> bool:
+    inherited = {each["field"]: each["value"] for each in status.get("inherited", ())}
+    own = (spec.get("expect") or {}).get("failuresInARow")
+    return str(own or inherited.get("expect.failuresInARow", 1)) != "1"
 
 
 def _contacts(task: Json) -> tuple[tuple[str, str], ...]:
