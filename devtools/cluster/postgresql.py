@@ -73,7 +73,7 @@ class PostgreSQL:
             f"[databases]\n{name} = host=127.0.0.1 port={self._port}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
             f"auth_type = scram-sha-256\nauth_file = {users}\n"
-            "pool_mode = transaction\ndefault_pool_size = 2\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
         )
         root = debian_packages(*_PGBOUNCER)
         libraries = ":".join(str(folder) for folder in root.glob("usr/lib/*-linux-gnu"))
