@@ -3,6 +3,7 @@
 import json
 import subprocess
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -135,3 +136,18 @@ def test_the_gauges_of_each_task_can_be_switched_off(start_operator, new_task):
     new_task(trigger=None).seen()
     wait_for(lambda: operator.metrics().value("ontick_tasks", phase="Idle") == 1, "the task")
     assert "ontick_task_" not in operator.metrics().text
+
+
+def test_judging_a_healthy_task_costs_no_write_of_its_own(
+    cluster, namespace, node, operator, new_task
+):
+    expect = {"successWithin": "1h", "finishWithin": "1h", "failuresInARow": 2}
+    new_task(trigger={"afterEachRun": "1s"}, expect=expect)
+    statuses = []
+    with cluster.watch("ScheduledTask", namespace, timeout=60) as changes:
+        for _, task in changes:
+            statuses.append(task["status"] | {"nextUpdateTime": None})
+            if task["status"].get("counts", {}).get("succeeded", 0) >= 3:
+                break
+    assert not any("problems" in status for status in statuses)
+    assert all(before != after for before, after in pairwise(statuses))
