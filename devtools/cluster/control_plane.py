@@ -1,8 +1,10 @@
 """A real Kubernetes control plane on loopback. It needs no root, and has no node."""
 
 import secrets
-from collections.abc import Sequence
-from contextlib import ExitStack
+import shutil
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from devtools.cluster.certificates import write_key, write_serving_certificate
@@ -95,6 +97,22 @@ class ControlPlane:
     def restart_api_server(self) -> None:
         self.stop_api_server()
         self.start_api_server()
+
+    @contextmanager
+    def rolled_back(self) -> Iterator[None]:
+        """Back etcd up now, and restore that backup at the end of the block."""
+        data, backup = self.directory / "etcd", self.directory / "etcd-backup"
+        self.processes["etcd"].send(signal.SIGSTOP)
+        shutil.copytree(data, backup)
+        self.processes["etcd"].send(signal.SIGCONT)
+        yield
+        self.stop_api_server()
+        self.processes["etcd"].kill()
+        shutil.rmtree(data)
+        backup.rename(data)
+        self._start_etcd()
+        self.start_api_server()
+        self.restart_controller_manager()
 
     def restart_controller_manager(self) -> None:
         """Have the garbage collector learn of new CRDs now; by itself it takes up to 30s."""

@@ -44,6 +44,26 @@ def test_the_operator_carries_on_after_the_api_server_restarts(plane):
         assert "Traceback" not in operator.log
 
 
+def test_the_operator_loads_everything_again_after_a_restore_of_etcd(plane):
+    cluster, flags = plane.cluster, ("--watch-timeout=1h", "--log-level=debug")
+    with Operator(cluster, *flags, kubeconfig=install(cluster)) as operator:
+        cluster.delete_all("ScheduledTask", "default")
+        kept = Task(cluster, "default", "kept", trigger=None)
+        kept.seen()
+        wait_for(lambda: "kopf now watches" in operator.log, "kopf to catch up")
+        with plane.rolled_back():
+            for number in range(200):  # More than the restored cluster will have when it is up.
+                kept.edit(priority=number % 2)
+            Task(cluster, "default", "undone", trigger=None).seen()
+
+        assert kept.request("run")["state"] == "Accepted"
+        wait_for(kept.jobs, "its Job")
+        wait_for(lambda: metric(operator, "tasks") == 1, "the later task to be forgotten")
+        assert "etcd was restored" in operator.log
+        assert operator.stop() == 0
+        assert "Traceback" not in operator.log
+
+
 def test_a_task_runs_soon_after_the_crd_is_deleted_and_installed_again(plane):
     """Watches last an hour here, so no timeout can be what brings the operator back."""
     cluster, flags = plane.cluster, ("--watch-timeout=1h", "--log-level=debug")

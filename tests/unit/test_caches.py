@@ -1,11 +1,13 @@
 """What the caches make of objects that are out of the ordinary."""
 
+import pytest
+
 from ontick.controller.cache.store import Store
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
 from ontick.core.decide import decide
 from ontick.core.snapshot import Leader, Snapshot
-from ontick.kube.resources import PODS
+from ontick.kube.resources import PODS, TASKS
 from ontick.kube.watch import Feed, Scope
 
 TIME = "2027-01-07T10:00:00Z"
@@ -51,3 +53,23 @@ def test_a_spec_from_a_newer_crd_stalls_its_task_and_loses_nothing():
     decision = decide(snapshot, now=now)
     assert decision.status.message.startswith("spec.catchUp: Input should be 'Latest' or 'All'")
     assert (len(decision.status.history), decision.actions) == (9, [])
+
+
+@pytest.mark.parametrize("listed_at", [600, 5000], ids=["as it was", "with --bump-revision"])
+def test_a_list_after_a_restore_of_etcd_replaces_and_removes_higher_versions(listed_at):
+    def task(name, version):
+        metadata = {"name": name, "namespace": "team", "uid": name}
+        return {"metadata": metadata | {"resourceVersion": str(version)}, "spec": {}}
+
+    noticed = []
+    cache = TaskCache(lambda key: None, lambda: noticed.append(True))
+    feed = Feed(Scope(TASKS, None), cache)
+    feed.take_event("ADDED", task("old", 900))
+    feed.take_event("ADDED", task("new", 901))
+
+    feed.expect_list()
+    page = {"items": [task("old", 500)], "metadata": {"resourceVersion": str(listed_at)}}
+    feed.take_page(page, first=True)
+
+    assert {key.name: entry.version for key, entry in cache.entries.items()} == {"old": 500}
+    assert noticed

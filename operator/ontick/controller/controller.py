@@ -1,5 +1,6 @@
 """Joins the store, the timers, the workers and the reconciler while this replica leads."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -30,11 +31,13 @@ _POD_SECONDS = LONGEST_WRITE + 5
 class Controller:
     def __init__(self, *, limits: Limits, clock: ServerClock, gateway: Gateway) -> None:
         self._clock, self._gateway = clock, gateway
-        self.store = Store(self._changed, self._scheduled)
+        self.store = Store(self._changed, self._scheduled, self._went_back)
         self.capacity = Capacity(limits, self._enqueue)
         self.timers = Timers(clock.timestamp, self._enqueue)
         self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0
+        self.restored = asyncio.Event()
+        """Set when etcd turns out to be restored. No pass starts until `lead` is called again."""
         self.starting_pods: set[TaskKey] = set()
         self._reconciler: Reconciler | None = None
         self._direct = False
@@ -93,6 +96,11 @@ class Controller:
         """A direct launch leaves the window without a pass, so that a crowd needs one for each."""
         if self._direct:
             self.capacity.leave_window(key)
+
+    def _went_back(self) -> None:
+        """The other caches, and all that this term remembers, may be of runs that never were."""
+        self._reconciler = None
+        self.restored.set()
 
     def _enqueue(self, key: TaskKey, lane: Lane) -> None:
         if self._reconciler:

@@ -222,9 +222,21 @@ class Process:
             await self._controller.stand_down()
 
     async def _lead(self) -> None:
+        controller, limits = self._controller, self._settings.limits
+        while True:
+            if limits.pools or limits.max_running:
+                await self._catch_up()
+            if controller.restored.is_set():
+                log.warning("etcd was restored. Starting over once Jobs and pods are listed again")
+                await controller.stand_down()
+                for feed in self._workload_feeds:
+                    await feed.current.wait()
+                controller.restored.clear()
+            self._begin_work()
+            await controller.restored.wait()
+
+    def _begin_work(self) -> None:
         settings = self._settings
-        if settings.limits.pools or settings.limits.max_running:
-            await self._catch_up()
         leader = Leader(
             identity=self._identity,
             since=self._clock.now(),
@@ -234,7 +246,6 @@ class Process:
         )
         self._controller.lead(leader, Reporter(self._events, self._metrics, self._clock).report)
         log.info("Leading, with %d tasks", len(self._controller.store.tasks.entries))
-        await asyncio.Event().wait()
 
     async def _catch_up(self) -> None:
         """A limit spans tasks, so no guard on one task shows that its count is stale."""

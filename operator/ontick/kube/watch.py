@@ -3,11 +3,13 @@
 import asyncio
 import json
 import logging
+import sys
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from ontick.api.model import Json
 from ontick.kube.backoff import backoff
@@ -19,6 +21,8 @@ if TYPE_CHECKING:  # It is slow to import, and the command line's help does not 
 
 log = logging.getLogger(__name__)
 
+CATCH_UP_SECONDS = 1
+"""How long the first watch after a broken one lasts. A list follows it."""
 _LONGEST_EVENT = 16 << 20
 _FAILURES_WHILE_MISSING = 4  # Back off no further than this for a CRD that may return any moment.
 
@@ -35,6 +39,17 @@ class Sink(Protocol):
 
     def prune(self, namespace: str | None, listed: set[str], version: int) -> None:
         """Drop what a list at `version` would have held, unless its UID is in `listed`."""
+
+
+@runtime_checkable
+class MergingSink(Sink, Protocol):
+    """A cache that replies fill too, so that `put` keeps the higher of two versions."""
+
+    def put_listed(self, raw: Json, version: int) -> None:
+        """Take an item of a list in place of anything that is cached up to `version`.
+
+        The item itself can have a lower version than that only if etcd was restored.
+        """
 
 
 @dataclass(frozen=True)
@@ -75,31 +90,46 @@ class Feed:
         self.scope = scope
         self.sink = sink
         self.loaded = asyncio.Event()
+        self.current = asyncio.Event()
+        """Clear from a break in its watch until the list that follows."""
         self.lists = 0
         """How many lists it has taken in whole."""
         self.last_progress = time.monotonic()
         self._listed: set[str] = set()
+        self._newest = self._newest_before_list = 0
 
     def progress(self) -> None:
         self.last_progress = time.monotonic()
+
+    def expect_list(self) -> None:
+        """A list is about to be requested. It will be newer than all that has come so far."""
+        self._newest_before_list = self._newest
 
     def take_page(self, page: Json, *, first: bool) -> None:
         """Take in a page of a list. After the last, sweep out what was deleted unseen."""
         if first:
             self._listed = set()
+        version = int(page["metadata"]["resourceVersion"])
+        went_back = version < self._newest_before_list
+        replaces = sys.maxsize if went_back else version
+        sink = self.sink
+        put = partial(sink.put_listed, version=replaces) if isinstance(sink, MergingSink) else None
         for raw in page["items"]:
             self._listed.add(raw["metadata"]["uid"])
-            self._pass_on(self.sink.put, raw)
+            self._pass_on(put or sink.put, raw)
         self.progress()
         if not page["metadata"].get("continue"):
-            version = int(page["metadata"]["resourceVersion"])
-            self.sink.prune(self.scope.namespace, self._listed, version)
-            self._listed = set()
+            if went_back:
+                log.warning("The versions of %s went back, as after a restore of etcd", self.scope)
+            sink.prune(self.scope.namespace, self._listed, replaces)
+            self._listed, self._newest = set(), version
             self.lists += 1
             self.loaded.set()
+            self.current.set()
 
     def take_event(self, kind: str, raw: Json) -> None:
         self.progress()
+        self._newest = max(self._newest, int(raw["metadata"].get("resourceVersion") or 0))
         if kind == "DELETED":
             self._pass_on(self.sink.remove, raw)
         elif kind in ("ADDED", "MODIFIED"):
@@ -133,10 +163,18 @@ async def list_and_watch(
 
     def on_failure(error: KubeError, failures: int) -> None:
         _log_failure(feed.scope, error, failures)
+        if _is_break(error):
+            feed.current.clear()
         if isinstance(error, ApiError) and error.code == give_up_on:
             raise error
 
-    stream = changes(client, feed.scope, watch_seconds=watch_seconds, on_failure=on_failure)
+    stream = changes(
+        client,
+        feed.scope,
+        watch_seconds=watch_seconds,
+        on_failure=on_failure,
+        before_list=feed.expect_list,
+    )
     async with aclosing(stream):
         async for change in stream:
             if isinstance(change, Page):
@@ -165,31 +203,45 @@ async def changes(
     since: str | None = None,
     watch_seconds: int,
     on_failure: OnFailure,
+    before_list: Callable[[], None] = lambda: None,
 ) -> AsyncGenerator[Page | Event]:
-    """Each event after the version `since`. Without a usable version, a list comes first."""
-    failures = 0
+    """Each event after the version `since`. Without a usable version, a list comes first.
+
+    During a break etcd may have been restored, and no watch would show that. So a list follows
+    each break. A short watch goes before it, for the last state of what was deleted meanwhile.
+    """
+    failures, broken = 0, False
     while True:
         try:
             if since is None:
+                before_list()
                 async for page in _pages(client, scope):
                     yield page
-                since = page.body["metadata"]["resourceVersion"]
-            async with aclosing(_one_watch(client, scope, since, watch_seconds)) as events:
+                since, broken = page.body["metadata"]["resourceVersion"], False
+            seconds = CATCH_UP_SECONDS if broken else watch_seconds
+            events = _one_watch(client, scope, since, seconds, silence_limit(watch_seconds))
+            async with aclosing(events):
                 async for event in events:
                     since, failures = event.raw["metadata"]["resourceVersion"], 0
                     yield event
             failures = 0
             yield Event("BOOKMARK", {"metadata": {"resourceVersion": since}})
+            since = None if broken else since
             await asyncio.sleep(backoff(1) / 4)  # A server that is going down ends each at once.
         except KubeError as error:
             # The resource is missing, or the version is too old, or newer than the server's.
             if isinstance(error, ApiError) and error.code in (404, 410, 504):
                 since = None
-            failures += 1
+            failures, broken = failures + 1, broken or _is_break(error)
             on_failure(error, failures)
             missing = isinstance(error, NotFoundError)
             steps = min(failures, _FAILURES_WHILE_MISSING) if missing else failures
             await asyncio.sleep(backoff(steps, error))
+
+
+def _is_break(error: KubeError) -> bool:
+    """Whether the server may have been away, or has lost the history since the last version."""
+    return not isinstance(error, ApiError) or error.code == 410 or error.code >= 500
 
 
 async def _pages(client: "Client", scope: Scope) -> AsyncGenerator[Page]:
@@ -200,7 +252,7 @@ async def _pages(client: "Client", scope: Scope) -> AsyncGenerator[Page]:
 
 
 async def _one_watch(
-    client: "Client", scope: Scope, since: str | None, seconds: int
+    client: "Client", scope: Scope, since: str | None, seconds: int, limit: float
 ) -> AsyncGenerator[Event]:
     query: dict[str, str | int | None] = {
         **scope.query,
@@ -209,7 +261,7 @@ async def _one_watch(
         "resourceVersion": since,
         "timeoutSeconds": seconds,
     }
-    async with client.stream(scope.path, query, lasting=silence_limit(seconds)) as stream:
+    async with client.stream(scope.path, query, lasting=limit) as stream:
         while line := await stream.readline(max_line_length=_LONGEST_EVENT):
             event = json.loads(line)
             raw = event["object"]

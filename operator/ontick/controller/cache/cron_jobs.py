@@ -61,9 +61,12 @@ class CronJobCache:
                 del self._followers[key]
 
     def put(self, raw: Json) -> None:
+        self.put_listed(raw, 0)
+
+    def put_listed(self, raw: Json, version: int) -> None:
         key = _key_of(raw)
-        cached, version = self._entries.get(key), int(raw["metadata"]["resourceVersion"])
-        if cached is None or cached.version < version:
+        cached, own = self._entries.get(key), int(raw["metadata"]["resourceVersion"])
+        if cached is None or cached.version < own or own < cached.version <= version:
             self._entries[key] = read_cron_job(raw, with_spec=key in self._followers)
             self._tell(key)
 

@@ -22,7 +22,7 @@ from ontick.controller.first_of import first_of
 from ontick.kube.backoff import LONGEST_BACKOFF, backoff
 from ontick.kube.client import PAGE_SIZE, USER_AGENT, Exchange
 from ontick.kube.login import Credentials, Login
-from ontick.kube.watch import silence_limit
+from ontick.kube.watch import CATCH_UP_SECONDS, silence_limit
 
 log = logging.getLogger(__name__)
 
@@ -66,10 +66,13 @@ class KopfOperator:
         self._to_main = self._main_loop.call_soon_threadsafe
         self._session: aiohttp.ClientSession | None = None
         self._last_request = time.monotonic()
+        self._unfinished: set[str] = set()
+        """The paths whose last watch has not ended as it should."""
+        self._resumed = asyncio.Event()
 
     async def run(self) -> None:
         """Run until kopf gives up, which it does on most errors, and raise that error."""
-        await first_of(_in_thread(self._operate), self._until_idle())
+        await first_of(_in_thread(self._operate), self._until_idle(), self._until_resumed())
 
     async def _until_idle(self) -> None:
         """If discovery lacks our resource, as just after a restart, kopf does nothing for ever."""
@@ -77,6 +80,11 @@ class KopfOperator:
         while (left := self._last_request + limit - time.monotonic()) > 0:  # noqa: ASYNC110
             await asyncio.sleep(left)
         raise TimeoutError(f"kopf has sent no request for {limit:g}s")
+
+    async def _until_resumed(self) -> None:
+        """A list must follow each break, as in `kube.watch`. kopf makes one only when it starts."""
+        await self._resumed.wait()
+        raise ConnectionError("its watch was broken")
 
     async def _operate(self) -> None:
         registry = kopf.OperatorRegistry()
@@ -103,6 +111,7 @@ class KopfOperator:
         """kopf calls this again when the session expires, and after a 401."""
         asking = asyncio.run_coroutine_threadsafe(self._login.credentials(), self._main_loop)
         credentials, configuration = await asyncio.wrap_future(asking), self._login.configuration
+        self._unfinished.clear()  # kopf has closed the last session, with its watches.
         self._session = aiohttp.ClientSession(
             connector=self._login.route.connector(credentials.tls),
             headers=[("User-Agent", USER_AGENT), *credentials.headers],
@@ -126,18 +135,26 @@ class KopfOperator:
         """Count each request, as the operator's own are counted."""
         request.server_hostname = self._login.configuration.tls_server_name
         sent = self._last_request = time.monotonic()
+        path, watches = request.url.path, "watch" in request.url.query
+        resumes = watches and path in self._unfinished
+        if resumes:
+            request.url = request.url.update_query(timeoutSeconds=CATCH_UP_SECONDS)
+        (self._unfinished.add if watches else self._unfinished.discard)(path)
         response = await send(request)
         date = response.headers.get("Date")
         exchange = Exchange(request.method, response.status, date, sent, time.monotonic())
         self._to_main(self._listener.on_exchange, exchange)
         if response.ok:
-            response.content.on_eof(self._on_complete_reply)
+            response.content.on_eof(partial(self._on_complete_reply, path, resumes=resumes))
         elif response.status == 401:
             self._to_main(self._login.expire, credentials)
             await asyncio.sleep(1)  # kopf would log in and try again without a pause.
         return response
 
-    def _on_complete_reply(self) -> None:
+    def _on_complete_reply(self, path: str, *, resumes: bool) -> None:
+        self._unfinished.discard(path)
+        if resumes:
+            self._to_main(self._resumed.set)
         self._to_main(self._listener.on_complete_reply)
 
     def _settings(self) -> kopf.OperatorSettings:

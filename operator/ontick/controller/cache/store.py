@@ -90,13 +90,14 @@ class Store:
         self,
         changed: Callable[[TaskKey], None],
         scheduled: Callable[[TaskKey], None] = lambda key: None,
+        went_back: Callable[[], None] = lambda: None,
     ) -> None:
         """`changed` hears of each task that has news: of itself, its Jobs or its pods.
 
         `scheduled` hears of each task with a pod that has just left the scheduler's queue.
         """
         self._changed, self._scheduled = changed, scheduled
-        self.tasks = TaskCache(self._task_changed)
+        self.tasks = TaskCache(self._task_changed, went_back)
         self.cron_jobs = CronJobCache(self.tasks, changed)
         self.jobs = LabelledCache(read_job, self._group_changed, self._job_removed, self._relisted)
         self.pods = LabelledCache(

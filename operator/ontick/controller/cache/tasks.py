@@ -129,8 +129,11 @@ def _key_of(raw: Json) -> TaskKey:
 class TaskCache:
     """Filled by the watch and by replies, which may overtake each other: the newer version wins."""
 
-    def __init__(self, changed: Callable[[TaskKey], None]) -> None:
-        self._changed = changed
+    def __init__(
+        self, changed: Callable[[TaskKey], None], went_back: Callable[[], None] = lambda: None
+    ) -> None:
+        """`went_back` hears when a task gets a lower version, as after a restore of etcd."""
+        self._changed, self._went_back = changed, went_back
         self.entries: dict[TaskKey, CachedTask] = {}
         self._by_label: dict[tuple[str, str], TaskKey] = {}
         self._followers = Followers()
@@ -162,8 +165,11 @@ class TaskCache:
         return min((each[1] if each and each[0] == uid else 0 for each in seen), default=None)
 
     def put(self, raw: Json) -> None:
+        self.put_listed(raw, 0)
+
+    def put_listed(self, raw: Json, version: int) -> None:
         key = _key_of(raw)
-        if self._store(key, raw):
+        if self._store(key, raw, replaces=version):
             self._by_label[key.namespace, task_label(key.name)] = key
             self._changed(key)
 
@@ -174,10 +180,7 @@ class TaskCache:
         """
         key = _key_of(raw)
         if cached := self.entries.get(key):
-            if cached.version == in_place_of:
-                self._replace(key, raw)
-            else:
-                self._store(key, raw)
+            self._store(key, raw, replaces=cached.version if cached.version == in_place_of else 0)
 
     def remove(self, raw: Json) -> None:
         self.forget(_key_of(raw), int(raw["metadata"]["resourceVersion"]))
@@ -194,10 +197,13 @@ class TaskCache:
             self._by_label.pop((key.namespace, task_label(key.name)), None)
             self._changed(key)
 
-    def _store(self, key: TaskKey, raw: Json) -> bool:
-        cached = self.entries.get(key)
-        if cached and cached.version >= int(raw["metadata"]["resourceVersion"]):
-            return False
+    def _store(self, key: TaskKey, raw: Json, *, replaces: int) -> bool:
+        """A cached version up to `replaces` gives way even to a lower one."""
+        cached, version = self.entries.get(key), int(raw["metadata"]["resourceVersion"])
+        if cached and version <= cached.version:
+            if version == cached.version or cached.version > replaces:
+                return False
+            self._went_back()
         self._replace(key, raw)
         return True
 
