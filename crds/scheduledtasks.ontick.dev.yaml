@@ -1811,6 +1811,12 @@ spec:
               checkedGeneration:
                 type: integer
                 description: The generation whose Job last had its dry run.
+              launcher:
+                description: 'Under --launcher direct: who creates this task''s pods, as the dry run found.'
+                enum:
+                - job-controller
+                - direct
+                type: string
               interimTTL:
                 type: integer
                 description: The ttlSecondsAfterFinished of a Job until its outcome is recorded. Set only

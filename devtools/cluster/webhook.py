@@ -28,6 +28,7 @@ _LONGEST_TIMEOUT = 30
 class _Behaviour:
     delay: float = 0
     denial: str | None = None
+    exempts: Callable[[Object], bool] | None = None
     make_patch: MakePatch | None = None
 
 
@@ -94,8 +95,9 @@ class Webhook:
         """Hold each request until the API server gives up, and applies `failure_policy`."""
         self.delay(_LONGEST_TIMEOUT + 1)
 
-    def deny(self, message: str) -> None:
-        self._behave(_Behaviour(denial=message))
+    def deny(self, message: str, *, unless: Callable[[Object], bool] | None = None) -> None:
+        """`unless` gets the AdmissionRequest."""
+        self._behave(_Behaviour(denial=message, exempts=unless))
 
     def patch(self, make_patch: MakePatch) -> None:
         self._behave(_Behaviour(make_patch=make_patch))
@@ -114,7 +116,7 @@ class Webhook:
             first = self._behaviour
             self._changed.wait_for(lambda: self._behaviour is not first, first.delay)
             behaviour = self._behaviour
-        if behaviour.denial is not None:
+        if behaviour.denial is not None and not (behaviour.exempts and behaviour.exempts(request)):
             return {"allowed": False, "status": {"code": 403, "message": behaviour.denial}}
         if behaviour.make_patch and (operations := behaviour.make_patch(request["object"])):
             return _patched(operations)

@@ -12,6 +12,7 @@ import pytest
 
 from devtools.cluster.client import Cluster
 from devtools.cluster.waiting import wait_for
+from devtools.cluster.webhook import Webhook
 from tests.cli.manifests import cronjob, job_template, until_exists
 from tests.cron_jobs import in_charge, stall_of
 from tests.deploy.accounts import user
@@ -280,6 +281,17 @@ def test_a_policy_or_quota_that_would_refuse_the_real_job_leaves_the_cronjob_run
     refusal = lambda: inline("migrate", "job", *form, "--dry-run", exits=None).stderr  # noqa: E731
     wait_for(lambda: "exceeded quota" in refusal(), "the quota to refuse the Job")
     assert (world.task("job"), cluster.get("CronJob", "job", namespace)) == (None, before)
+
+
+def test_a_policy_that_refuses_the_tasks_pod_but_not_the_cronjobs_stops_a_migration(
+    inline, world, cluster, namespace
+):
+    world.create("job")
+    with Webhook(cluster, namespace, "pods") as webhook:
+        webhook.deny("house rules", unless=lambda request: "ONTICK" not in str(request["object"]))
+        assert "pod is refused" in inline("migrate", "job", "--dry-run", exits=1).stderr
+        webhook.deny("users may create no pods")
+        inline("migrate", "job", "--dry-run")
 
 
 def test_nothing_changes_in_a_dry_run_or_without_an_operator(inline, world, cluster, namespace):

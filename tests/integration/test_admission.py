@@ -4,6 +4,7 @@ import pytest
 
 from devtools.cluster.conditions import condition
 from devtools.cluster.waiting import wait_for
+from devtools.cluster.webhook import Webhook
 from tests.policies import JobPolicy
 from tests.tasks import MISSING_IMAGE, container, reasons, template
 
@@ -53,3 +54,21 @@ def test_under_a_policy_that_requires_a_ttl_the_outcome_is_recorded_before_the_j
     start_operator()
     assert reasons(task.phase("Completed")["history"][0]) == ["Completed"]
     wait_for(lambda: not task.jobs(), "the template's own TTL to apply")
+
+
+@pytest.mark.parametrize("obstacle", ["a queue for each Job", "only the Job controller's pods"])
+def test_the_direct_launcher_leaves_to_the_job_controller_what_it_could_not_run(
+    cluster, namespace, node, start_operator, new_task, obstacle
+):
+    queue = {"op": "add", "path": "/metadata/labels/kueue.x-k8s.io~1queue-name", "value": "q"}
+    start_operator("--launcher=direct")
+    with Webhook(cluster, namespace, "jobs" if "queue" in obstacle else "pods") as webhook:
+        if "queue" in obstacle:
+            webhook.patch(lambda _: [queue])
+        else:
+            webhook.deny(
+                "house rules", unless=lambda request: "ontick" not in str(request["userInfo"])
+            )
+        task = new_task(pendingTimeout="20s", retry={"maxAttempts": 1})
+        assert task.phase("Completed")["launcher"] == "job-controller"
+    assert "managedBy" not in task.jobs()[0]["spec"]

@@ -12,18 +12,20 @@ from ontick.core.actions import (
     DeleteJob,
     DeletePod,
     DropController,
+    FinishJob,
     HaltJob,
     LabelJob,
     LiftGate,
     ReleaseTtl,
     RenewLease,
     ReplaceTerminatingPods,
+    StartPod,
     StopPod,
 )
 from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.decide import decide
-from ontick.core.decision import ReadJob, ReadWarning, TryJob
-from ontick.core.snapshot import JobMemory, Leader, Reply, Room, Snapshot
+from ontick.core.decision import DryRun, ReadJob, ReadWarning
+from ontick.core.snapshot import JobMemory, Leader, PodCreation, PodTry, Reply, Room, Snapshot
 from ontick.core.workload.container import Container
 from ontick.core.workload.job import Ending, read_job
 from ontick.core.workload.pod import Pod
@@ -120,13 +122,7 @@ class World:
 
     def set_pod(self, *containers, job=None, **fields):
         job = self.jobs[job] if job else self.job
-        pod = self.pods.get(job.name) or Pod(
-            name=f"{job.name}-pod",
-            uid=f"{job.uid}-pod",
-            job=job.name,
-            job_uid=job.uid,
-            created=self.now,
-        )
+        pod = self.pods.get(job.name) or self._new_pod(job)
         containers = containers or pod.containers
         self.pods[job.name] = replace(pod, **{"accepted": True, "containers": containers} | fields)
         self.jobs[job.name] = replace(job, touched=True, active=int(self.pods[job.name].live))
@@ -180,9 +176,12 @@ class World:
                     case ReadWarning(job, _):
                         self.memory.warnings[job] = Reply(self.now, self.warning)
                         snapshot = replace(snapshot, warnings_read=snapshot.warnings_read | {job})
-                    case TryJob():
-                        snapshot = replace(snapshot, dry_run=self.dry_run)
+                    case DryRun(name, manifest):
+                        snapshot = snapshot.with_dry_run(name, self.answer_dry_run(manifest))
         return decision
+
+    def answer_dry_run(self, manifest):
+        return self.dry_run
 
     def cron_job_facts(self):
         return CronJobFacts()
@@ -200,6 +199,12 @@ class World:
                 stored["creationTimestamp"] = format_instant(self.now)
                 job = read_job(manifest | {"metadata": manifest["metadata"] | stored})
                 self.jobs[job.name] = job
+            case StartPod(job, time):
+                self._patch_job(job, active=1, touched=True, started_at=time)
+                self.pods[job.name] = self._new_pod(job)
+                self.memory.pod_tries[job.name] = PodTry(PodCreation.DONE, Reply(time))
+            case FinishJob(job, ending):
+                self._patch_job(job, active=0, ending=ending)
             case RenewLease(job, holder, expiry):
                 self._patch_job(job, lease_holder=holder, lease_expiry=expiry)
             case HaltJob(job):
@@ -225,6 +230,10 @@ class World:
             case _:
                 raise AssertionError(f"this world cannot carry out {action}")
         return True
+
+    def _new_pod(self, job):
+        name, uid = f"{job.name}-pod", f"{job.uid}-pod"
+        return Pod(name=name, uid=uid, job=job.name, job_uid=job.uid, created=self.now)
 
     def _patch_job(self, job, **fields):
         self.jobs[job.name] = replace(self.jobs[job.name], **fields)

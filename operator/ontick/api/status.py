@@ -10,7 +10,7 @@ from ontick.api.advances import Advances, UpstreamStatus
 from ontick.api.handover import Handover
 from ontick.api.inheritance import Inherited
 from ontick.api.model import OpenModel
-from ontick.api.names import ABOUT_ANNOTATIONS
+from ontick.api.names import ABOUT_ANNOTATIONS, Launcher
 from ontick.api.reasons import (
     AttemptReason,
     ConditionType,
@@ -392,6 +392,10 @@ class TaskStatus(OpenModel):
     )
     checked_generation: int | None = Field(
         default=None, description="The generation whose Job last had its dry run."
+    )
+    launcher: Launcher | None = Field(
+        default=None,
+        description="Under --launcher direct: who creates this task's pods, as the dry run found.",
     )
     interim_ttl: int | None = Field(
         default=None,

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from ontick.controller.answers import reply_of
 from ontick.controller.cache.store import Store
 from ontick.controller.cron_job_calls import CronJobCalls
 from ontick.controller.keys import TaskKey
@@ -22,7 +21,7 @@ from ontick.core.actions import (
 )
 from ontick.core.snapshot import JobMemory
 from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError
-from ontick.kube.gateway import Gateway
+from ontick.kube.gateway import Gateway, reply_of
 
 log = logging.getLogger(__name__)
 

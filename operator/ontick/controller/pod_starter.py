@@ -8,7 +8,6 @@ from http import HTTPStatus
 
 from ontick.core.actions import StartPod
 from ontick.core.snapshot import JobMemory, PodCreation, PodTry, Reply
-from ontick.core.text import head
 from ontick.core.workload.direct import active_status, pod_manifest
 from ontick.core.workload.job import Job, read_job
 from ontick.kube.errors import (
@@ -19,7 +18,7 @@ from ontick.kube.errors import (
     NotLeaderError,
     NotSentError,
 )
-from ontick.kube.gateway import Gateway
+from ontick.kube.gateway import Gateway, reply_of
 
 
 async def start_pod(
@@ -32,7 +31,7 @@ async def start_pod(
     """Raises KubeError only if no pod was sent, and the Job's status must tell what follows."""
 
     def failure(result: PodCreation, error: KubeError) -> PodTry:
-        return PodTry(result, Reply(now(), head(str(error))))
+        return PodTry(result, reply_of(error, now()))
 
     try:
         status = active_status(action.job, action.time)

@@ -26,11 +26,11 @@ class ReadWarning:
 
 
 @dataclass(frozen=True)
-class TryJob:
-    """Submit a Job as a dry run."""
+class DryRun:
+    """Submit a Job or a pod as a dry run. The answer goes under `name`."""
 
+    name: str
     manifest: Json
-    interim_ttl: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ListOwnedJobs:
     not_before: datetime
 
 
-Question = ReadJob | ReadWarning | TryJob | ReadCronJob | ListOwnedJobs
+Question = ReadJob | ReadWarning | DryRun | ReadCronJob | ListOwnedJobs
 
 
 class Need(NamedTuple):

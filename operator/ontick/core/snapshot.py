@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from ontick.api.advances import Advances
+from ontick.api.model import Json
 from ontick.api.names import Launcher
 from ontick.api.task import ScheduledTask
 from ontick.core.cronjob.facts import CronJobFacts
@@ -64,6 +65,8 @@ class Reply:
     text: str = ""
     code: int | None = None
     """The HTTP status of a write; None if no answer came."""
+    admitted: Json | None = None
+    """For a dry run that was accepted: the object as webhooks left it."""
 
 
 class PodCreation(Enum):
@@ -131,12 +134,11 @@ class Snapshot:
     """The Jobs that, with their pods, come from a live read and not from the cache."""
     warnings_read: frozenset[str] = frozenset()
     """The Jobs whose warnings have been read for this decision. Nothing is asked twice."""
-    dry_run: Reply | None = None
-    """The answer to the question `TryJob`."""
-    ttl_dry_runs: Mapping[int, Reply] = field(default_factory=dict)
-    """The same for a Job with an interim TTL, by that TTL."""
-    dry_run_job: Job | None = None
-    """If that was accepted: the Job as webhooks left it."""
+    dry_runs: Mapping[str, Reply] = field(default_factory=dict)
+    """The answers to the question `DryRun`."""
+
+    def with_dry_run(self, name: str, reply: Reply) -> "Snapshot":
+        return replace(self, dry_runs={**self.dry_runs, name: reply})
 
     def with_live_job(self, name: str, job: Job | None, pods: Sequence[Pod]) -> "Snapshot":
         """This snapshot, with what a live read says of one Job in place of what the cache said."""

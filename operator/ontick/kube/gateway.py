@@ -1,6 +1,9 @@
 """The requests behind a decision: its questions, its status and its actions."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
+from http import HTTPStatus
 from typing import assert_never
 
 from ontick.api import names
@@ -21,6 +24,7 @@ from ontick.core.actions import (
     ReplaceTerminatingPods,
     StopPod,
 )
+from ontick.core.snapshot import Reply
 from ontick.core.text import head
 from ontick.core.workload.direct import final_status
 from ontick.core.workload.fields import owner_reference
@@ -28,7 +32,7 @@ from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 from ontick.kube.client import JSON_PATCH, STRATEGIC_PATCH, Client
 from ontick.kube.cron_jobs import CronJobApi
-from ontick.kube.errors import ConflictError, KubeError, NotFoundError
+from ontick.kube.errors import ApiError, ConflictError, KubeError, NotFoundError
 from ontick.kube.resources import EVENTS, JOBS, PODS, TASKS
 from ontick.kube.watch import Feed, Scope, Sink, list_into
 
@@ -100,10 +104,8 @@ class Gateway:
         newest = max(events, key=lambda e: int(e["metadata"]["resourceVersion"]), default=None)
         return head(f"{newest.get('reason')}: {newest.get('message')}") if newest else ""
 
-    async def try_job(self, namespace: str, manifest: Json) -> Job:
-        """Submit the Job as a dry run, and return it as it would be stored."""
-        query = {"dryRun": "All", "fieldValidation": "Strict"}
-        return read_job(await self._workloads.create(JOBS.path(namespace), manifest, query))
+    async def dry_run(self, manifest: Json, now: Callable[[], datetime]) -> Reply:
+        return await dry_run(self._workloads, manifest, now)
 
     async def create_job(self, namespace: str, manifest: Json) -> Job:
         """Raises ConflictError if it exists."""
@@ -180,6 +182,21 @@ class Gateway:
                 await client.delete(path, uid=pod.uid, propagation="Background")
             case _:
                 assert_never(change)
+
+
+async def dry_run(client: Client, manifest: Json, now: Callable[[], datetime]) -> Reply:
+    """Submit a Job or a pod, without storing it."""
+    path = (JOBS if manifest["kind"] == "Job" else PODS).path(manifest["metadata"]["namespace"])
+    query = {"dryRun": "All", "fieldValidation": "Strict"}
+    try:
+        admitted = await client.create(path, manifest, query)
+    except KubeError as error:
+        return reply_of(error, now())
+    return Reply(now(), code=HTTPStatus.CREATED, admitted=admitted)
+
+
+def reply_of(error: KubeError, time: datetime) -> Reply:
+    return Reply(time, head(str(error)), error.code if isinstance(error, ApiError) else None)
 
 
 async def _write_job_status(client: Client, namespace: str, job: Job, status: Json) -> Json:

@@ -44,7 +44,7 @@ class Request:
 
     @property
     def creates_pod(self):
-        return self.method == "POST" and self.kind == PODS
+        return self.writes and self.method == "POST" and self.kind == PODS
 
     @property
     def writes_status(self):
@@ -90,6 +90,8 @@ class ApiServer:
     def _post(self, request):
         if request.creates_pod:
             return self._create_pod(request)
+        if request.kind == PODS:
+            return request.body
         job = request.body
         if self.drops_managed_by:
             job = merged(job, {"spec": {"managedBy": None}})

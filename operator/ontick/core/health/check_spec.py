@@ -4,16 +4,17 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 
-from ontick.api.names import TASK_LABEL
+from ontick.api.names import TASK_LABEL, Launcher
 from ontick.api.reasons import ConditionType, EventReason, StallReason
 from ontick.core.draft import SECOND, Draft
+from ontick.core.jobs.job_manifest import JobForm
 from ontick.core.jobs.trial_job import DENIAL, is_refusal, template_ttl, trial_manifest, try_job
 from ontick.core.reports import Notice
 from ontick.core.task_state import Stall
 from ontick.core.text import head
+from ontick.core.workload.job import read_job
 from ontick.core.workload.parameters import clashes, declaration_faults
 from ontick.core.workload.template import (
-    INTERIM_TTLS,
     TemplateError,
     check_template,
     overrides,
@@ -75,15 +76,17 @@ def _try_job(draft: Draft) -> Stall | None:
     stalled = status.condition(ConditionType.STALLED)
     refused = stalled is not None and stalled.reason in _LONGEST_PAUSES
     checked = status.checked_generation == draft.metadata.generation
-    if checked and not (refused or _may_need_another_ttl(draft)):
+    chooses_launcher = draft.snapshot.leader.launcher == Launcher.DIRECT
+    unchosen = chooses_launcher and status.launcher is None
+    if checked and not (refused or unchosen or _may_need_another_form(draft)):
         return None
-    reply, interim_ttl = try_job(draft)
-    job = draft.snapshot.dry_run_job
-    stripped = job is not None and not job.labelled
+    reply, form = try_job(draft)
+    stripped = reply.admitted is not None and not read_job(reply.admitted).labelled
     if reply.code in _ACCEPTED and not (stripped or is_refusal(reply)):
-        status.checked_generation, status.interim_ttl = draft.metadata.generation, interim_ttl
+        status.checked_generation, status.interim_ttl = draft.metadata.generation, form.interim_ttl
+        status.launcher = form.launcher if chooses_launcher else None
         warnings = [*overrides(draft.spec), *map(str, clashes(draft.spec))]
-        warnings += _ttl_warnings(interim_ttl)
+        warnings += _ttl_warnings(form.interim_ttl)
         draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, text) for text in warnings]
         return None
     if not (stripped or is_refusal(reply)):  # No verdict, so the last one stands.
@@ -96,18 +99,19 @@ def _try_job(draft: Draft) -> Stall | None:
     return stall
 
 
-def _may_need_another_ttl(draft: Draft) -> bool:
-    """A policy about TTLs may have come since the last dry run, and now refuse a real Job."""
+def _may_need_another_form(draft: Draft) -> bool:
+    """A policy may have come since the last dry run, and now refuse a real Job."""
     memory = draft.snapshot.memory
     refusals = (reply for job, reply in memory.refusals.items() if job not in memory.seen)
-    return any(map(is_refusal, refusals)) and template_ttl(draft) is not None
+    has_choice = template_ttl(draft) is not None or draft.status.launcher == Launcher.DIRECT
+    return any(map(is_refusal, refusals)) and has_choice
 
 
 def _ttl_warnings(interim_ttl: int | None) -> list[str]:
-    if interim_ttl in (None, INTERIM_TTLS[0]):
+    if interim_ttl is None:
         return []
     return [
-        f"A policy requires a ttlSecondsAfterFinished of about {interim_ttl} or less, so a Job's "
+        f"A policy requires a ttlSecondsAfterFinished, so Jobs get one of {interim_ttl}. A Job's "
         "result is lost if no operator runs for that many seconds after the Job ends"
     ]
 
@@ -138,7 +142,7 @@ def _as_in_template(draft: Draft, found: re.Match[str]) -> str:
     kind, container, index = found[1], int(found[2]), int(found[3])
     sent, written = (
         job["spec"]["template"]["spec"].get(kind) or []
-        for job in (trial_manifest(draft, None), template_of(draft.spec))
+        for job in (trial_manifest(draft, JobForm()), template_of(draft.spec))
     )
     with suppress(LookupError, ValueError, AttributeError):  # A webhook may have added it.
         index = written[container]["env"].index(sent[container]["env"][index])

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from ontick.api import names
 from ontick.api.model import Json
@@ -16,6 +17,19 @@ from ontick.core.workload.fields import owner_reference
 from ontick.core.workload.template import can_launch_directly, is_single_pod, template_of
 
 
+class JobForm(NamedTuple):
+    """What the cluster's policies may force a Job to be like. The dry run chooses it."""
+
+    launcher: names.Launcher = names.Launcher.JOB_CONTROLLER
+    interim_ttl: int | None = None
+
+
+def chosen_form(draft: Draft) -> JobForm:
+    wanted, found = draft.snapshot.leader.launcher, draft.status.launcher
+    launcher = found if found == names.Launcher.JOB_CONTROLLER else wanted
+    return JobForm(launcher, draft.status.interim_ttl)
+
+
 def idempotency_key(metadata: Metadata, run: Run) -> str:
     """The same for every attempt, replay and backfill of one slot or request, given its values."""
     work = run.request or format_instant(run.scheduled_time.astimezone(UTC))
@@ -28,7 +42,7 @@ def _values_as_json(run: Run) -> str:
     return json.dumps(run.parameters, sort_keys=True, ensure_ascii=False)
 
 
-def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int | None) -> Json:
+def job_manifest(draft: Draft, run: Run, attempt: Attempt, form: JobForm) -> Json:
     zone = draft.schedule.zone if draft.schedule else UTC
 
     def local(instant: datetime | None) -> str:
@@ -58,9 +72,9 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, *, interim_ttl: int |
     if isinstance(ttl := job["spec"].get("ttlSecondsAfterFinished"), int) and 0 <= ttl < 2**31:
         del job["spec"]["ttlSecondsAfterFinished"]
         job["metadata"]["annotations"][names.HELD_TTL_ANNOTATION] = str(ttl)
-        if interim_ttl is not None:
-            job["spec"]["ttlSecondsAfterFinished"] = interim_ttl
-    if draft.snapshot.leader.launcher == names.Launcher.DIRECT and can_launch_directly(job):
+        if form.interim_ttl is not None:
+            job["spec"]["ttlSecondsAfterFinished"] = form.interim_ttl
+    if form.launcher == names.Launcher.DIRECT and can_launch_directly(job):
         job["spec"]["managedBy"] = names.MANAGED_BY
     if run.state == RunState.STAGED:
         pod = job["spec"]["template"]["spec"]

@@ -19,7 +19,7 @@ from ontick.core.actions import (
 from ontick.core.draft import Draft, next_try
 from ontick.core.following.handover import unconfirmed_run
 from ontick.core.jobs.drivers import driver_of
-from ontick.core.jobs.job_manifest import job_manifest
+from ontick.core.jobs.job_manifest import chosen_form, job_manifest
 from ontick.core.jobs.pending import awaits_watches
 from ontick.core.reports import Notice
 from ontick.core.runs import attempt_lease
@@ -90,8 +90,7 @@ def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
         )
         if draft.stall or too_soon or run is unconfirmed_run(draft):
             return
-        manifest = job_manifest(draft, run, attempt, interim_ttl=draft.status.interim_ttl)
-        draft.actions.append(CreateJob(manifest))
+        draft.actions.append(CreateJob(job_manifest(draft, run, attempt, chosen_form(draft))))
     draft.wake_in(_WATCH_DELAY)
 
 
@@ -108,7 +107,8 @@ def _is_in_window(draft: Draft, attempt: Attempt, job: Job | None) -> bool:
 def _sync_ended(draft: Draft, attempt: Attempt, job: Job) -> None:
     if not job.deleting:
         driver_of(job).finish(draft, attempt)
-        if job.held_ttl is not None:
+        # A TTL that somebody else has set is left as it is.
+        if job.held_ttl is not None and job.ttl in (None, draft.status.interim_ttl):
             draft.actions.append(ReleaseTtl(job))
 
 

@@ -12,7 +12,7 @@ from ontick.api.model import Json
 from ontick.api.status import Values
 from ontick.core.text import head
 from ontick.core.workload.fields import controller_of, is_gated, owner_of, time_of
-from ontick.core.workload.template import INTERIM_TTLS, is_delegated, is_simple, is_single_pod
+from ontick.core.workload.template import is_delegated, is_queued, is_simple, is_single_pod
 
 _VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Values)
 _LONGEST_DEADLINE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date can hold.
@@ -57,6 +57,8 @@ class Job:
     """Whether the operator creates its pod and writes its status."""
     simple: bool = True
     """Whether it is one ordinary pod that is tried once."""
+    queued: bool = False
+    """Whether it has a Kueue queue."""
     started_at: datetime | None = None
     deadline: datetime | None = None
     """When its activeDeadlineSeconds pass."""
@@ -78,6 +80,7 @@ class Job:
     ending: Ending | None = None
     lease_holder: str | None = None
     lease_expiry: datetime | None = None
+    ttl: int | None = None
     held_ttl: int | None = None
     """The template's ttlSecondsAfterFinished, while that is still held back."""
 
@@ -121,6 +124,7 @@ def read_job(raw: Json) -> Job:
         delegated=is_delegated(spec),
         direct=direct,
         simple=is_simple(spec),
+        queued=is_queued(raw),
         started_at=started_at,
         deadline=started_at + limit if started_at and limit else None,
         has_failure_policy="podFailurePolicy" in spec,
@@ -136,15 +140,15 @@ def read_job(raw: Json) -> Job:
         ending=ending,
         lease_holder=annotations.get(names.LEASE_HOLDER_ANNOTATION),
         lease_expiry=time_of(annotations, names.LEASE_EXPIRY_ANNOTATION),
+        ttl=spec.get("ttlSecondsAfterFinished"),
         held_ttl=_read_held_ttl(annotations, spec.get("ttlSecondsAfterFinished")),
     )
 
 
 def _read_held_ttl(annotations: Json, current: int | None) -> int | None:
-    """A TTL that somebody else has set is left as it is."""
     text = re.fullmatch("[0-9]{1,10}", annotations.get(names.HELD_TTL_ANNOTATION, ""))
     held = int(text[0]) if text else None
-    return held if current in (None, *INTERIM_TTLS) and current != held else None
+    return held if current != held else None
 
 
 def _read_purpose(labels: Json, annotations: Json) -> Purpose | None:

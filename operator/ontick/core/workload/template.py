@@ -8,9 +8,6 @@ from ontick.api.model import Json
 from ontick.api.names import DEFAULT_CONTAINER, MANAGED_BY
 from ontick.api.spec import IMAGE_COMPANIONS, ConcurrencyPolicy, TaskSpec
 
-INTERIM_TTLS = (365 * 86400, 30 * 86400, 7 * 86400, 86400, 3600, 600)
-"""What a Job's TTL may be until its outcome is recorded, if a policy requires one. Best first."""
-
 _DEFAULT_GRACE_SECONDS = 30
 # Every decision checks the template, so its size is bounded.
 _MOST_CONTAINERS, _MOST_ENTRIES = 200, 10_000
@@ -131,8 +128,8 @@ def is_simple(job_spec: Json) -> bool:
 def can_launch_directly(job: Json) -> bool:
     """Whether the Job needs nothing of the Job controller, and asks for no other."""
     spec = job["spec"]
-    queued = _is_queued(job) or _is_queued(spec["template"])
-    return is_simple(spec) and not (spec.get("managedBy") or spec.get("suspend") or queued)
+    ours = spec.get("managedBy") in (None, MANAGED_BY)
+    return ours and is_simple(spec) and not (spec.get("suspend") or is_queued(job))
 
 
 def overrides(spec: TaskSpec) -> list[str]:
@@ -167,10 +164,11 @@ def can_stage(spec: TaskSpec) -> bool:
         job.get("activeDeadlineSeconds")  # It would count the wait.
         or job.get("suspend")
         or is_delegated(job)  # Nobody would lift a gate in another cluster.
-        or any(map(_is_queued, (spec.job_template, job["template"])))  # It would hold quota.
+        or is_queued(spec.job_template)  # It would hold quota.
         or job["template"]["spec"].get("nodeName")  # Such a pod cannot have a gate.
     )
 
 
-def _is_queued(template: Json) -> bool:
-    return _KUEUE_LABEL in ((template.get("metadata") or {}).get("labels") or {})
+def is_queued(job: Json) -> bool:
+    parts = job, job["spec"]["template"]
+    return any(_KUEUE_LABEL in ((part.get("metadata") or {}).get("labels") or {}) for part in parts)

@@ -1,7 +1,4 @@
-"""Checking that a task's Jobs will be accepted, before its CronJob is suspended."""
-
-from dataclasses import replace
-from http import HTTPStatus
+"""Checking that a task's Jobs and pods will be accepted, before its CronJob is suspended."""
 
 from ontick.api.model import Json
 from ontick.cli.cluster.session import Session, read_task
@@ -9,13 +6,12 @@ from ontick.cli.errors import CommandError
 from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.cronjob.following import followed_spec
 from ontick.core.cronjob.spec import CronJobSpec
-from ontick.core.decision import TryJob
+from ontick.core.decision import DryRun
 from ontick.core.draft import Draft, NeedsAnswersError
 from ontick.core.jobs.trial_job import try_job
-from ontick.core.snapshot import Leader, Reply, Snapshot
-from ontick.core.text import head
-from ontick.kube.errors import ApiError
-from ontick.kube.resources import JOBS
+from ontick.core.snapshot import Leader, Snapshot
+from ontick.core.workload.direct import pod_manifest
+from ontick.kube.gateway import dry_run
 
 
 async def check_job(session: Session, raw_task: Json, cron_job: CronJobSpec) -> None:
@@ -35,20 +31,23 @@ async def check_job(session: Session, raw_task: Json, cron_job: CronJobSpec) -> 
             break
         except NeedsAnswersError as needed:
             (question,) = needed.questions
-            assert isinstance(question, TryJob)
-            answer = await _dry_run(session, question.manifest)
-            if (ttl := question.interim_ttl) is None:
-                snapshot = replace(snapshot, dry_run=answer)
-            else:
-                snapshot = replace(snapshot, ttl_dry_runs={**snapshot.ttl_dry_runs, ttl: answer})
-    if reply.code != HTTPStatus.CREATED:
+            assert isinstance(question, DryRun)
+            answer = await dry_run(session.client, question.manifest, session.clock.now)
+            snapshot = snapshot.with_dry_run(question.name, answer)
+    if reply.admitted is None:
         raise CommandError(f"it is left as it is, since the task's Job is refused: {reply.text}")
+    await _check_pod(session, reply.admitted, cron_job)
 
 
-async def _dry_run(session: Session, job: Json) -> Reply:
-    query = {"dryRun": "All", "fieldValidation": "Strict"}
-    try:
-        await session.client.create(JOBS.path(job["metadata"]["namespace"]), job, query)
-    except ApiError as error:
-        return Reply(session.clock.now(), head(str(error)), error.code)
-    return Reply(session.clock.now(), code=HTTPStatus.CREATED)
+async def _check_pod(session: Session, job: Json, cron_job: CronJobSpec) -> None:
+    """A refusal counts only if the CronJob's pod is admitted. Otherwise it may be of this user."""
+    client, now = session.client, session.clock.now
+    ours = await dry_run(client, pod_manifest(job), now)
+    if ours.admitted:
+        return
+    identity = {field: job["metadata"][field] for field in ("name", "namespace")}
+    metadata = (cron_job.job_template.get("metadata") or {}) | identity
+    plain = {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata}
+    theirs = await dry_run(client, cron_job.job_template | plain, now)
+    if theirs.admitted and (await dry_run(client, pod_manifest(theirs.admitted), now)).admitted:
+        raise CommandError(f"it is left as it is, since the task's pod is refused: {ours.text}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ontick.api.names import Launcher
 from ontick.api.reasons import AttemptReason, WaitingReason
 from ontick.api.status import Attempt, Run
 from ontick.core.actions import DeleteJob, DeletePod, FinishJob, StartPod, StopPod
@@ -11,6 +12,7 @@ from ontick.core.decision import ReadJob
 from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Wait, next_try
 from ontick.core.jobs.drivers.driver import Driver
 from ontick.core.jobs.pending import WATCH_TIMEOUT
+from ontick.core.jobs.trial_job import is_refusal
 from ontick.core.snapshot import PodCreation, PodTry
 from ontick.core.workload.direct import ending_of
 from ontick.core.workload.job import Ending, Job
@@ -28,6 +30,7 @@ class DirectDriver(Driver):
     def observe(self, draft: Draft, run: Run, attempt: Attempt, pods: Sequence[Pod]) -> Job:
         """Once its pod is over, the Job has the ending that `finish` is going to write."""
         job = self.job
+        self._doubt_launcher(draft)
         if job.ending or job.deleting or any(pod.live for pod in pods):
             return job
         if not pods or any(pod.deleted_at and not pod.completed for pod in pods):
@@ -41,6 +44,13 @@ class DirectDriver(Driver):
         succeeded = any(pod.completed for pod in pods)
         ending = ending_of(succeeded=succeeded, past_deadline=False, time=draft.now)
         return replace(job, ending=ending)
+
+    def _doubt_launcher(self, draft: Draft) -> None:
+        """If a webhook or a policy has come since the dry run, ask for another."""
+        last = self._last_try(draft)
+        unfit = self.job.queued or not self.job.simple or (last and is_refusal(last.reply))
+        if unfit and draft.status.launcher == Launcher.DIRECT:
+            draft.status.checked_generation = None
 
     def verdict_without_pods(self, ending: Ending) -> Verdict | None:
         gone = Verdict(AttemptReason.DISRUPTED, "its pod was deleted, or never created")
