@@ -5,10 +5,9 @@ import pytest
 from ontick.controller.queue.mutexes import Mutexes
 from ontick.controller.settings import Limits
 from tests.simulation.cluster.objects import JOB_NAME, TASKS, label
-from tests.simulation.oracle.violation import ViolationError, Window
+from tests.simulation.oracle.violation import ViolationError
 from tests.simulation.replicas.client import Mishap
 from tests.simulation.scenes import claims_in, every, let_pods, once_at, started_pods, status_of
-from tests.simulation.timeline import START
 from tests.simulation.world import World
 
 
@@ -177,14 +176,29 @@ def test_a_lost_attempt_lets_go_unless_its_task_says_to_wait(on_expiry, starts):
     assert bool(status_of(world, second)["active"]) == starts
 
 
-@pytest.mark.parametrize(("propagation", "overlaps"), [("Background", True), ("Foreground", False)])
-def test_a_deleted_task_lets_go_before_its_pod_has_ended_unless_it_waits_for_that(
-    propagation, overlaps
-):
-    world, holder = world_with_a_holder(run_seconds=100)
-    world.user.create("second", once_at(5, mutex="db"))
+@pytest.mark.parametrize("name", ["holder", "long-" * 16 + "name"], ids=["short", "long"])
+@pytest.mark.parametrize("place", [{"mutex": "db"}, {"pool": "gpu"}], ids=["mutex", "pool"])
+@pytest.mark.parametrize("propagation", ["Background", "Foreground", "Orphan"])
+def test_a_deleted_task_holds_its_place_until_its_pod_has_ended(propagation, place, name):
+    world = World(limits=Limits(pools={"gpu": 1}))
+    let_pods(world, run_seconds=60, stop_seconds=20)
+    holder = world.user.create(name, once_at(2, **place))
+    world.user.create("second", once_at(5, **place))
     world.run(10)
     world.user.delete_task(holder, propagation)
+    world.fleet.terminate(world.fleet.leader)
     world.oracle.check_end()
-    assert bool(world.seen[Window.DELETED_HOLDER]) == overlaps
-    assert (started_pods(world)[1].started < START + 30) == overlaps
+    first, second = started_pods(world)
+    assert 0 < second.started - first.exits["task"][1] < 10
+
+
+def test_the_pod_of_a_deleted_task_lets_go_when_its_node_does_not_end_it():
+    world, holder = world_with_a_holder(run_seconds=1000)
+    second = world.user.create("second", once_at(5, mutex="db"))
+    world.run(10)
+    world.nodes.silence(started_pods(world)[0].node, 500)
+    world.user.delete_task(holder, "Background")
+    world.run(25)
+    assert not status_of(world, second)["active"]
+    world.run(20)
+    assert status_of(world, second)["active"]

@@ -15,6 +15,7 @@ from ontick.controller.queue.heap import Heap
 from ontick.controller.queue.timers import Timers
 from ontick.controller.settings import Limits
 from ontick.core.decision import Decision, Demand, Need
+from ontick.core.workload.fields import Place
 
 
 def key(text):
@@ -147,7 +148,7 @@ def test_room_goes_by_priority_then_in_turns_between_namespaces_then_by_due_time
 def test_a_full_pool_holds_up_no_other_task():
     granted = []
     capacity = Capacity(Limits(pools={"database": 1}), lambda key, lane: granted.append(key))
-    capacity.set_listed(key("a/running"), ["database"])
+    capacity.set_listed(key("a/running"), [Place("database", None)])
     wait(capacity, "a/pooled", pool="database", priority=100)
     wait(capacity, "a/free")
     assert granted == [key("a/free")]

@@ -57,6 +57,8 @@ class Controller:
             now=self._clock.now,
             report=report,
         )
+        for key in self.capacity.holders:  # Some are only the pods of a task that is gone.
+            self._enqueue(key, Lane.BOOKKEEPING)
         for key, task in self.store.tasks.entries.items():
             self._enqueue(key, Lane.LAUNCH if task.has_runs else Lane.BOOKKEEPING)
             if task.next_run_time:
@@ -88,7 +90,8 @@ class Controller:
         self._enqueue(key, self._lanes[key])
 
     def _changed(self, key: TaskKey) -> None:
-        self.capacity.set_listed(key, *self.store.tasks.held_by(key))
+        held = self.store.held_by(key, self._gateway.selector, self._clock.now())
+        self.capacity.set_listed(key, held.places)
         may_free_window = not self._direct and self.capacity.is_launching(key)
         self._enqueue(key, Lane.LAUNCH if may_free_window else Lane.BOOKKEEPING)
 

@@ -243,6 +243,7 @@ class Process:
             pools=settings.limits.pools.keys(),
             prepare_ahead=settings.prepare_ahead,
             launcher=settings.launcher,
+            selector=settings.selector,
         )
         self._controller.lead(leader, Reporter(self._events, self._metrics, self._clock).report)
         log.info("Leading, with %d tasks", len(self._controller.store.tasks.entries))

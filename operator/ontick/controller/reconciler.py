@@ -116,7 +116,8 @@ class Reconciler:
             self._agenda.again(key)
             return
         self._agenda.wake_at(key, Lane.LAUNCH, decision.launch_at)
-        self._agenda.wake_at(key, Lane.BOOKKEEPING, decision.check_at)
+        checks = decision.check_at, self._count_places(key)
+        self._agenda.wake_at(key, Lane.BOOKKEEPING, min(filter(None, checks), default=None))
         try:
             await self._actor.act(key, snapshot.memory, decision.actions)
         finally:
@@ -182,8 +183,14 @@ class Reconciler:
 
     def _count_running(self, key: TaskKey) -> None:
         """The cache is now sure of any claim. Until then, one that may have been made counts."""
-        self._capacity.set_listed(key, *self._store.tasks.held_by(key))
+        self._count_places(key)
         self._capacity.settle_claim(key)
+
+    def _count_places(self, key: TaskKey) -> datetime | None:
+        """Returns when to count again."""
+        held = self._store.held_by(key, self._leader.selector, self._now())
+        self._capacity.set_listed(key, held.places)
+        return held.review_at
 
     def _keep_memory(self, key: TaskKey, memory: JobMemory, decision: Decision) -> None:
         jobs = {attempt.job for run in decision.status.active if (attempt := run.open_attempt)}
@@ -196,5 +203,5 @@ class Reconciler:
         self._memory.pop(key, None)
         self._capacity.withdraw(key)
         self._count_running(key)
-        for lane in Lane:
-            self._agenda.wake_at(key, lane, None)
+        self._agenda.wake_at(key, Lane.LAUNCH, None)
+        self._agenda.wake_at(key, Lane.BOOKKEEPING, self._count_places(key))

@@ -23,6 +23,7 @@ class Leader:
     pools: Collection[str] = ()
     prepare_ahead: timedelta = timedelta(0)
     launcher: Launcher = Launcher.JOB_CONTROLLER
+    selector: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,17 +52,17 @@ class Gateway:
         """`workloads` writes Jobs and pods. `unfenced` writes even after the term has ended."""
         self._client, self._workloads = client, workloads or client
         self._unfenced = unfenced or client
-        self._selector = selector
+        self.selector = selector
         self.cron_jobs = CronJobApi(client)
 
     async def read_task(self, namespace: str, name: str) -> Json | None:
         """The task as it is now; None if it is gone, or has moved to another shard."""
-        query = {"fieldSelector": f"metadata.name={name}", "labelSelector": self._selector}
+        query = {"fieldSelector": f"metadata.name={name}", "labelSelector": self.selector}
         found = await self._client.items(TASKS.path(namespace), query)
         return found[0] if found else None
 
     async def list_tasks(self, namespace: str, cache: Sink) -> None:
-        await list_into(self._client, Feed(Scope(TASKS, namespace, self._selector), cache))
+        await list_into(self._client, Feed(Scope(TASKS, namespace, self.selector), cache))
 
     async def write_status(self, task: Metadata, status: Json) -> Json:
         """Raises ConflictError if the task has changed in any way since it was read."""

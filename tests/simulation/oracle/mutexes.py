@@ -44,7 +44,8 @@ class Mutexes:
         """Whether the pod runs in one of the windows that the docs list."""
         attempt = self._attempts.of_pod(work.pod)
         task = self._world.storage.current(TASKS, attempt.task)
-        if not task or (is_deleting(task) and "orphan" in task["metadata"].get("finalizers", ())):
+        gone = not task or is_deleting(task)
+        if gone and self._world.nodes.silences[work.node]:
             self._world.seen[Window.DELETED_HOLDER] += 1
             return True
         late = label(work.pod, JOB_NAME) in self._late_claims

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import Generic, TypeVar
 
 from ontick.api.model import Json
@@ -10,6 +11,7 @@ from ontick.api.names import TASK_LABEL, task_label
 from ontick.controller.cache.cron_jobs import CronJobCache
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
+from ontick.core.launch.places import Holdings, holdings
 from ontick.core.snapshot import JobMemory, Leader, Snapshot
 from ontick.core.workload.job import Ending, Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
@@ -130,9 +132,25 @@ class Store:
             memory=memory,
         )
 
+    def held_by(self, key: TaskKey, shard: str | None, now: datetime) -> Holdings:
+        group, task = (key.namespace, task_label(key.name)), self.tasks.entries.get(key)
+        if key != self._key_for(group):
+            return Holdings([], None)
+        return holdings(
+            task.claims if task else (),
+            self.jobs.in_group(group),
+            self.pods.in_group(group),
+            lost_status_of=task.uid if task and task.phase is None else None,
+            shard=shard,
+            now=now,
+        )
+
+    def _key_for(self, group: _Group) -> TaskKey:
+        """The pods of a task that is gone go by their label, which shortens a long name."""
+        return self.tasks.key_for_label(*group) or TaskKey(*group)
+
     def _group_changed(self, group: _Group) -> None:
-        if key := self.tasks.key_for_label(*group):
-            self._changed(key)
+        self._changed(self._key_for(group))
 
     def _relisted(self, namespace: str | None) -> None:
         """An object that only a live read showed may have come and gone between two lists."""
@@ -143,7 +161,10 @@ class Store:
     def _task_changed(self, key: TaskKey) -> None:
         self.cron_jobs.track(key)
         self._forget_ended(key)
-        self._changed(key)
+        group = key.namespace, task_label(key.name)
+        # The key that gains the pods' places goes first, so that they are never free in between.
+        for each in dict.fromkeys([self._key_for(group), key, TaskKey(*group)]):
+            self._changed(each)
 
     def _job_removed(self, group: _Group, job: Job) -> None:
         if (key := self.tasks.key_for_label(*group)) and job.name in self._open_jobs(key):

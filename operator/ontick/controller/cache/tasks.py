@@ -1,7 +1,7 @@
 """The cache of ScheduledTasks."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ from ontick.api.task import Metadata, ScheduledTask
 from ontick.controller.cache.figures import Figures, read_figures
 from ontick.controller.cache.followers import Followers
 from ontick.controller.keys import TaskKey
+from ontick.core.launch.places import Claim, read_claims
 from ontick.core.schedule import source_of
 from ontick.core.snapshot import Upstream
-from ontick.core.stored_task import open_attempts, read_advances, read_task, running_attempts
+from ontick.core.stored_task import open_attempts, read_advances, read_task
 from ontick.core.workload.fields import time_of
 
 _METADATA = (
@@ -49,10 +50,7 @@ class CachedTask:
     spec: bytes
     status: bytes
     priority: int
-    running: tuple[str | None, ...]
-    """The pool of each running attempt."""
-    mutexes: tuple[str, ...]
-    """The mutex of each running attempt that holds one."""
+    claims: tuple[Claim, ...]
     open_jobs: tuple[str, ...]
     """The name of each open attempt's Job."""
     follows: Following | None
@@ -77,7 +75,6 @@ def _compact(raw: Json) -> CachedTask:
     metadata = {field: source[field] for field in _METADATA if field in source}
     annotations = source.get("annotations") or {}
     metadata["annotations"] = {k: v for k, v in annotations.items() if k.startswith(TOKEN_PREFIXES)}
-    running = running_attempts(status)
     if MIGRATED_FROM_ANNOTATION in annotations:
         metadata["annotations"][MIGRATED_FROM_ANNOTATION] = annotations[MIGRATED_FROM_ANNOTATION]
     return CachedTask(
@@ -88,8 +85,7 @@ def _compact(raw: Json) -> CachedTask:
         spec=to_json(raw["spec"]),
         status=to_json(status),
         priority=raw["spec"].get("priority", 0),
-        running=tuple(attempt.get("pool") for attempt in running),
-        mutexes=tuple(attempt["mutex"] for attempt in running if "mutex" in attempt),
+        claims=read_claims(status),
         open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
         follows=_following(raw["spec"], source, status),
         has_runs=bool(status.get("active")),
@@ -140,11 +136,6 @@ class TaskCache:
 
     def key_for_label(self, namespace: str, label: str) -> TaskKey | None:
         return self._by_label.get((namespace, label))
-
-    def held_by(self, key: TaskKey) -> tuple[Sequence[str | None], Sequence[str]]:
-        """The pools and the mutexes of the task's running attempts."""
-        task = self.entries.get(key)
-        return (task.running, task.mutexes) if task else ((), ())
 
     def upstream_of(self, task: ScheduledTask) -> Upstream | None:
         namespace, name = task.metadata.namespace, source_of(task.spec.trigger).upstream

@@ -10,45 +10,46 @@ from ontick.controller.queue.waiting_line import WaitingLine
 from ontick.controller.settings import Limits
 from ontick.core.decision import Decision, Demand, Need
 from ontick.core.snapshot import Room
+from ontick.core.workload.fields import Place
 
 # Something to be counted: the launch window, all running attempts, a pool or a mutex.
-_Place = tuple[str, str | None]
-_WINDOW: _Place = ("window", None)
-_RUNNING: _Place = ("running", None)
+_Counted = tuple[str, str | None]
+_WINDOW: _Counted = ("window", None)
+_RUNNING: _Counted = ("running", None)
 
 
-def _running_in(pool: str | None) -> list[_Place]:
+def _running_in(pool: str | None) -> list[_Counted]:
     return [_RUNNING, ("pool", pool)] if pool else [_RUNNING]
 
 
-def _holding(mutex: str | None) -> list[_Place]:
+def _holding(mutex: str | None) -> list[_Counted]:
     return [("mutex", mutex)] if mutex else []
 
 
-def _places(need: Need) -> list[_Place]:
+def _places(need: Need) -> list[_Counted]:
     return (_running_in(need.pool) if need.runs else []) + ([_WINDOW] if need.creates else [])
 
 
 class Capacity:
     """Counts the places that tasks hold, and hands free ones to those that wait.
 
-    A task holds places on four grounds: attempts that its status lists as running, a claim that
+    A task holds places on four grounds: attempts that the cache shows as running, a claim that
     is being written, Jobs in the launch window, and a grant that it has yet to use. The first
     can be rebuilt from the cache, which is why limits hold across a change of leader.
     """
 
     def __init__(self, limits: Limits, wake: Callable[[TaskKey, Lane], None]) -> None:
-        self._limits: dict[_Place, int] = {("pool", name): n for name, n in limits.pools.items()}
+        self._limits: dict[_Counted, int] = {("pool", name): n for name, n in limits.pools.items()}
         if limits.max_running is not None:
             self._limits[_RUNNING] = limits.max_running
         self._wake = wake
-        self._used = Counter[_Place]()
+        self._used = Counter[_Counted]()
         self._window = Share(limits.launch_window)
         self._mutexes = Mutexes(wake)
-        self._listed: dict[TaskKey, list[_Place]] = {}
-        self._claimed: dict[TaskKey, list[_Place]] = {}
-        self._in_window: dict[TaskKey, list[_Place]] = {}
-        self._granted: dict[TaskKey, list[_Place]] = {}
+        self._listed: dict[TaskKey, list[_Counted]] = {}
+        self._claimed: dict[TaskKey, list[_Counted]] = {}
+        self._in_window: dict[TaskKey, list[_Counted]] = {}
+        self._granted: dict[TaskKey, list[_Counted]] = {}
         self._line = WaitingLine()
 
     @property
@@ -76,12 +77,14 @@ class Capacity:
         turn = self._mutexes.obstacle_for(key, mutex, granted=granted) if mutex else None
         return Room(window_full=window_full, limit_reached=limit, mutex=turn)
 
-    def set_listed(
-        self, key: TaskKey, pools: Sequence[str | None], mutexes: Sequence[str] = ()
-    ) -> None:
-        """The pools and mutexes of the attempts that the task's status lists as running."""
-        held = [*map(_running_in, pools), *map(_holding, mutexes)]
-        self._hold(self._listed, key, [place for places in held for place in places])
+    @property
+    def holders(self) -> list[TaskKey]:
+        return list(self._listed)
+
+    def set_listed(self, key: TaskKey, running: Sequence[Place]) -> None:
+        """What the cache shows of the task's running attempts."""
+        held = [each for p in running for each in (*_running_in(p.pool), *_holding(p.mutex))]
+        self._hold(self._listed, key, held)
         self._hand_out()
 
     def commit(
@@ -125,7 +128,7 @@ class Capacity:
         self._hand_out()
 
     def reset(self) -> None:
-        """Forget all but what statuses list."""
+        """Forget all but what the cache shows."""
         self._line = WaitingLine()
         self._mutexes.reset()
         for holdings in (self._claimed, self._in_window, self._granted):
@@ -140,10 +143,12 @@ class Capacity:
             demand = None
         self._line.set(key, demand)
 
-    def _is_full(self, place: _Place, own: Sequence[_Place] = ()) -> bool:
+    def _is_full(self, place: _Counted, own: Sequence[_Counted] = ()) -> bool:
         return place in self._limits and self._used[place] - own.count(place) >= self._limits[place]
 
-    def _hold(self, holdings: dict[TaskKey, list[_Place]], key: TaskKey, new: list[_Place]) -> None:
+    def _hold(
+        self, holdings: dict[TaskKey, list[_Counted]], key: TaskKey, new: list[_Counted]
+    ) -> None:
         for place in holdings.pop(key, ()):
             self._count(key, place, -1)
         for place in new:
@@ -151,7 +156,7 @@ class Capacity:
         if new:
             holdings[key] = new
 
-    def _count(self, key: TaskKey, place: _Place, change: int) -> None:
+    def _count(self, key: TaskKey, place: _Counted, change: int) -> None:
         match place:
             case "window", _:
                 self._window.add(key.namespace, change)

@@ -119,7 +119,7 @@ class Gauges(Collector):
         return self._controller.store.tasks.entries.copy() if leading else {}
 
     def _fleet(self, tasks: dict[TaskKey, CachedTask], leading: bool) -> Iterator[Metric]:
-        running = Tally(pool for task in tasks.values() for pool in task.running)
+        running = Tally(claim.place.pool for task in tasks.values() for claim in task.claims)
         pools = dict(self._settings.limits.pools)
         yield _gauge("running_attempts", "Attempts that have not ended.", running.total())
         in_pools = {pool: running[pool] for pool in pools}

@@ -13,7 +13,7 @@ from ontick.api.task import Metadata
 from ontick.core.draft import Draft
 from ontick.core.following.handover import has_namesake
 from ontick.core.workload import parameters
-from ontick.core.workload.fields import owner_reference
+from ontick.core.workload.fields import Place, owner_reference
 from ontick.core.workload.template import can_launch_directly, is_single_pod, template_of
 
 
@@ -92,6 +92,12 @@ def _manifest(draft: Draft, run: Run, attempt: int, variables: dict[str, str]) -
     }
 
     pod_metadata = template["spec"]["template"].get("metadata") or {}
+    if held := Place(
+        draft.spec.pool, draft.spec.mutex, draft.snapshot.leader.selector
+    ).annotations():
+        pod_metadata = pod_metadata | {
+            "annotations": (pod_metadata.get("annotations") or {}) | held
+        }
     pod = template["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
     for kind in ("initContainers", "containers"):
         if pod.get(kind):

@@ -11,8 +11,6 @@ from ontick.core.workload.job import Job
 from ontick.core.workload.outcome import started_at, why_not_started
 from ontick.core.workload.pod import Pod
 
-# A kubelet needs a moment after the grace period to kill a pod and to say so.
-_REPORTING_TIME = timedelta(seconds=10)
 # After an outage of the API server, kubelets need this long to connect again and report.
 _RECONNECTION_TIME = timedelta(minutes=1)
 
@@ -20,7 +18,7 @@ _RECONNECTION_TIME = timedelta(minutes=1)
 def _silent_since(draft: Draft, pod: Pod) -> datetime | None:
     if not pod.live:
         return None
-    overdue = pod.must_end_by + _REPORTING_TIME if pod.must_end_by else None
+    overdue = pod.overdue_at
     return pod.silent_since or (overdue if overdue and draft.reached_or_wake_at(overdue) else None)
 
 

@@ -1,9 +1,31 @@
 """Reading the parts that Jobs and pods have in common."""
 
 from datetime import UTC, datetime
+from typing import NamedTuple
 
+from ontick.api import names
 from ontick.api.model import Json
-from ontick.api.names import API_VERSION, KIND, SCHEDULING_GATE
+
+_PLACE_ANNOTATIONS = (names.POOL_ANNOTATION, names.MUTEX_ANNOTATION, names.SHARD_ANNOTATION)
+
+
+class Place(NamedTuple):
+    """What an attempt holds. Its pod carries this too, since a pod can outlive the status."""
+
+    pool: str | None
+    mutex: str | None
+    shard: str | None = None
+    """The --selector of the operator that gave it out."""
+
+    def annotations(self) -> Json:
+        pairs = zip(_PLACE_ANNOTATIONS, self, strict=True)
+        return {name: value for name, value in pairs if value} if self.pool or self.mutex else {}
+
+
+def place_of(pod: Json) -> Place | None:
+    annotations = (pod.get("metadata") or {}).get("annotations") or {}
+    place = Place(*map(annotations.get, _PLACE_ANNOTATIONS))
+    return place if place.pool or place.mutex else None
 
 
 def time_of(section: Json, field: str) -> datetime | None:
@@ -26,14 +48,16 @@ def controller_of(metadata: Json) -> Json:
 
 def owner_of(metadata: Json) -> Json:
     """An object's controller, or else the task that owns it without being its controller."""
-    tasks = (owner for owner in metadata.get("ownerReferences") or () if owner.get("kind") == KIND)
+    tasks = (
+        owner for owner in metadata.get("ownerReferences") or () if owner.get("kind") == names.KIND
+    )
     return controller_of(metadata) or next(tasks, {})
 
 
 def owner_reference(task: str, uid: str, *, controller: bool) -> Json:
-    owner = {"apiVersion": API_VERSION, "kind": KIND, "name": task, "uid": uid}
+    owner = {"apiVersion": names.API_VERSION, "kind": names.KIND, "name": task, "uid": uid}
     return owner | {"blockOwnerDeletion": True} | ({"controller": True} if controller else {})
 
 
 def is_gated(pod_spec: Json) -> bool:
-    return {"name": SCHEDULING_GATE} in (pod_spec.get("schedulingGates") or ())
+    return {"name": names.SCHEDULING_GATE} in (pod_spec.get("schedulingGates") or ())

@@ -11,7 +11,7 @@ from ontick.api import names
 from ontick.api.model import Json
 from ontick.api.status import Values
 from ontick.core.text import head
-from ontick.core.workload.fields import controller_of, is_gated, owner_of, time_of
+from ontick.core.workload.fields import Place, controller_of, is_gated, owner_of, place_of, time_of
 from ontick.core.workload.template import is_delegated, is_queued, is_simple, is_single_pod
 
 _VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Values)
@@ -46,6 +46,7 @@ class Job:
     controlled: bool = True
     """Whether its owner is also its controller."""
     purpose: Purpose | None = None
+    place: Place | None = None
     labelled: bool = True
     """Whether it has the task's label. Without that, no watch shows it."""
     deleting: bool = False
@@ -118,6 +119,7 @@ def read_job(raw: Json) -> Job:
         owner_uid=owner_of(metadata).get("uid"),
         controlled=bool(controller_of(metadata)),
         purpose=_read_purpose(metadata.get("labels") or {}, annotations),
+        place=place_of(spec["template"]),
         deleting="deletionTimestamp" in metadata,
         labelled=names.TASK_LABEL in (metadata.get("labels") or {}),
         ended_first=bool(ending and (not deleted_at or (ending.time or deleted_at) < deleted_at)),

@@ -8,9 +8,11 @@ from ontick.api.model import Json
 from ontick.api.names import STOPPED_AT_ANNOTATION, TASK_LABEL
 from ontick.core.text import head
 from ontick.core.workload.container import Container, is_sidecar, read_container
-from ontick.core.workload.fields import controller_of, is_gated, time_of
+from ontick.core.workload.fields import Place, controller_of, is_gated, place_of, time_of
 
 _LONGEST_GRACE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date can hold.
+# A kubelet needs a moment after the grace period to kill a pod and to say so.
+_REPORTING_TIME = timedelta(seconds=10)
 _KINDS = ("initContainers", "containers")
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 _JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
@@ -27,6 +29,7 @@ class Pod:
     labelled: bool = True
     """Whether it has the task's label. Without that, no watch shows it."""
     gated: bool = False
+    place: Place | None = None
     node: str | None = None
     accepted: bool = False
     """Whether a kubelet has taken it on."""
@@ -51,6 +54,11 @@ class Pod:
     @property
     def awaits_scheduler(self) -> bool:
         return self.live and not (self.node or self.unschedulable or self.gated)
+
+    @property
+    def overdue_at(self) -> datetime | None:
+        """If it is still live then, its node counts as silent."""
+        return self.must_end_by + _REPORTING_TIME if self.must_end_by else None
 
     @property
     def has_logs(self) -> bool:
@@ -123,6 +131,7 @@ def read_pod(raw: Json) -> Pod:
         orphaned=not owner,
         labelled=TASK_LABEL in labels,
         gated=is_gated(spec),
+        place=place_of(raw),
         node=spec.get("nodeName"),
         accepted="startTime" in status,
         live=live,
