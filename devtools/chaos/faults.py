@@ -20,7 +20,7 @@ from devtools.chaos.interference import (
     watches,
 )
 from devtools.chaos.plan import Plan
-from devtools.chaos.replicas import BreakdownError, Replica, await_leader
+from devtools.chaos.replicas import BreakdownError, Replica, await_leader, expect_success
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.install import NAMESPACE
 from devtools.cluster.waiting import wait_for
@@ -95,7 +95,7 @@ class Faults:
 
     def _terminate(self, leader: Replica) -> None:
         self.record.after_sigterm.append(self._time_takeover(leader, signal.SIGTERM))
-        _expect_success(leader.operator.wait())
+        expect_success(leader.operator.wait())
         leader.operator.start(wait=False)
 
     def _freeze(self, leader: Replica) -> None:
@@ -107,7 +107,7 @@ class Faults:
 
     def _roll(self, _: Replica) -> None:
         for replica in self._replicas:
-            _expect_success(replica.operator.stop())
+            expect_success(replica.operator.stop())
             replica.operator.start()
 
     def _restart_api_server(self, _: Replica) -> None:
@@ -142,8 +142,3 @@ class Faults:
             return min(filter(None, (r.first_write(signalled) for r in others)), default=None)
 
         return wait_for(first_write, "another replica to take over") - signalled
-
-
-def _expect_success(code: int) -> None:
-    if code:
-        raise BreakdownError(f"a replica exited with code {code} on SIGTERM")

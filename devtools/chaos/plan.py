@@ -13,6 +13,8 @@ class Plan:
     webhook_seconds: int
     """How long the slow webhook takes, and how long the one that fails open is waited for."""
     quiet_tasks: int
+    crowd: int
+    """How many runs start together while the leader is frozen, and again while it stops."""
     slots: int
     faults: int
     calm_seconds: int
@@ -31,6 +33,7 @@ FULL = Plan(
     neighbours=10,
     webhook_seconds=10,
     quiet_tasks=3,
+    crowd=40,
     slots=10_000,
     faults=50,
     calm_seconds=45,
@@ -44,6 +47,7 @@ SHORT = Plan(
     neighbours=2,
     webhook_seconds=2,
     quiet_tasks=1,
+    crowd=20,
     slots=250,
     faults=10,
     calm_seconds=20,

@@ -22,6 +22,7 @@ class BreakdownError(Exception):
 class Replica:
     operator: Operator
     proxy: FaultProxy
+    launcher: str
 
     @property
     def leads(self) -> bool:
@@ -51,7 +52,7 @@ def start_replicas(
             )
             stack.callback(operator.close)
             operator.start(wait=False)
-            replicas.append(Replica(operator, proxy))
+            replicas.append(Replica(operator, proxy, launcher))
         yield replicas
 
 
@@ -67,3 +68,8 @@ def await_leader(replicas: Sequence[Replica]) -> Replica:
         return next((replica for replica in replicas if replica.leads), None)
 
     return wait_for(find, "every replica to be ready, and one to lead")
+
+
+def expect_success(code: int) -> None:
+    if code:
+        raise BreakdownError(f"a replica exited with code {code} on SIGTERM")

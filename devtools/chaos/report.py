@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from devtools.chaos.crowds import Outcomes
 from devtools.chaos.delays import TARGET_SECONDS, Effect, p99
 from devtools.chaos.faults import Record
 from devtools.chaos.followers import slots_of
@@ -53,10 +54,12 @@ class Report:
     """In the quiet namespace, outside the outages."""
     breakdown: str | None
     """What ended the run early, or went wrong inside a replica."""
+    crowds: Outcomes | None = None
 
     def failures(self) -> list[str]:
         plan, record = self.plan, self.record
         failures = [f"{n} {kind}" for kind, n in self._sizes().items() if not kind.is_documented]
+        failures += self.crowds.failures() if self.crowds else []
         if self.breakdown:
             failures.append(self.breakdown)
         if self.totals.slots < plan.slots:
@@ -98,6 +101,9 @@ class Report:
             if times:
                 spread = f"median {statistics.median(times):.2f}s, longest {max(times):.2f}s"
                 yield _row(f"takeovers after {signal}", len(times), f"{spread}, target {target}s")
+        for signal, crowd in self.crowds.by_signal() if self.crowds else ():
+            counts = f"{crowd.cut_off} had no pod yet, {crowd.failed} failed, {crowd.doubled} doubled"
+            yield _row(f"runs of a crowd under {signal}", crowd.size, counts)
         yield "in the quiet namespace, outside the faults and the recovery from them"
         for effect, seconds in self.delays.items():
             yield _row(f"  {effect}", len(seconds), _spread(seconds) if seconds else "")

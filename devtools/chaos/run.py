@@ -5,9 +5,10 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from devtools.chaos import followers, neighbours, quiet, workload
+from devtools.chaos import crowds, followers, neighbours, quiet, workload
 from devtools.chaos.delays import measure_delays
 from devtools.chaos.faults import Faults
 from devtools.chaos.invariants import Circumstances, judge
@@ -35,6 +36,7 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
             stack.callback(_keep_logs, replicas, logs)
         plane.restart_controller_manager()
         run_commands = workload.RUN_COMMANDS | neighbours.RUN_COMMANDS | {quiet.QUIET: True}
+        run_commands[crowds.NAMESPACE] = False
         stack.enter_context(workload.namespaces(cluster, run_commands))
         observer = stack.enter_context(Observer(cluster))
         timed = workload.tasks(plan)
@@ -74,15 +76,23 @@ def run_chaos(plan: Plan, *, seed: int, logs: Path | None, say: Callable[[str], 
         with observer.history() as history:
             direct = sum(job.direct for job in history.jobs.values())
             say(f"{direct:,} of {len(history.jobs):,} Jobs were launched directly")
-            return Report(
+            report = Report(
                 plan=plan,
                 record=faults.record,
                 totals=Totals.of(history),
                 findings=judge(history, circumstances),
                 neighbours=hostile.deeds(history),
                 delays=measure_delays(history, quiet.QUIET, unjudged, until),
-                breakdown=breakdown or _internal_error(replicas),
+                breakdown=breakdown,
             )
+        if not breakdown:
+            say("Freezing the leader in the middle of a crowd, then stopping it in another")
+            try:
+                outcomes = crowds.Crowds(cluster, observer, plan.crowd).run(replicas)
+                report = replace(report, crowds=outcomes)
+            except (BreakdownError, TimeoutError) as error:
+                breakdown = str(error)
+        return replace(report, breakdown=breakdown or _internal_error(replicas))
 
 
 def _flags(plan: Plan) -> list[str]:

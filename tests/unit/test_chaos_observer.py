@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from devtools.chaos.crowds import Outcome, Outcomes
 from devtools.chaos.delays import Effect, measure_delays
 from devtools.chaos.faults import Record
 from devtools.chaos.invariants import Finding, Kind
@@ -392,3 +393,18 @@ def test_one_write_can_hold_two_advances_if_both_runs_succeeded(first, verdict):
     follower.run(20)
     follower.pass_over(20, missed=1)
     assert story.verdict() == verdict
+
+
+@pytest.mark.parametrize(
+    ("frozen", "stopped", "passes"),
+    [
+        ({"doubled": 1}, {}, True),
+        ({"doubled": 2}, {}, False),
+        ({}, {"failed": 1}, False),
+        ({}, {"cut_off": 0}, False),
+    ],
+)
+def test_a_freeze_may_double_one_job_of_a_crowd_and_a_stop_may_fail_none(frozen, stopped, passes):
+    clean = Outcome(size=20, cut_off=20, failed=0, doubled=0)
+    crowds = Outcomes(replace(clean, **frozen), replace(clean, **stopped))
+    assert (not replace(GOOD, crowds=crowds).failures()) == passes
