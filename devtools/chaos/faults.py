@@ -20,7 +20,7 @@ from devtools.chaos.interference import (
     watches,
 )
 from devtools.chaos.plan import Plan
-from devtools.chaos.replicas import BreakdownError, Replica, await_leader, expect_success
+from devtools.chaos.replicas import Replica, await_leader, expect_success
 from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.install import NAMESPACE
 from devtools.cluster.waiting import wait_for

@@ -102,7 +102,9 @@ class Report:
                 spread = f"median {statistics.median(times):.2f}s, longest {max(times):.2f}s"
                 yield _row(f"takeovers after {signal}", len(times), f"{spread}, target {target}s")
         for signal, crowd in self.crowds.by_signal() if self.crowds else ():
-            counts = f"{crowd.cut_off} had no pod yet, {crowd.failed} failed, {crowd.doubled} doubled"
+            counts = (
+                f"{crowd.cut_off} had no pod yet, {crowd.failed} failed, {crowd.doubled} doubled"
+            )
             yield _row(f"runs of a crowd under {signal}", crowd.size, counts)
         yield "in the quiet namespace, outside the faults and the recovery from them"
         for effect, seconds in self.delays.items():

@@ -22,10 +22,10 @@ from ontick.controller.controller import Controller
 from ontick.controller.first_of import first_of
 from ontick.controller.settings import Settings
 from ontick.controller.telemetry.events import EventRecorder
+from ontick.controller.telemetry.logs import SlowWrites
 from ontick.controller.telemetry.metrics import Gauges, Metrics
 from ontick.controller.telemetry.probes import Health, serve_probes
 from ontick.controller.telemetry.reporter import Reporter
-from ontick.controller.telemetry.slow_writes import SlowWrites
 from ontick.core.snapshot import Leader
 from ontick.kube.backoff import LONGEST_BACKOFF, backoff
 from ontick.kube.client import Client, Exchange

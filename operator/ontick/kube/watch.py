@@ -121,7 +121,7 @@ class Feed:
         if not page["metadata"].get("continue"):
             if went_back:
                 log.warning("The versions of %s went back, as after a restore of etcd", self.scope)
-            sink.prune(self.scope.namespace, self._listed, replaces)
+            sink.prune(self.scope.namespace, self._listed, replaces if put else version)
             self._listed, self._newest = set(), version
             self.lists += 1
             self.loaded.set()

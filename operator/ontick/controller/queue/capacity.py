@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ontick.controller.keys import Lane, TaskKey
+from ontick.controller.queue.fair_queue import FairQueue
 from ontick.controller.queue.mutexes import Mutexes
 from ontick.controller.queue.share import Share
-from ontick.controller.queue.waiting_line import WaitingLine
 from ontick.controller.settings import Limits
 from ontick.core.decision import Decision, Demand, Need
 from ontick.core.snapshot import Room
@@ -30,6 +30,29 @@ def _places(need: Need) -> list[_Counted]:
     return (_running_in(need.pool) if need.runs else []) + ([_WINDOW] if need.creates else [])
 
 
+class _WaitingLine:
+    """Launches go before staging. Each is a fair queue by due time, with a line for each need."""
+
+    def __init__(self) -> None:
+        self._launches, self._staging = FairQueue[Need](), FairQueue[Need]()
+
+    def __len__(self) -> int:
+        return len(self._launches) + len(self._staging)
+
+    def set(self, key: TaskKey, demand: Demand | None) -> None:
+        for queue, runs in ((self._launches, True), (self._staging, False)):
+            if demand and demand.need.runs == runs:
+                queue.add(key, demand.need, priority=demand.priority, order=demand.due.timestamp())
+            else:
+                queue.remove(key)
+
+    def pop(
+        self, fits: Callable[[Need], bool], may_go: Callable[[Need, str], bool]
+    ) -> tuple[TaskKey, Need] | None:
+        """The first task whose need `fits`, from a namespace that `may_go`."""
+        return self._launches.pop(fits, may_go) or self._staging.pop(fits, may_go)
+
+
 class Capacity:
     """Counts the places that tasks hold, and hands free ones to those that wait.
 
@@ -50,7 +73,7 @@ class Capacity:
         self._claimed: dict[TaskKey, list[_Counted]] = {}
         self._in_window: dict[TaskKey, list[_Counted]] = {}
         self._granted: dict[TaskKey, list[_Counted]] = {}
-        self._line = WaitingLine()
+        self._line = _WaitingLine()
 
     @property
     def waiting(self) -> int:
@@ -129,7 +152,7 @@ class Capacity:
 
     def reset(self) -> None:
         """Forget all but what the cache shows."""
-        self._line = WaitingLine()
+        self._line = _WaitingLine()
         self._mutexes.reset()
         for holdings in (self._claimed, self._in_window, self._granted):
             for key in list(holdings):

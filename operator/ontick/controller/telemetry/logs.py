@@ -1,10 +1,17 @@
 """Log lines on standard error, as text or JSON."""
 
 import logging
+import math
 import time
 
 from pythonjsonlogger.json import JsonFormatter
 
+from ontick.kube.client import SLOW_ADMISSION, Exchange
+
+log = logging.getLogger(__name__)
+
+_SLOW_SECONDS = 2.5
+_WARNING_SECONDS = 60
 _FIELDS = ("task", "run", "attempt", "reason")
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%S"
 
@@ -31,3 +38,18 @@ def configure_logging(log_format: str, level: str) -> None:
     logging.getLogger("ontick").setLevel(level.upper())
     logging.getLogger("kopf").setLevel(logging.CRITICAL)  # Its failures reach our own log.
     logging.captureWarnings(True)
+
+
+class SlowWrites:
+    """Warns about writes that succeed late, which nothing else would explain."""
+
+    def __init__(self) -> None:
+        self._quiet_until = -math.inf
+
+    def observe(self, exchange: Exchange) -> None:
+        seconds = exchange.received - exchange.sent
+        slow = exchange.method != "GET" and exchange.code and seconds > _SLOW_SECONDS
+        if slow and exchange.received > self._quiet_until:
+            self._quiet_until = exchange.received + _WARNING_SECONDS
+            request = f"{exchange.method} {exchange.path}"
+            log.warning("%s took %.0fs; %s", request, seconds, SLOW_ADMISSION)

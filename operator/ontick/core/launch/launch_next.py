@@ -16,7 +16,6 @@ from ontick.core.decision import Demand, Need
 from ontick.core.draft import SECOND, TICK, Draft, Wait
 from ontick.core.following.handover import begin_claim
 from ontick.core.jobs.pending import JOB_CONTROLLER_CURE
-from ontick.core.launch.backfills import advance_backfills
 from ontick.core.launch.mutex import mutex_request, mutex_wait
 from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.runs.concurrency import concurrency_wait
@@ -37,12 +36,12 @@ def launch_next(draft: Draft) -> None:
     draft.status.mutex_waiting_since = None
     if draft.stall:
         return
-    advance_backfills(draft)
+    _advance_backfills(draft)
     candidate = _next_candidate(draft)
     wait = _wait_for(draft, candidate)
     if candidate and not wait:
         _claim(draft, candidate)
-        advance_backfills(draft)
+        _advance_backfills(draft)
         candidate = _next_candidate(draft)
         wait = _wait_for_own_runs(draft, candidate)
     draft.launch_wait = wait
@@ -53,6 +52,21 @@ def launch_next(draft: Draft) -> None:
         draft.status.mutex_waiting_since = mutex.since if mutex else None
     _wake_for_coming_launches(draft)
     _wake_for_waiting_slot(draft)
+
+
+def _advance_backfills(draft: Draft) -> None:
+    """Move the first backfill's `next` to a slot. Remove each backfill that has none left."""
+    backfills = draft.status.backfills
+    while backfills:
+        backfill = backfills[0]
+        trigger = backfill.trigger or draft.status.observed_trigger
+        # `to` is its last slot, so there is no need to search past that.
+        schedule = draft.saved_schedule(trigger) if backfill.next <= backfill.to else None
+        slot = schedule.next_after(backfill.next - SECOND) if schedule else None
+        if slot and slot <= backfill.to:
+            backfill.next = slot
+            return
+        del backfills[0]
 
 
 def _next_candidate(draft: Draft) -> _Candidate | None:
