@@ -313,11 +313,22 @@ spec:
                     maxLength: 52
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  mode:
+                    description: Who runs the slots. With Watch the CronJob does, and the task only records
+                      its runs. With Exclusive the task does, while the CronJob is suspended. With a mode,
+                      the task inherits the CronJob's policy. With none, it is Exclusive and inherits
+                      no policy.
+                    type: string
+                    nullable: true
+                    maxLength: 63
+                    x-kubernetes-validations:
+                    - rule: self in ['Watch', 'Exclusive']
+                      message: 'supported values: "Watch", "Exclusive"'
                 required:
                 - name
                 type: object
-                description: 'Follow a CronJob: use its jobTemplate and its schedule, and run its slots
-                  while it is suspended. Set this, image or jobTemplate.'
+                description: 'Follow a CronJob: use its jobTemplate and its schedule, and list its Jobs
+                  as runs. Set this, image or jobTemplate.'
                 nullable: true
               mainContainer:
                 maxLength: 63
@@ -663,6 +674,10 @@ spec:
               rule: '!has(self.cronJobRef) || !(has(self.command) || has(self.args) || has(self.env) ||
                 has(self.envFrom) || has(self.resources) || has(self.securityContext) || has(self.terminationMessagePolicy)
                 || has(self.serviceAccountName) || has(self.imagePullSecrets))'
+            - message: 'a trigger with a schedule of its own needs cronJobRef.mode: Exclusive'
+              rule: '!has(self.cronJobRef) || !has(self.cronJobRef.mode) || self.cronJobRef.mode == ''Exclusive''
+                || !has(self.trigger) || !(has(self.trigger.cron) || has(self.trigger.every) || has(self.trigger.afterEachRun)
+                || has(self.trigger.at) || has(self.trigger.onceAfter) || has(self.trigger.afterTask))'
             - message: command, args, env, envFrom, resources, securityContext, terminationMessagePolicy,
                 serviceAccountName, imagePullSecrets go with image; with jobTemplate, set them inside
                 it

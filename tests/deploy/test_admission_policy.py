@@ -4,7 +4,7 @@ import pytest
 
 from devtools.cluster.client import ApiError
 from devtools.cluster.waiting import wait_for
-from tests.deploy.accounts import may, task_author
+from tests.deploy.accounts import may, task_author, user
 from tests.deploy.manifests import task
 
 
@@ -57,3 +57,28 @@ def test_labelling_requesting_and_deleting_need_no_right_to_jobs(cluster, author
     assert metadata.items() <= patched["metadata"].items()
     author.delete("ScheduledTask", "report", namespace)
     assert cluster.get("ScheduledTask", "report", namespace) is None
+
+
+def test_a_mode_needs_the_right_to_patch_that_cron_job(cluster, author, namespace):
+    batch = {"apiGroups": ["batch"]}
+    rules = [
+        {"apiGroups": ["ontick.dev"], "resources": ["scheduledtasks"], "verbs": ["*"]},
+        batch | {"resources": ["jobs"], "verbs": ["create"]},
+        batch | {"resources": ["cronjobs"], "resourceNames": ["mine"], "verbs": ["patch"]},
+    ]
+    account = user(cluster, "developer", namespace, rules=rules)
+
+    def follower(task_name, **ref):
+        return task(task_name, namespace) | {"spec": {"cronJobRef": ref}}
+
+    account.create(follower("mine", name="mine", mode="Watch"))
+    account.create(follower("plain", name="other"))
+    cluster.create(follower("given", name="other", mode="Watch"))
+    account.patch("ScheduledTask", "given", namespace, {"spec": {"historyLimit": 9}})
+    for name, ref in {
+        "mine": {"name": "other"},
+        "plain": {"mode": "Watch"},
+        "given": {"mode": "Exclusive"},
+    }.items():
+        with pytest.raises(ApiError, match="needs permission to patch the CronJob other"):
+            account.patch("ScheduledTask", name, namespace, {"spec": {"cronJobRef": ref}})

@@ -116,6 +116,24 @@ def test_the_slots_between_a_deleted_cron_job_and_its_successor_are_counted():
     assert (world.started, skipped.reason, skipped.count) == (["10:20"], "CronJobMissing", 2)
 
 
+@pytest.mark.parametrize("mode", ["Exclusive", None])
+def test_with_a_mode_a_later_policy_of_the_cron_job_applies(mode):
+    world = FollowingWorld(cronJobRef={"name": "task", "mode": mode}, retry={"delay": "1s"})
+    job = template("billing:2")
+    job["jobTemplate"]["spec"]["backoffLimit"] = 0
+    world.edit_cron_job(concurrencyPolicy="Replace", failedJobsHistoryLimit=0, **job)
+    world.run_until("10:00")
+    world.finish(1)
+    assert len(world.status.dead_letters) == (1 if mode else 0)
+    inherited = world.status.inherited or []
+    assert ({each.field: each.value for each in inherited}.get("concurrencyPolicy")) == (
+        mode and "Replace"
+    )
+    world.cron_job = None
+    world.settle()
+    assert (world.status.inherited or []) == inherited
+
+
 def test_a_trigger_with_a_kind_replaces_the_schedule():
     world = FollowingWorld(schedule="nonsense", trigger={"cron": "3 * * * *"})
     world.run_until("10:03")

@@ -98,6 +98,13 @@ class TerminationMessagePolicy(StrEnum):
     FALLBACK_TO_LOGS_ON_ERROR = "FallbackToLogsOnError"
 
 
+class FollowMode(StrEnum):
+    """Who runs the slots of a followed CronJob."""
+
+    WATCH = "Watch"
+    EXCLUSIVE = "Exclusive"
+
+
 class KeepFailedJobs(StrEnum):
     ALL = "All"
     LAST = "Last"
@@ -346,6 +353,12 @@ class CronJobRef(Model):
         pattern=_DOTTED_NAME_PATTERN,
         description="The name of a CronJob in the task's namespace.",
     )
+    mode: FollowMode | None = Field(
+        default=None,
+        description="Who runs the slots. With Watch the CronJob does, and the task only records "
+        "its runs. With Exclusive the task does, while the CronJob is suspended. With a mode, the "
+        "task inherits the CronJob's policy. With none, it is Exclusive and inherits no policy.",
+    )
 
 
 def _companion(description: str) -> Any:
@@ -382,8 +395,8 @@ class TaskSpec(Inheriting, RuledModel):
     )
     cron_job_ref: CronJobRef | None = Field(
         default=None,
-        description="Follow a CronJob: use its jobTemplate and its schedule, and run its slots "
-        "while it is suspended. Set this, image or jobTemplate.",
+        description="Follow a CronJob: use its jobTemplate and its schedule, and list its Jobs as "
+        "runs. Set this, image or jobTemplate.",
     )
     main_container: str | None = Field(
         default=None,
@@ -504,6 +517,16 @@ class TaskSpec(Inheriting, RuledModel):
     )
 
     @property
+    def follow_mode(self) -> FollowMode | None:
+        """None if it follows no CronJob."""
+        return (self.cron_job_ref.mode or FollowMode.EXCLUSIVE) if self.cron_job_ref else None
+
+    @property
+    def only_watches(self) -> bool:
+        """Whether a CronJob runs all its slots, so that no rule about slots applies."""
+        return self.follow_mode == FollowMode.WATCH
+
+    @property
     def follows_schedule(self) -> bool:
         """Whether its slots are those of the CronJob that it follows."""
         return self.cron_job_ref is not None and not (self.trigger and self.trigger.has_kind)
@@ -526,6 +549,13 @@ class TaskSpec(Inheriting, RuledModel):
             lambda spec: spec.cron_job_ref is None or not _given(spec, IMAGE_COMPANIONS),
             f"{', '.join(IMAGE_COMPANIONS)} go with image; with cronJobRef, set them in the "
             "CronJob",
+        ),
+        Rule(
+            "!has(self.cronJobRef) || !has(self.cronJobRef.mode) || "
+            "self.cronJobRef.mode == 'Exclusive' || !has(self.trigger) || "
+            f"!({' || '.join(f'has(self.trigger.{kind})' for kind in TRIGGER_KINDS)})",
+            lambda spec: spec.follow_mode in (None, FollowMode.EXCLUSIVE) or spec.follows_schedule,
+            "a trigger with a schedule of its own needs cronJobRef.mode: Exclusive",
         ),
         Rule(
             "!has(self.jobTemplate) || "

@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from ontick.api.inheritance import Inherited
+from ontick.api.model import Json
 from ontick.api.spec import TaskSpec, Trigger
+from ontick.core.cronjob.conversion import inherited_policy
 from ontick.core.cronjob.following import followed_spec
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.core.inheritance import Layer, inherited_from, with_values
@@ -22,21 +24,28 @@ def resolve_spec(snapshot: Snapshot) -> Resolved:
     """A field's value is the task's own, else that of the first layer, else ontick's default."""
     spec, error = snapshot.task.spec, None
     layers: list[Layer] = []
-    if spec.cron_job_ref:
-        spec, error = _following(snapshot)
+    if ref := spec.cron_job_ref:
+        source = f"CronJob/{ref.name}"
+        spec, policy, error = _following(snapshot, source)
+        layers += [Layer(source, policy)] if ref.mode else []
     inherited = inherited_from(layers, snapshot.task.spec)
     return Resolved(with_values(spec, inherited), inherited, error)
 
 
-def _following(snapshot: Snapshot) -> tuple[TaskSpec, CronJobError | None]:
-    own, cron_job, error = snapshot.task.spec, snapshot.cron_job.source, None
+def _following(snapshot: Snapshot, source: str) -> tuple[TaskSpec, Json, CronJobError | None]:
+    """The spec with the CronJob's template and schedule, and the CronJob's policy."""
+    own, status, error = snapshot.task.spec, snapshot.task.status, None
+    cron_job = snapshot.cron_job.source
     if snapshot.cron_job.visible and cron_job and cron_job.spec:
         try:
-            return followed_spec(own, CronJobSpec.model_validate_json(cron_job.spec)), None
+            followed = CronJobSpec.model_validate_json(cron_job.spec)
+            return followed_spec(own, followed), inherited_policy(followed), None
         except CronJobError as refused:
             error = refused
-    if own.follows_schedule:  # The last known schedule stays on show.
-        seen = saved_trigger(snapshot.task.status.observed_trigger) or Trigger()
+    # The last known schedule and policy stay in force.
+    if own.follows_schedule:
+        seen = saved_trigger(status.observed_trigger) or Trigger()
         trigger = seen.model_copy(update={"jitter": (own.trigger or Trigger()).jitter})
         own = own.model_copy(update={"trigger": trigger})
-    return own, error
+    policy = {each.field: each.value for each in status.inherited or () if each.source == source}
+    return own, policy, error

@@ -30,6 +30,18 @@ spec:
         'a ScheduledTask creates Jobs, so ' + request.userInfo.username +
         ' needs permission to create jobs.batch in namespace ' + request.namespace +
         ' to create a task or change its spec'
+    # A mode lets the task stop the CronJob's Jobs or take its slots.
+    - expression: >-
+        !has(object.spec.cronJobRef) || !has(object.spec.cronJobRef.mode) ||
+        (oldObject != null && has(oldObject.spec.cronJobRef) &&
+        oldObject.spec.cronJobRef == object.spec.cronJobRef) ||
+        authorizer.group('batch').resource('cronjobs').namespace(request.namespace)
+        .name(object.spec.cronJobRef.name).check('patch').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        request.userInfo.username + ' needs permission to patch the CronJob ' +
+        object.spec.cronJobRef.name + ' in namespace ' + request.namespace +
+        ' to set spec.cronJobRef.mode'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

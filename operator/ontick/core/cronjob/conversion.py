@@ -22,6 +22,8 @@ _BOOKKEEPING = {
     MIGRATION_ANNOTATION,
     names.CRON_JOB_MARK_ANNOTATION,
 }
+# A CronJob has a failed Job only for a run that failed, and alerts rely on that.
+_ONE_FAILED_JOB = {"keepFailedJobs": "Last"}
 # How the downward API names the label that holds the Job's name.
 _READS_JOB_NAME = re.compile(r"metadata\.labels\['(batch\.kubernetes\.io/)?job-name'\]")
 
@@ -41,8 +43,7 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
         **_admission(spec, notes),
         "historyLimit": _kept(spec.successful_jobs_history_limit, notes),
         "failedJobsHistoryLimit": _kept(spec.failed_jobs_history_limit, notes),
-        # A CronJob has a failed Job only for a run that failed, and alerts rely on that.
-        "keepFailedJobs": "Last",
+        **_ONE_FAILED_JOB,
     }
     template = _template(spec)
     fields |= take_retries(template["spec"], notes) | {"jobTemplate": template}
@@ -82,6 +83,13 @@ def follow(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = None
     if not spec.suspend:  # Left to `ontick suspend`, so that GitOps does not undo it.
         fields.pop("suspend", None)
     return Conversion(copy.task | {"spec": fields}, copy.notes)
+
+
+def inherited_policy(spec: CronJobSpec) -> Json:
+    """The fields that a task with a mode takes from its CronJob. Raises CronJobError."""
+    fields = _admission(spec, []) | _ONE_FAILED_JOB | take_retries(_template(spec)["spec"], [])
+    fields.pop("suspend", None)
+    return fields
 
 
 def followed_template(spec: CronJobSpec) -> Json:
