@@ -1061,6 +1061,10 @@ spec:
                       - Replaced
                       - JobDeleted
                       type: string
+                    cancelledBy:
+                      maxLength: 256
+                      type: string
+                      description: Who cancelled it, if known.
                     failures:
                       type: integer
                       description: Attempts counted against retry.maxAttempts.
@@ -1097,6 +1101,10 @@ spec:
                             maxLength: 63
                             type: string
                             description: The Job's UID, once it has been seen.
+                          image:
+                            maxLength: 256
+                            type: string
+                            description: The image of the Job's main container, or else of its first.
                           pool:
                             maxLength: 63
                             type: string
@@ -1222,6 +1230,10 @@ spec:
                       - Replaced
                       - JobDeleted
                       type: string
+                    cancelledBy:
+                      maxLength: 256
+                      type: string
+                      description: Who cancelled it, if known.
                     failures:
                       type: integer
                       description: Attempts counted against retry.maxAttempts.
@@ -1258,6 +1270,10 @@ spec:
                             maxLength: 63
                             type: string
                             description: The Job's UID, once it has been seen.
+                          image:
+                            maxLength: 256
+                            type: string
+                            description: The image of the Job's main container, or else of its first.
                           pool:
                             maxLength: 63
                             type: string
@@ -1383,6 +1399,10 @@ spec:
                       - Replaced
                       - JobDeleted
                       type: string
+                    cancelledBy:
+                      maxLength: 256
+                      type: string
+                      description: Who cancelled it, if known.
                     failures:
                       type: integer
                       description: Attempts counted against retry.maxAttempts.
@@ -1419,6 +1439,10 @@ spec:
                             maxLength: 63
                             type: string
                             description: The Job's UID, once it has been seen.
+                          image:
+                            maxLength: 256
+                            type: string
+                            description: The image of the Job's main container, or else of its first.
                           pool:
                             maxLength: 63
                             type: string

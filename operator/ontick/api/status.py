@@ -53,6 +53,11 @@ class Attempt(OpenModel):
     job_uid: Name | None = Field(
         default=None, alias="jobUID", description="The Job's UID, once it has been seen."
     )
+    image: str | None = Field(
+        default=None,
+        max_length=limits.MAX_IMAGE,
+        description="The image of the Job's main container, or else of its first.",
+    )
     pool: Name | None = Field(default=None, description="The pool that the attempt counts in.")
     mutex: Name | None = Field(
         default=None, description="The mutex that the attempt holds from its start to its end."
@@ -90,6 +95,9 @@ class Run(Requested):
         default=None, description="The values that it was given in place of the defaults."
     )
     reason: RunReason | None = Field(default=None, description="Why it failed or was cancelled.")
+    cancelled_by: str | None = Field(
+        default=None, max_length=limits.MAX_REQUESTER, description="Who cancelled it, if known."
+    )
     failures: int | None = Field(
         default=None, description="Attempts counted against retry.maxAttempts."
     )

@@ -14,8 +14,10 @@ def assignments(values: Mapping[str, str] | None) -> str:
 
 
 def asked_for(work: Run | Backfill) -> str:
-    """Its values, who asked for it and why. Empty for a scheduled run."""
-    return "; ".join(filter(None, (assignments(work.parameters), who_and_why(work))))
+    """Its values, who asked for it and why, and who cancelled it. Often empty."""
+    by = work.cancelled_by if isinstance(work, Run) else None
+    parts = assignments(work.parameters), who_and_why(work), by and f"cancelled by {by}"
+    return "; ".join(filter(None, parts))
 
 
 def declaration(parameter: Parameter) -> str:

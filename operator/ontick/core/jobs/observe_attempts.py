@@ -25,6 +25,7 @@ from ontick.core.workload import outcome
 from ontick.core.workload.job import Ending, Job
 from ontick.core.workload.outcome import Verdict
 from ontick.core.workload.pod import Pod
+from ontick.core.workload.template import main_image
 
 _STOP_TIMEOUT = timedelta(seconds=30)
 _SILENCE = "its node stopped reporting, or its pod exceeded the grace period"
@@ -49,6 +50,8 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
     job = draft.job_of(attempt)
     if job:
         driver_of(job).find_pods(draft, attempt)
+        # The spec may have been edited between the claim and the Job's creation.
+        attempt.image = main_image(job.images, draft.spec.main_container) or attempt.image
     else:
         draft.require_live_read(attempt)
     attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)

@@ -21,6 +21,7 @@ from ontick.core.reports import Notice, SlotClaimed
 from ontick.core.runs.concurrency import concurrency_wait
 from ontick.core.runs.requesters import copy_requester
 from ontick.core.runs.runs import add_attempt, add_run
+from ontick.core.workload.template import images_of, main_image, template_of
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ def _claim(draft: Draft, candidate: _Candidate) -> None:
     attempt = draft.claimed = run.open_attempt or add_attempt(draft, run)
     attempt.start_time, attempt.pool = draft.now, draft.spec.pool
     attempt.mutex = draft.spec.mutex
+    images = images_of(template_of(draft.spec)["spec"])
+    attempt.image = main_image(images, draft.spec.main_container)
     if job := draft.job_of(attempt):
         attempt.job_uid = job.uid
     run.state, run.next_attempt_time = RunState.RUNNING, None

@@ -36,7 +36,7 @@ def run_now(draft: Draft, request: RunNow, answer: Answer) -> str:
 
 def cancel(draft: Draft, request: Cancel, answer: Answer) -> str:
     run = _find(draft, request.run, draft.status.active, "active")
-    cancel_run(draft, run, RunReason.CANCELLED)
+    cancel_run(draft, run, RunReason.CANCELLED, answer.requested_by)
     answer.run = run.id
     return f"run {run.id} is being cancelled"
 

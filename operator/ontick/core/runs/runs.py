@@ -47,9 +47,10 @@ def stop_attempt(draft: Draft, run: Run, attempt: Attempt, verdict: Verdict) -> 
     draft.attempt_waits.pop(run.id, None)
 
 
-def cancel_run(draft: Draft, run: Run, reason: RunReason) -> None:
+def cancel_run(draft: Draft, run: Run, reason: RunReason, by: str | None = None) -> None:
     """Mark the run, so that no outcome of its attempt can lead to another."""
-    run.reason = run.reason or reason
+    if not run.reason:
+        run.reason, run.cancelled_by = reason, by
     attempt = run.open_attempt
     if run.state == RunState.STAGED:
         run.attempts = []  # Its Job goes now, and the run ends when its slot comes.
@@ -76,7 +77,7 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         status.last_scheduled_run_end_time = run.end_time
 
     if result == RunState.SUCCEEDED:
-        run.reason = None
+        run.reason = run.cancelled_by = None
         status.counts.succeeded += 1
         status.history.insert(0, run)
         if not run.partial:

@@ -12,7 +12,14 @@ from ontick.api.model import Json
 from ontick.api.status import Values
 from ontick.core.text import head
 from ontick.core.workload.fields import Place, controller_of, is_gated, owner_of, place_of, time_of
-from ontick.core.workload.template import is_delegated, is_queued, is_simple, is_single_pod
+from ontick.core.workload.template import (
+    Images,
+    images_of,
+    is_delegated,
+    is_queued,
+    is_simple,
+    is_single_pod,
+)
 
 _VALUES: TypeAdapter[dict[str, str]] = TypeAdapter(Values)
 _LONGEST_DEADLINE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date can hold.
@@ -47,6 +54,7 @@ class Job:
     """Whether its owner is also its controller."""
     purpose: Purpose | None = None
     place: Place | None = None
+    images: Images = ()
     labelled: bool = True
     """Whether it has the task's label. Without that, no watch shows it."""
     deleting: bool = False
@@ -120,6 +128,7 @@ def read_job(raw: Json) -> Job:
         controlled=bool(controller_of(metadata)),
         purpose=_read_purpose(metadata.get("labels") or {}, annotations),
         place=place_of(spec["template"]),
+        images=images_of(spec),
         deleting="deletionTimestamp" in metadata,
         labelled=names.TASK_LABEL in (metadata.get("labels") or {}),
         ended_first=bool(ending and (not deleted_at or (ending.time or deleted_at) < deleted_at)),

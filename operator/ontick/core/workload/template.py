@@ -4,9 +4,14 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from ontick.api.limits import MAX_IMAGE
 from ontick.api.model import Json
 from ontick.api.names import DEFAULT_CONTAINER, MANAGED_BY
 from ontick.api.spec import IMAGE_COMPANIONS, ConcurrencyPolicy, TaskSpec
+from ontick.core.text import tail
+
+Images = tuple[tuple[str, str], ...]
+"""The name and the image of each ordinary container."""
 
 _DEFAULT_GRACE_SECONDS = 30
 # Every decision checks the template, so its size is bounded.
@@ -51,6 +56,18 @@ def template_of(spec: TaskSpec) -> Json:
     pod = spec.model_dump(mode="json", include=_POD_FIELDS, exclude_none=True)
     pod["containers"] = [{"name": DEFAULT_CONTAINER, **container}]
     return {"spec": {"template": {"spec": pod}}}
+
+
+def images_of(job_spec: Json) -> Images:
+    """For a Job, or a template that has been checked."""
+    containers = job_spec["template"]["spec"].get("containers") or ()
+    return tuple((str(each.get("name")), str(each.get("image") or "")) for each in containers)
+
+
+def main_image(images: Images, main: str | None) -> str | None:
+    """Of a very long name the end is kept, which has the tag or the digest."""
+    image = dict(images).get(main or "") or next((image for _, image in images), "")
+    return tail(image, MAX_IMAGE) or None
 
 
 def check_template(spec: TaskSpec) -> None:
