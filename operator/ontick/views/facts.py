@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from ontick.api.limits import MAX_REQUEST_VALUE
-from ontick.api.reasons import Phase, RequestState
+from ontick.api.reasons import RequestState
 from ontick.api.scalars import format_duration
 from ontick.api.spec import Expect
 from ontick.api.task import ScheduledTask
@@ -17,17 +17,18 @@ from ontick.views.request_words import asked_for, declaration, with_requester
 from ontick.views.run_words import stamp
 from ontick.views.schedule_words import in_words
 from ontick.views.task_words import policy, totals
+from ontick.views.timeline import next_start
 from ontick.views.words import counted, relative, some_of
 
 Fact = tuple[str, str]
 
 
-def declared(task: ScheduledTask) -> Iterator[Fact]:
+def declared(task: ScheduledTask, *, name_utc: bool = False) -> Iterator[Fact]:
     """What the spec asks for."""
     spec, trigger = task.spec, trigger_in_force(task)
     if spec.cron_job_ref:
         yield "Follows", f"CronJob {spec.cron_job_ref.name}"
-    yield "Schedule", in_words(trigger)
+    yield "Schedule", in_words(trigger, name_utc=name_utc)
     if trigger and trigger.cron:
         yield "Cron", one_line(trigger)
     if trigger and trigger.except_:
@@ -61,8 +62,8 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
         yield "Suspended", suspension
     if status.skip:
         yield "Skip", with_requester("the next slot gets no run", status.skip)
-    if status.next_run_time and status.phase != Phase.HELD:
-        yield "Next run", when(status.next_run_time)
+    if start := next_start(task, now):
+        yield "Next run", when(start)
     yield "Last success", when(last) if (last := status.last_successful_time) else "never"
     if skipped := status.last_skipped:
         yield "Not run", skipped.message or f"{stamp(skipped.scheduled_time)}: {skipped.reason}"

@@ -21,7 +21,8 @@ _MOVED: dict[OnExcept | None, str] = {
 }
 
 
-def in_words(trigger: Trigger | None) -> str:
+def in_words(trigger: Trigger | None, *, name_utc: bool = False) -> str:
+    """Set `name_utc` where the times beside it are in another zone."""
     if trigger is None:
         return one_line(trigger)
     words = _kind(trigger)
@@ -31,7 +32,8 @@ def in_words(trigger: Trigger | None) -> str:
         words += f", except {some_of(exceptions_in_words(trigger), _EXCEPTIONS_SHOWN)}"
         words += _MOVED.get(trigger.on_except, "")
     local = source_of(trigger).uses_zone or trigger.except_ or trigger.week_interval
-    return f"{words} ({trigger.time_zone})" if local and trigger.time_zone != "UTC" else words
+    named = local and (name_utc or trigger.time_zone != "UTC")
+    return f"{words} ({trigger.time_zone})" if named else words
 
 
 def exceptions_in_words(trigger: Trigger) -> list[str]:

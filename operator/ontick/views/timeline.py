@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from ontick.api.reasons import Phase
-from ontick.api.spec import TaskSpec
+from ontick.api.spec import CatchUp, TaskSpec
 from ontick.api.task import ScheduledTask
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.cron import Cron
@@ -105,6 +105,28 @@ def timing_of(entry: Entry) -> Timing | None:
         schedule = replace(schedule, end=min(schedule.start, schedule.end))
     offset = jitter_offset(trigger, entry.namespace, entry.name)
     return _without_pauses(entry, schedule, offset), offset
+
+
+def starts_after(task: ScheduledTask, time: datetime) -> Iterator[datetime]:
+    """Without the slots that a pause or a skip leaves out."""
+    if timing := timing_of(Entry.of(task)):
+        schedule, jitter = timing
+        yield from (slot + jitter for slot in schedule.slots_after(time - jitter))
+
+
+def next_start(task: ScheduledTask, now: datetime) -> datetime | None:
+    """When the next slot that will run is due. In the past while that slot waits."""
+    status, until = task.status, task.status.suspended_until
+    if status.phase == Phase.HELD:
+        return None
+    if not (status.skip or until):
+        return status.next_run_time
+    if until and task.spec.catch_up == CatchUp.ALL:  # The pause only delays its slots.
+        timing = timing_of(replace(Entry.of(task), suspended_until=None))
+        after = status.last_schedule_time or counts_from(task)
+        slot = timing[0].next_after(after) if timing else None
+        return max(slot + timing[1], until) if timing and slot else None
+    return next(starts_after(task, now), None)
 
 
 def _without_pauses(entry: Entry, schedule: Schedule, offset: timedelta) -> Schedule:

@@ -42,7 +42,7 @@ def test_a_viewer_signs_in_and_watches_a_run_fail_retry_and_succeed(
     expect(page.get_by_role("alert")).to_contain_text("does not accept this token")
     page.get_by_label("Token").fill(viewer.token)
     page.keyboard.press("Enter")
-    expect(page.get_by_text("No task matches")).to_be_visible()
+    expect(page.get_by_text("No tasks that you may see")).to_be_visible()
     expect(page).to_have_url(f"{url}/?q=report#tasks")
     assert viewer.token not in page.evaluate("document.cookie")
 

@@ -62,7 +62,7 @@ def test_the_keyboard_leads_from_the_overview_to_an_earlier_attempts_log(page, f
     page.wait_for_url("**/tasks/billing/invoices")
     tab_to("Skip to the content")
     tab_to("Open run 56")
-    page.wait_for_url("**/runs/56")
+    page.wait_for_url(re.compile("/runs/56"))
     tab_to("Attempt 1")
     expect(page.get_by_role("region", name="Log of attempt 1")).to_contain_text("1,284 orders")
 

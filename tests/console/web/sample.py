@@ -8,12 +8,19 @@ from sqlalchemy import insert
 
 from ontick.api.scalars import format_instant as stamp
 from ontick.api.spec import Trigger
+from ontick.api.status import Run
 from ontick.console.storage.tables import gaps
+from ontick.core.runs.run_messages import describe_end
 from ontick.core.schedule import schedule_of
-from tests.console.web.site import NOW, ago, run, task
+from tests.console.web.site import NOW, ago, problem, run, task
 
 BERLIN = {"timeZone": "Europe/Berlin"}
 REFUSED = "psycopg.OperationalError: connection to ledger-db refused"
+INVOICES = {
+    "ontick.dev/owner": "billing-on-call",
+    "ontick.dev/runbook": "https://wiki.example.com/runbooks/invoices",
+    "kubernetes.io/description": "Sends an invoice for each order that has shipped.",
+}
 LOG = f"""\
 INFO  invoices 2.14.0 starting
 INFO  1,284 orders to invoice
@@ -57,7 +64,8 @@ def fill(site):
         counts = {"succeeded": len(good), "failed": sum(r["state"] == "Failed" for r in runs)}
         status |= {"lastSuccessfulTime": good[-1], "counts": counts}
         spec = {"trigger": trigger, "suspend": status["phase"] == "Suspended"}
-        made = task(namespace, name, labels={"team": namespace}, status=status, **spec)
+        about = INVOICES if name == "invoices" else None
+        made = task(namespace, name, labels={"team": namespace}, about=about, status=status, **spec)
         site.put(made)
         site.record(made, runs)
     site.store_log(LOG)
@@ -81,10 +89,11 @@ def _again(runs, index, *ends, **fields):
 
 def _failing(runs):
     for index in (-2, -1):
-        _again(runs, index, *[(1, REFUSED)] * 3, seconds=16)
+        _again(runs, index, *[(1, None)] * 3, seconds=16)
     asked = {"origin": "Request", "request": "a41f", "requestedBy": "oidc:on-call"}
     runs[-3] |= asked | {"note": "A customer's invoice is missing", "parameters": {"MODE": "quick"}}
-    return {"lastResult": "Failed", "consecutiveFailures": 2, "deadLetters": runs[:-3:-1]}
+    problems = _failed(runs, "; 2 runs in a row have failed")
+    return {"lastResult": "Failed", "deadLetters": runs[:-3:-1], "problems": problems}
 
 
 def _running(runs):
@@ -93,29 +102,28 @@ def _running(runs):
     return {"phase": "Running", "message": message, "active": runs[-1:]}
 
 
-def _condition(kind, holds, reason, message, since):
-    condition = {"type": kind, "status": str(holds), "reason": reason, "message": message}
-    return {
-        "conditions": [condition | {"lastTransitionTime": stamp(since), "observedGeneration": 1}]
-    }
+def _failed(runs, note=""):
+    last = runs[-1]
+    message = f"{describe_end(Run.model_validate(last))}{note}"
+    return [problem("Failing", message, NOW.fromisoformat(last["endTime"]), run=last["id"])]
 
 
 def _stalled(runs):
     message = 'The Job was denied: image "feeds:latest" is not from an allowed registry'
-    stall = _condition("Stalled", True, "AdmissionDenied", message, ago(minutes=47))
+    stall = {"problems": [problem("Stalled", message, ago(minutes=47))]}
     return stall | {"phase": "Stalled", "message": message, "waitingReason": "Stalled"}
 
 
-def _unmet(runs):
+def _too_long(runs):
     message = "Run 14 took 52m, and was expected to finish within 45m"
-    return _condition("MeetsExpectations", False, "RunTooLong", message, ago(hours=6, minutes=27))
+    return {"problems": [problem("RunTooLong", message, ago(hours=6, minutes=27), run=14)]}
 
 
 def _held(runs):
-    _again(runs, -1, (137, None))
+    _again(runs, -1, (137, "Out of memory after 48,000 of 51,200 articles"))
     message = f"Run {len(runs)} is a dead letter and onFailure is Hold; replay or dismiss it"
     held = {"phase": "Held", "waitingReason": "Held", "message": message}
-    return held | {"lastResult": "Failed", "deadLetters": runs[-1:]}
+    return held | {"lastResult": "Failed", "deadLetters": runs[-1:], "problems": _failed(runs)}
 
 
 def _suspended(runs):
@@ -127,7 +135,7 @@ _TROUBLE = {
     "invoices": _failing,
     "search-index": _running,
     "price-feed": _stalled,
-    "warehouse-export": _unmet,
+    "warehouse-export": _too_long,
     "image-cleanup": _suspended,
     "stock-sync": _held,
 }

@@ -33,12 +33,13 @@ def ago(**amount):
     return NOW - timedelta(**amount)
 
 
-def task(namespace, name, *, uid=None, created=None, labels=None, status=None, **spec):
+def task(namespace, name, *, uid=None, created=None, labels=None, about=None, status=None, **spec):
     metadata = {
         "namespace": namespace,
         "name": name,
         "uid": uid or f"{namespace}-{name}",
         "labels": labels or {},
+        "annotations": about or {},
         "generation": 1,
         "resourceVersion": str(time.monotonic_ns()),
         "creationTimestamp": format_instant(created or ago(days=90)),
@@ -67,6 +68,15 @@ def run(number, start, *ends, seconds=60, late=0, **fields):
         {"state": "Failed", "reason": "AttemptsExhausted"} if end[0] else {"state": "Succeeded"}
     )
     return body | result | {"endTime": format_instant(ended)} | fields
+
+
+def problem(kind, message, since, **fields):
+    return {
+        "type": kind,
+        "reason": "Some",
+        "message": message,
+        "since": format_instant(since),
+    } | fields
 
 
 def words(response):

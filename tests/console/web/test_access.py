@@ -22,7 +22,7 @@ from ontick.kube.client import Client
 from ontick.kube.login import Login
 from tests.console.rig import Rig
 from tests.console.web.accounts import LOGS, TASKS, Account, grant
-from tests.console.web.site import run, task, words
+from tests.console.web.site import problem, run, task, words
 from tests.tasks import IMAGE
 
 SECRET = "0123456789abcdef0123"
@@ -34,7 +34,7 @@ OF_A_TASK = ("/tasks/{}", "/tasks/{}/runs/1", "/api/v1/tasks/{}/runs/1/log")
 def fill(site, namespace):
     """Ours, theirs, and what an earlier tenant of our namespace left. All have failed."""
     since, earlier = site.now - timedelta(minutes=30), site.now - timedelta(hours=5)
-    status = {"lastResult": "Failed", "phase": "Scheduled"}
+    status = {"phase": "Scheduled", "problems": [problem("Failing", "It failed", since, run=1)]}
     fields = {"created": since, "status": status, "trigger": {"cron": "0 * * * *"}}
     ours = task(namespace, "ours", labels={"tier": "a"}, **fields)
     theirs = task(THEIRS, "their-task", labels={"tier": "a"}, **fields)
@@ -121,6 +121,35 @@ def test_a_log_needs_pods_log_and_an_old_one_needs_it_everywhere(open_site, clus
         assert logs(admin) == [200, 200, 200]
         assert runs_seen(site, nobody.headers) == runs_seen(site, reader.headers) == []
         assert len(runs_seen(site, auditor.headers)) == 4
+
+
+def test_what_a_container_wrote_needs_pods_log_everywhere(open_site, cluster, namespace):
+    lister, reader = (Account(cluster, namespace, name) for name in ("lister", "reader"))
+    for account in (lister, reader):
+        account.grant(TASKS)
+    reader.grant(LOGS, namespace)
+    with open_site() as site:
+        in_message, in_log = run(1, site.now, (1, "hunter2")), run(1, site.now, (1, None))
+        unstarted = run(2, site.now, (1, "no such image"))
+        unstarted["attempts"][0] |= {"reason": "NeverStarted"}
+        del unstarted["attempts"][0]["exitCode"]
+        status = {"problems": [problem("Failing", "It failed", site.now, run=1)]}
+        for where in (namespace, THEIRS):
+            for name, failed in (("message", in_message), ("log", in_log)):
+                site.put(made := task(where, name, created=site.now, status=status))
+                site.record(made, [failed, unstarted])
+        site.store_log("connecting with\nhunter2\n")
+
+        def leaks(account, where):
+            lists = [f"{path}?namespace={where}" for path in ROUTES]
+            pages = [path.format(f"{where}/{n}") for path in OF_A_TASK for n in ("message", "log")]
+            texts = [site.get(path, headers=account.headers).text for path in lists + pages]
+            assert all("no such image" in text for text in texts[1:5])  # ontick's own words.
+            return [text.count("hunter2") for text in texts]
+
+        assert leaks(lister, namespace) == leaks(reader, THEIRS) == [0] * 9
+        assert leaks(reader, namespace) == [2, 2, 1, 2, 2, 1, 0, 1, 1]
+        assert site.get("/", headers=reader.headers).text.count("hunter2") == 2
 
 
 async def test_a_run_belongs_to_the_tenant_of_its_task_whenever_the_console_heard_of_it(

@@ -99,12 +99,13 @@ def test_a_wrong_query_gets_a_400_that_names_the_parameter(either_site):
 
 def test_a_log_is_plain_text_that_a_terminal_does_not_act_on(either_site):
     site, path = either_site, "/api/v1/tasks/shop/sync/runs/1/log"
-    printed = "\x1b[31mred\x1b[0m <b>é\r\n\x1b]0;title\x07\x00\n"
+    printed = "\x1b[31mred\x1b[0m <b>é\r\n\x1b]0;title\x07"
+    printed += "\x1b[01;31m\x1b[Kbold\x1b(B\x1b[m\n 10%\r 50%\r100%\r\n\x07\x00\n"
     site.record(task("shop", "sync"), [run(1, ago(hours=1), FAILS, FAILS)])
     site.store_log(printed)
 
     response = site.get(path)
-    assert response.text == "red <b>é\n\\x1b]0;title\\x07\\x00\n"
+    assert response.text == "red <b>é\nbold\n100%\n\\x07\\x00\n"
     assert response.headers["Content-Type"] == "text/plain; charset=utf-8"
     assert response.headers["X-Content-Type-Options"] == "nosniff"
     assert site.get(f"{path}?raw=true&attempt=1").text == printed

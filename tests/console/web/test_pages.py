@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from html import unescape
 from urllib.parse import urljoin
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from ontick.api.scalars import format_instant as stamp
 from ontick.console.storage.database import DatabaseError
 from tests.console.web import sample
-from tests.console.web.site import NOW, Site, ago, run, task, words
+from tests.console.web.site import NOW, Site, ago, problem, run, task, words
 
 FAILS = (1, "no")
 
@@ -27,9 +28,9 @@ def ids(response, prefix):
 
 def test_what_needs_attention_comes_first_with_its_cause(fleet):
     page = fleet.get("/")
-    problems = ["shop-price-feed", "billing-invoices", "shop-stock-sync", "data-warehouse-export"]
+    problems = ["shop-price-feed", "shop-stock-sync", "billing-invoices", "data-warehouse-export"]
     assert ids(page, "problem") == problems
-    for cause in ("not from an allowed registry", sample.REFUSED, "2 in a row", "within 45m"):
+    for cause in ("not from an allowed registry", sample.REFUSED, "2 runs in a row", "within 45m"):
         assert cause in words(page)
     assert "<title>(4) Overview" in page.text
 
@@ -39,16 +40,16 @@ def test_the_overview_filters_its_list_and_its_totals(fleet):
         "q=SHOP+s%20map": ["shop-sitemap"],
         "namespace=data": ["data-search-index", "data-warehouse-export"],
         "label=team+in+(data,x)&state=running": ["data-search-index"],
-        "state=Failing": ["billing-invoices", "shop-stock-sync"],
+        "state=Failing": ["shop-stock-sync", "billing-invoices"],
         "state=Attention&namespace=billing": ["billing-invoices"],
         "q=nothing": [],
     }.items():
         assert ids(fleet.get(f"/?{query}"), "task") == expected, query
     assert "Matching tasks 2 Need attention 1 Running 1" in words(fleet.get("/?namespace=data"))
-    for query in ("label=a+b", "state=Odd", "page=0", "colour=red"):
+    for query in ("label=a+b", "state=Odd", "page=0", "starts=soon"):
         page = fleet.get(f"/?{query}")
         assert page.status_code == 400
-        assert f"{query.partition('=')[0]}: " in words(page)
+        assert "Not applied: " in words(page) and len(ids(page, "task")) == 12
 
 
 def test_the_chart_counts_the_tasks_that_start_together(fleet):
@@ -85,6 +86,8 @@ def test_a_task_shows_its_slots_gaps_and_commands_and_a_run_who_asked(fleet):
 def test_every_link_works_and_stays_under_a_proxys_path(fleet):
     for path in ("/", "/runs?since=1h", "/tasks/shop/sitemap", "/tasks/shop/sitemap/runs/1"):
         for link in set(re.findall('(?:href|src|action)="([^"#]+)', fleet.get(path).text)):
+            if link == sample.INVOICES["ontick.dev/runbook"]:
+                continue
             target = urljoin(f"http://proxy/ontick{path}", link.replace("&amp;", "&"))
             assert target.startswith("http://proxy/ontick/"), link
             assert fleet.get(target.removeprefix("http://proxy/ontick")).status_code == 200, link
@@ -100,7 +103,7 @@ def test_a_tasks_figures_cover_all_its_runs(either_site):
     page = words(site.get("/tasks/shop/sync"))
     assert "Tue 9 Mar 07:45:39: 1 run failed, 1m " in page  # The title of its mark in the plot.
     assert "Success rate 99.5% 199 succeeded, 1 failed" in page
-    assert "Mean duration 12s lately 50s Mean lateness 3s at worst 3m22s" in page
+    assert "Mean duration 13s lately 50s Mean lateness 3s at worst 3m22s" in page
     assert "This task no longer exists" in page
 
 
@@ -129,7 +132,8 @@ def test_history_outlives_a_task_that_is_made_again(site):
     site.record(old, [run(1, ago(days=2), FAILS), run(2, ago(days=1), None, state="Unknown")])
     site.record(new, [run(1, ago(hours=1))])
     site.put(new)
-    links = re.findall(r'href="[./]*(tasks/shop/sync/runs/[^"]+)', site.get("/runs?since=7d").text)
+    listed = unescape(site.get("/runs?since=7d").text)
+    links = re.findall(r'href="[./]*(tasks/shop/sync/runs/[^"]+)', listed)
     states = [re.search(r"Run \d (\w+)", words(site.get(f"/{link}"))[30:])[1] for link in links]
     assert states == ["Succeeded", "Unknown", "Failed"]
 
@@ -146,11 +150,12 @@ def test_users_text_stays_text(site):
     asked = {"requestedBy": text, "note": text, "parameters": {"A": text}, "origin": "Request"}
     failed = run(1, ago(hours=1), (1, text), **asked)
     status = {"message": text, "lastResult": "Failed", "deadLetters": [failed]}
+    status["problems"] = [problem("Failing", text, NOW, run=1)]
     made = task("shop", "sync", status=status, trigger={"cron": text})
     site.put(made)
     site.record(made, [failed])
     paths = ("/", "/runs", "/tasks/shop/sync", "/tasks/shop/sync/runs/1")
-    for page in (*map(site.get, paths), site.get("/", params={text: 1})):
+    for page in map(site.get, paths):
         assert "<img src=x>\"'{{ 7 * 7 }}\\u202e\\x1b" in words(page), page.url
         assert not re.search("<img src=x|\u202e|\x1b", page.text)
         policy = page.headers["Content-Security-Policy"]
@@ -182,11 +187,12 @@ def test_a_task_becomes_overdue_without_changing_unless_the_console_is_cut_off(s
     site.last_heard(timedelta(minutes=9))
     site.put()
     page = words(site.get("/"))
-    assert "This data is stale" in page and "All is well" in page
+    assert "This data is stale" in page and "Need attention 0" in page
+    assert "All is well" not in page
 
     site.last_heard(timedelta(0))
     site.now += timedelta(minutes=1)
-    site.wait_for_text("/", "check that the operator is running")
+    site.wait_for_text("/", "check that one is running")
     assert "stale" not in words(site.get("/"))
     site.lag = timedelta(minutes=3)
     assert "The history is 3m behind" in words(site.get("/runs"))

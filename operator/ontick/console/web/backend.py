@@ -18,6 +18,7 @@ from ontick.console.web.access.visibility import Rights
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import Fleet
 from ontick.console.web.reading.forecast import Forecast
+from ontick.console.web.reading.output import LogEnds
 from ontick.console.web.reading.pod_logs import PodLogs
 from ontick.kube.client import Client
 
@@ -37,7 +38,7 @@ class Backend:
         self.recording_lag = recording_lag
         self.fleet = Fleet(tasks, now)
         self.forecast = Forecast(tasks, now)
-        self.pod_logs = PodLogs(client)
+        self.pod_logs, self.log_ends = PodLogs(client), LogEnds(database)
         reviews = Reviews(client)
         self.identity = identity_for(settings, reviews, database)
         self.rights = Rights(reviews, self.fleet.oldest_task)

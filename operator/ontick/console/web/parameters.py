@@ -3,27 +3,30 @@
 import base64
 import re
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from aiohttp import web
 
 from ontick.api.reasons import RunState
-from ontick.api.scalars import IS_DURATION, IS_TIME, parse_duration
+from ontick.api.scalars import IS_DURATION, IS_TIME, format_instant, parse_duration
 from ontick.console.storage.tables import UNKNOWN
 from ontick.console.web.access.visibility import BEGINNING
 from ontick.console.web.errors import wrong_parameter
-from ontick.console.web.reading.history import Position, RunFilter, RunKey
-from ontick.core.schedule.zones import parse_time
+from ontick.console.web.reading.history import Position, RunFilter, RunKey, RunName
+from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.text import head
 
 T = TypeVar("T")
 
 RUN_STATES = (*(state for state in RunState if state != RunState.STAGED), UNKNOWN)
 RUN_FILTERS = ("namespace", "task", "state", "since", "until", "next")
+RUN_NAME = ("uid", "slot", "former")
 
 _LONGEST_VALUE = 1024
+_LOCAL_TIME = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}(.[0-9:.]+)?")
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -32,25 +35,50 @@ class Parameters:
 
     def __init__(self, request: web.Request, *known: str) -> None:
         for name in request.query:
-            if name not in known:
-                cure = f"use {', '.join(known)}" if known else "this address takes none"
-                raise wrong_parameter(head(name, 64), f"unknown parameter; {cure}")
-            if len(request.query.getall(name)) > 1:
-                raise wrong_parameter(name, "is given more than once")
-        self.query = {name: text.strip() for name, text in request.query.items() if text.strip()}
+            if name in known:
+                if len(request.query.getall(name)) > 1:
+                    self.refuse(name, "is given more than once")
+            elif request.path.startswith("/api/"):  # Mail and chat programs add to a page's link.
+                self.refuse(head(name, 64), f"unknown parameter; use {', '.join(known)}")
+        given = {name: request.query.get(name, "").strip() for name in known}
+        self.query = {name: text for name, text in given.items() if text}
         self._values = self.query | dict(request.match_info)
 
+    def refuse(self, name: str, cause: str) -> None:
+        raise wrong_parameter(name, cause)
+
     def get(self, name: str, parse: Callable[[str], T]) -> T | None:
-        return self.require(name, parse) if name in self._values else None
+        try:
+            return self._parse(name, parse) if name in self._values else None
+        except ValueError as error:
+            self.refuse(name, str(error))
+            return None
 
     def require(self, name: str, parse: Callable[[str], T]) -> T:
-        text = self._values[name]
-        if len(text) > _LONGEST_VALUE:
-            raise wrong_parameter(name, f"is longer than {_LONGEST_VALUE} characters")
         try:
-            return parse(text)
+            return self._parse(name, parse)
         except ValueError as error:
             raise wrong_parameter(name, str(error)) from None
+
+    def _parse(self, name: str, parse: Callable[[str], T]) -> T:
+        if len(text := self._values[name]) > _LONGEST_VALUE:
+            raise ValueError(f"is longer than {_LONGEST_VALUE} characters")
+        return parse(text)
+
+
+class Filters(Parameters):
+    """The fields of a page's form. A wrong one is left out, and the page says so at the field."""
+
+    def __init__(self, request: web.Request, *known: str) -> None:
+        self.mistakes: dict[str, str] = {}
+        super().__init__(request, *known)
+
+    def refuse(self, name: str, cause: str) -> None:
+        self.mistakes[name] = cause
+
+    @property
+    def status(self) -> HTTPStatus:
+        return HTTPStatus.BAD_REQUEST if self.mistakes else HTTPStatus.OK
 
 
 def object_name(text: str) -> str:
@@ -84,12 +112,28 @@ def number(most: int = 2**63 - 1) -> Callable[[str], int]:
     return parse
 
 
+def instant(text: str) -> datetime:
+    if not IS_TIME.holds(text):
+        raise ValueError("must be a time such as 2027-03-01T09:00:00Z")
+    return parse_time(text, load_zone("UTC"))
+
+
+def run_name(given: Parameters) -> RunName:
+    return RunName(
+        given.require("id", number()),
+        given.get("uid", object_name),
+        given.get("slot", instant),
+        given.get("former", number()),
+    )
+
+
 def run_filter(given: Parameters, now: datetime, zone: ZoneInfo, period: str | None) -> RunFilter:
     """`period` is the default of `since`."""
     until = given.get("until", lambda text: _time(text, now, zone, end_of_day=True))
     since = given.get("since", lambda text: _time(text, until or now, zone))
     if since and until and until < since:
-        raise wrong_parameter("until", "is earlier than since")
+        given.refuse("until", "is earlier than since")
+        until = None
     if period and not since:
         since = _time(period, until or now, zone)
     return RunFilter(
@@ -100,6 +144,15 @@ def run_filter(given: Parameters, now: datetime, zone: ZoneInfo, period: str | N
         until=until,
         after=given.get("next", _position),
     )
+
+
+def exact_times(given: Filters, wanted: RunFilter) -> dict[str, str]:
+    """In UTC, the ends of the period that were given with no offset."""
+    return {
+        name: format_instant(time.astimezone(UTC))
+        for name, time in (("since", wanted.since), ("until", wanted.until))
+        if time and name not in given.mistakes and _LOCAL_TIME.fullmatch(given.query.get(name, ""))
+    }
 
 
 def position_text(position: Position) -> str:

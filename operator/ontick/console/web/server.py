@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -81,6 +82,8 @@ def _application(
     app.on_response_prepare.append(_add_headers)
     app.add_routes(web.get(path, _for_viewers(view)) for path, view in _VIEWS.items())
     app.add_routes(web.get(f"/static/{name}", _asset) for name in ASSETS)
+    pages = (path for path in _VIEWS if path != "/" and not path.startswith("/api/"))
+    app.add_routes(web.get(f"{path}/", _without_slash) for path in pages)
     app.add_routes(probes)
     if backend.settings.auth == Auth.TOKEN:
         app.router.add_get("/sign-in", sign_in_form)
@@ -131,6 +134,13 @@ def _measuring(registry: CollectorRegistry) -> Middleware:
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
+
+
+async def _without_slash(request: web.Request) -> web.Response:
+    """aiohttp's own redirect is absolute, and so would leave the path of a proxy."""
+    url = request.rel_url
+    location = f"../{url.raw_parts[-2]}?{url.raw_query_string}".removesuffix("?")
+    return web.Response(status=HTTPStatus.PERMANENT_REDIRECT, headers={"Location": location})
 
 
 async def _asset(request: web.Request) -> web.Response:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from aiohttp import web
 from markupsafe import Markup
 
+from ontick.api.status import Attempt, Run
 from ontick.core.schedule.zones import load_zone
 from ontick.views.words import relative, roughly
 
@@ -28,7 +29,9 @@ def zone_of(request: web.Request) -> ZoneInfo:
 def duration(seconds: float) -> str:
     if abs(seconds) < 1:
         return f"{max(seconds, 0) * 1000:.0f}ms" if seconds else "0s"
-    return roughly(timedelta(seconds=seconds))
+    if abs(seconds) < 10:
+        return f"{round(seconds, 1):g}s"
+    return roughly(timedelta(seconds=round(seconds)))
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Clock:
         year = f" {local.year}" if abs(instant - self.now) > timedelta(days=180) else ""
         seconds = f":{local:%S}" if local.second else ""
         return f"{local:%a} {local.day} {local:%b}{year} {local:%H:%M}{seconds}"
+
+    def took(self, work: Run | Attempt) -> str:
+        start, end = work.start_time, work.end_time or self.now
+        return duration(max((end - start).total_seconds(), 0)) if start else "-"
 
     def at(self, instant: datetime) -> Markup:
         return _element(instant, self.text(instant), relative(instant, self.now))

@@ -14,9 +14,9 @@ from ontick.console.web.backend import BACKEND
 from ontick.console.web.display.clock import Clock, duration, zone_of
 from ontick.console.web.display.links import Links
 from ontick.console.web.display.states import look_of, strip
-from ontick.views.escaping import printable
+from ontick.views.escaping import plain, printable
 from ontick.views.request_words import assignments
-from ontick.views.run_words import last_line, outcome, took
+from ontick.views.run_words import outcome, stamp
 from ontick.views.words import counted
 
 _PACKAGE = "ontick.console.web"
@@ -47,9 +47,9 @@ _templates.filters |= {
     "counted": counted,
     "duration": duration,
     "grouped": "{:,}".format,
-    "last_line": last_line,
     "outcome": outcome,
-    "took": took,
+    "plain": plain,
+    "stamp": stamp,
 }
 
 
@@ -68,7 +68,7 @@ def render(
     backend = request.app[BACKEND]
     html = _templates.get_template(template).render(
         clock=clock_of(request),
-        links=Links.from_page(request.rel_url.raw_path, backend.tasks),
+        links=Links.from_page(request.rel_url.raw_path),
         user=user,
         can_sign_out=user and backend.settings.auth == Auth.TOKEN,
         loading=not backend.tasks.loaded,

@@ -19,12 +19,12 @@ _NAMES = {
     Look("quiet", "dash"): "Idle Cancelled Replaced JobDeleted Skipped Deleted",
     Look("quiet", "pause"): "Suspended",
     Look("busy", "play"): "Running",
-    Look("warn", "clock"): "Due Stopping",
+    Look("warn", "clock"): "Due Stopping Late RunTooLong",
     Look("warn", "retry"): "Retrying Disrupted Lost",
-    Look("warn", "alert"): "Missed Unmet",
+    Look("warn", "alert"): "Missed MissingSlots NoRecentSuccess Bypassed",
     Look("bad", "cross"): "Failed Failing Error OOMKilled TimedOut NeverStarted",
     Look("bad", "pause"): "Held",
-    Look("bad", "alert"): "Stalled",
+    Look("bad", "alert"): "Stalled CannotStart",
     Look("bad", "clock"): "Overdue",
 }
 _LOOKS = {name: look for look, names in _NAMES.items() for name in names.split()}

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import StrEnum
 
 from pydantic import ValidationError
 
-from ontick.api.reasons import Phase, RunState
+from ontick.api.status import Problem
 from ontick.api.task import ScheduledTask
 from ontick.console.current import UNREADABLE, CurrentTask, CurrentTasks
 from ontick.console.web.access.visibility import Visible
@@ -23,16 +22,6 @@ _CPU_SHARE = 0.02
 _RECHECK = timedelta(seconds=5)  # A task becomes overdue without changing.
 
 
-class Problem(StrEnum):
-    """Why a task needs attention, the most urgent first."""
-
-    OVERDUE = "Overdue"
-    STALLED = "Stalled"
-    FAILING = "Failing"
-    UNMET = "Unmet"
-    MISSED = "Missed"
-
-
 @dataclass(frozen=True, slots=True)
 class Member:
     task: CurrentTask
@@ -40,6 +29,12 @@ class Member:
     full_name: str
     phase: str
     problems: tuple[Problem, ...]
+    """The most urgent first."""
+
+    @classmethod
+    def of(cls, task: CurrentTask, now: datetime) -> "Member":
+        name = f"{task.namespace}/{task.name}"
+        return cls(task, task.uid, name, task.phase or UNSEEN, task.health.problems(now))
 
 
 class Fleet:
@@ -87,11 +82,9 @@ class Fleet:
     def refresh(self) -> None:
         now, members, grouped = self.known_at(), {}, defaultdict(list)
         for task in self._tasks.entries.values():
-            member = self._members.get(task.uid)
-            overdue = task.overdue_since(now) is not None
-            if not member or member.task is not task or overdue != _is_overdue(member):
-                name = f"{task.namespace}/{task.name}"
-                member = Member(task, task.uid, name, task.phase or UNSEEN, problems(task, now))
+            member, problems = self._members.get(task.uid), task.health.problems(now)
+            if not member or member.task is not task or member.problems != problems:
+                member = Member.of(task, now)
             members[task.uid] = member
             grouped[task.namespace].append(member)
         self._members = members
@@ -99,21 +92,6 @@ class Fleet:
             namespace: sorted(grouped[namespace], key=lambda member: member.full_name)
             for namespace in sorted(grouped)
         }
-
-
-def _is_overdue(member: Member) -> bool:
-    return Problem.OVERDUE in member.problems
-
-
-def problems(task: CurrentTask, now: datetime) -> tuple[Problem, ...]:
-    holds = {
-        Problem.OVERDUE: task.overdue_since(now),
-        Problem.STALLED: task.phase == Phase.STALLED,
-        Problem.FAILING: task.last_result == RunState.FAILED or task.phase == Phase.HELD,
-        Problem.UNMET: task.unmet_expectation,
-        Problem.MISSED: task.phase == Phase.MISSED,
-    }
-    return tuple(problem for problem in Problem if holds[problem])
 
 
 def model_of(task: CurrentTask) -> ScheduledTask:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime, timedelta
 
@@ -23,6 +23,10 @@ Minutes = frozenset[int]
 """Counted from 1970."""
 
 
+def minute_of(time: datetime) -> int:
+    return int(time.timestamp()) // 60
+
+
 class Forecast:
     def __init__(self, tasks: CurrentTasks, now: Callable[[], datetime]) -> None:
         self._tasks, self._now = tasks, now
@@ -34,13 +38,14 @@ class Forecast:
         self.complete = False
         """Whether every task has been looked at once."""
 
-    def starts(self, uids: Iterable[str]) -> Counter[int]:
-        """How many of these tasks start in each minute."""
-        total: Counter[int] = Counter()
-        for minutes, tasks in Counter(map(self._minutes.get, uids)).items():
+    def starts(self, uids: Iterable[str]) -> dict[int, list[tuple[int, int]]]:
+        """For each minute, the groups of these tasks that start in it: a number, and the size."""
+        groups = defaultdict(list)
+        for number, (minutes, tasks) in enumerate(Counter(map(self._minutes.get, uids)).items()):
+            group = number, tasks
             for minute in minutes or ():
-                total[minute] += tasks
-        return total
+                groups[minute].append(group)
+        return groups
 
     def starts_in(self, uid: str, minute: int) -> bool:
         return minute in self._minutes.get(uid, ())
@@ -79,6 +84,6 @@ class Forecast:
             return frozenset()
         if timing not in self._by_timing:
             starts = start_minutes(timing, hour, hour + SPAN + 2 * _HOUR)
-            minutes = frozenset(int(start.timestamp()) // 60 for start in starts)
+            minutes = frozenset(map(minute_of, starts))
             self._by_timing[timing] = self._shared.setdefault(minutes, minutes)
         return self._by_timing[timing]

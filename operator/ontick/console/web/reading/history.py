@@ -113,6 +113,22 @@ class StoredRun:
         return Run.model_validate(self.body | {"state": RunState.DUE})
 
 
+class RunName(NamedTuple):
+    """Ids start again when a task is made again, and may repeat after it has lost its status."""
+
+    run_id: int
+    task_uid: str | None = None
+    slot: datetime | None = None
+    former: int | None = None
+
+    def fits(self, run: StoredRun) -> bool:
+        return (
+            self.task_uid in (None, run.task_uid)
+            and self.slot in (None, run.run.scheduled_time.replace(microsecond=0))
+            and self.former in (None, run.former)
+        )
+
+
 class StoredAttempt(NamedTuple):
     attempt: Attempt
     log_state: LogState
@@ -204,16 +220,12 @@ def _conditions(
         yield or_(runs.c.time < time, runs.c.id < (last_id or 0))
 
 
-def find_run(
-    connection: Connection, task: TaskName, run_id: int, task_uid: str | None
-) -> StoredRun | None:
-    """Without a UID, and with several tasks of that name in the past, the newest such run."""
+def find_run(connection: Connection, task: TaskName, wanted: RunName) -> StoredRun | None:
+    """The newest run that fits."""
     named = select(runs).where(runs.c.namespace == task.namespace, runs.c.task == task.name)
-    found = _stored(connection, named.where(runs.c.run_id == run_id))
-    allowed = (
-        run for run in found if run.is_within(task.visible) and task_uid in (None, run.task_uid)
-    )
-    return max(allowed, key=lambda run: run.time, default=None)
+    found = _stored(connection, named.where(runs.c.run_id == wanted.run_id))
+    allowed = (run for run in found if run.is_within(task.visible) and wanted.fits(run))
+    return max(allowed, key=lambda run: (not run.former, run.time), default=None)
 
 
 def attempts_of(connection: Connection, run: StoredRun) -> list[StoredAttempt]:

@@ -18,7 +18,7 @@ def failure(request: web.Request, user: User | None, cause: Exception) -> web.Re
     wants_token = (
         error.status == HTTPStatus.UNAUTHORIZED and request.app[BACKEND].settings.auth == Auth.TOKEN
     )
-    if request.path.startswith("/api/"):
+    if request.path.startswith("/api/") and "text/html" not in request.headers.get("Accept", ""):
         body = {"error": str(error)} | ({"parameter": error.parameter} if error.parameter else {})
         response = web.json_response(body, status=error.status)
     elif wants_token:

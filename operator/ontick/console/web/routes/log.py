@@ -1,6 +1,5 @@
 """`/api/v1/tasks/{namespace}/{name}/runs/{id}/log`: the stored log, or else the pod's."""
 
-import re
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
@@ -13,15 +12,14 @@ from ontick.console.errors import ConsoleError
 from ontick.console.storage.tables import LogState
 from ontick.console.web.access.reviews import Permission
 from ontick.console.web.errors import RequestError
-from ontick.console.web.parameters import Parameters, flag, number
+from ontick.console.web.parameters import RUN_NAME, Parameters, flag, number
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import model_of
 from ontick.console.web.reading.history import StoredAttempt, StoredRun
 from ontick.console.web.visit import Visit
 from ontick.kube.errors import ApiError, KubeError
-from ontick.views.escaping import printable
+from ontick.views.escaping import plain
 
-_COLOUR = re.compile("\x1b\\[[0-9;]*m")
 _RECHECK_SECONDS = 5
 _MISSING = {
     LogState.OPEN: "No container has started yet.",
@@ -31,9 +29,9 @@ _GONE = "No container started, or the pod was gone before its log could be read.
 
 
 async def log_text(visit: Visit) -> web.StreamResponse:
-    given = Parameters(visit.request, "attempt", "follow", "raw", "uid")
+    given = Parameters(visit.request, "attempt", "follow", "raw", *RUN_NAME)
     wanted, follow = given.get("attempt", number()), given.get("follow", flag)
-    clean = str if given.get("raw", flag) else _readable
+    clean = str if given.get("raw", flag) else plain
     run = await _permitted_run(visit, given)
     database, pod_logs = visit.backend.database, visit.backend.pod_logs
     stored = _choose(await database.read(lambda c: history.attempts_of(c, run)), wanted, run)
@@ -104,8 +102,3 @@ async def _stream(
     if request.transport:
         request.transport.close()
     return response
-
-
-def _readable(text: str) -> str:
-    """Without colours, and with nothing else that a terminal would act on."""
-    return printable(_COLOUR.sub("", text).replace("\r\n", "\n"), keep="\n\t")

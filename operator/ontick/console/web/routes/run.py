@@ -8,10 +8,11 @@ from ontick.console.storage.tables import UNKNOWN
 from ontick.console.web.display.axes import TimeAxis
 from ontick.console.web.display.clock import Clock
 from ontick.console.web.display.rendering import clock_of, render
-from ontick.console.web.parameters import Parameters
+from ontick.console.web.parameters import RUN_NAME, Parameters
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import model_of
 from ontick.console.web.reading.history import StoredAttempt, StoredRun
+from ontick.console.web.reading.output import quotes_container
 from ontick.console.web.visit import Visit
 from ontick.views.advice import commands_for_run
 
@@ -19,16 +20,26 @@ _LANES = 12
 
 
 async def run_page(visit: Visit) -> web.Response:
-    given, clock = Parameters(visit.request, "uid"), clock_of(visit.request)
+    given, clock = Parameters(visit.request, *RUN_NAME), clock_of(visit.request)
     named, current = await visit.named_task(given)
-    stored = await visit.named_run(given, named)
+    (stored,) = await visit.redacted([await visit.named_run(given, named)])
+    may_read = bool(await visit.with_readable_logs([stored]))
     attempts = await visit.backend.database.read(
         lambda connection: history.attempts_of(connection, stored)
     )
 
-    commands, waiting = [], None
-    if current and current.uid == stored.task_uid:
-        task = model_of(current)
+    if not may_read:
+        attempts = list(map(_without_output, attempts))
+
+    commands, waiting, about, defaults = [], None, None, {}
+    if current and current.uid == stored.task_uid and not stored.former:
+        task, about = model_of(current), current.about
+        given_values = stored.run.parameters or {}
+        defaults = {
+            each.name: each.default
+            for each in task.spec.parameters or ()
+            if each.default and each.name not in given_values
+        }
         for run in task.status.runs():
             if run.id == stored.run_id:
                 commands = list(commands_for_run(task, run))
@@ -44,9 +55,18 @@ async def run_page(visit: Visit) -> web.Response:
         is_open=is_open,
         attempts=attempts,
         time_line=_time_line(stored, attempts[-_LANES:], clock, is_open=is_open),
+        may_read=may_read,
+        about=about,
+        defaults=defaults,
         waiting=waiting,
         commands=commands,
     )
+
+
+def _without_output(stored: StoredAttempt) -> StoredAttempt:
+    if not quotes_container(stored.attempt.to_json()):
+        return stored
+    return stored._replace(attempt=stored.attempt.model_copy(update={"message": None}))
 
 
 def _time_line(

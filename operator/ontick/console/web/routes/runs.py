@@ -1,14 +1,19 @@
 """`/runs` and `/api/v1/runs`: the runs of a period, across namespaces."""
 
+from http import HTTPStatus
+
 from aiohttp import web
 
 from ontick.api.model import Json
 from ontick.api.scalars import format_duration
+from ontick.console.web.display.links import Links
 from ontick.console.web.display.rendering import clock_of, render
 from ontick.console.web.parameters import (
     RUN_FILTERS,
     RUN_STATES,
+    Filters,
     Parameters,
+    exact_times,
     number,
     position_text,
     run_filter,
@@ -25,11 +30,14 @@ _PERIOD = "24h"
 
 
 async def runs_page(visit: Visit) -> web.Response:
-    given, clock = Parameters(visit.request, *RUN_FILTERS), clock_of(visit.request)
+    given, clock = Filters(visit.request, *RUN_FILTERS), clock_of(visit.request)
     wanted = run_filter(given, clock.now, clock.zone, _PERIOD)
+    if exact := exact_times(given, wanted):  # So that the address means the same in every zone.
+        location = Links.from_page(visit.request.path).to("runs", given.query | exact)
+        return web.Response(status=HTTPStatus.SEE_OTHER, headers={"Location": location})
     found, following = await _find(visit, wanted, _PAGE_SIZE)
     visible = await visit.visible()
-    period = given.query.get("since", _PERIOD)
+    period = _PERIOD if "since" in given.mistakes else given.query.get("since", _PERIOD)
     retention = format_duration(visit.backend.settings.retention)
     periods = _PERIODS | {retention: f"All that is kept ({retention})"}
     periods.setdefault(period, f"From {clock.text(wanted.since)}")
@@ -38,7 +46,10 @@ async def runs_page(visit: Visit) -> web.Response:
         visit.request,
         visit.user,
         "runs.html",
+        status=given.status,
         query=given.query,
+        mistakes=given.mistakes,
+        sees_nothing=visible.namespaces == {},
         wanted=wanted,
         until=f"{until:%Y-%m-%dT%H:%M}" if until else "",
         namespaces=sorted(filter(visible.since, await visit.backend.namespaces())),
@@ -48,6 +59,7 @@ async def runs_page(visit: Visit) -> web.Response:
         retention=retention,
         runs=found,
         losses=await visit.backend.losses(),
+        last_words=await visit.last_words(found),
         following=following,
     )
 
@@ -64,7 +76,7 @@ async def _find(visit: Visit, wanted: RunFilter, limit: int) -> tuple[list[Store
     found, end = await visit.backend.database.read(
         lambda connection: history.find_runs(connection, visible, wanted, limit)
     )
-    return found, position_text(end) if end else None
+    return await visit.redacted(found), position_text(end) if end else None
 
 
 def _item(run: StoredRun) -> Json:

@@ -16,21 +16,21 @@ from ontick.api.reasons import RunState
 from ontick.api.scalars import format_duration
 from ontick.api.task import ScheduledTask
 from ontick.console.web.backend import Backend
+from ontick.console.web.causes import causes_of
 from ontick.console.web.display.axes import TimeAxis, ValueAxis
 from ontick.console.web.display.clock import Clock
-from ontick.console.web.display.findings import explain
 from ontick.console.web.display.marks import marks
 from ontick.console.web.display.rendering import clock_of, render
 from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters
 from ontick.console.web.reading import history
-from ontick.console.web.reading.fleet import UNSEEN, has_spec, model_of, problems
+from ontick.console.web.reading.fleet import Member, has_spec, model_of
 from ontick.console.web.reading.history import ResultGroup, RunFilter, StoredRun, TaskName
 from ontick.console.web.visit import Visit
 from ontick.views.advice import helpful_commands
 from ontick.views.facts import Fact, declared, order_facts, progress
-from ontick.views.task_words import doubt
-from ontick.views.timeline import Entry, timing_of
+from ontick.views.task_words import is_observed
+from ontick.views.timeline import next_start, starts_after
 
 _RUNS_SHOWN = 15
 _GAPS_SHOWN = 50
@@ -85,15 +85,17 @@ async def task_page(visit: Visit) -> web.Response:
 
     present: dict[str, Any] = {"phase": "Deleted", "task": None}
     if current:
-        task, known_at = model_of(current), backend.fleet.known_at()
+        task, member = model_of(current), Member.of(current, backend.fleet.known_at())
         present = {
-            "phase": current.phase or UNSEEN,
+            "phase": member.phase,
             "task": task,
             "labels": current.labels,
-            "findings": [explain(each, current, known_at) for each in problems(current, known_at)],
-            "doubt": doubt(task, known_at),
+            "about": current.about,
+            "causes": (await causes_of(visit, [member]))[member.uid],
+            "observed": is_observed(task),
+            "next_start": next_start(task, clock.now),
             "facts": list(_facts(backend, named, task, clock)),
-            "coming": list(islice(_coming_starts(task, clock.now), _SLOTS_SHOWN)),
+            "coming": list(islice(starts_after(task, clock.now), _SLOTS_SHOWN)),
             "commands": list(helpful_commands(task, clock.now)) or _everyday_commands(task),
         }
     return render(
@@ -103,6 +105,7 @@ async def task_page(visit: Visit) -> web.Response:
         named=named,
         past=past,
         losses=await backend.losses(),
+        last_words=await visit.last_words(past.runs),
         recent=tuple(run.state for run in past.recent),
         plot=_plot(past, clock) if past.result_groups else None,
         retention=format_duration(backend.settings.retention),
@@ -121,15 +124,9 @@ def _read(connection: Connection, task: TaskName, now: datetime) -> Past:
     )
 
 
-def _coming_starts(task: ScheduledTask, now: datetime) -> Iterator[datetime]:
-    if timing := timing_of(Entry.of(task)):
-        schedule, jitter = timing
-        yield from (slot + jitter for slot in schedule.slots_after(now - jitter))
-
-
 def _facts(backend: Backend, named: TaskName, task: ScheduledTask, clock: Clock) -> Iterator[Fact]:
     if has_spec(task):
-        yield from declared(task)
+        yield from declared(task, name_utc=True)
     neighbours = [member.task for member in backend.fleet.members(named.visible, named.namespace)]
     follows = task.spec.trigger.after_task if task.spec.trigger else None
     upstream = next((model_of(each) for each in neighbours if each.name == follows), None)

@@ -158,7 +158,9 @@ function enhance() {
 
 function applyFilters(form) {
   const given = [...new FormData(form)].filter(([, value]) => value);
-  const query = new URLSearchParams(given).toString();
+  // With its offset, a time means the same to whoever gets the link.
+  const exact = ([name, value]) => [name, name === "until" ? new Date(value).toISOString() : value];
+  const query = new URLSearchParams(given.map(exact)).toString();
   history.replaceState(null, "", query ? `?${query}` : location.pathname);
   refresh();
 }
@@ -213,6 +215,10 @@ if (signIn) {
   signIn.action = action; // Absolute, since the address is about to change.
   history.replaceState(null, "", new URL(`.${destination.value}`, action));
 }
+
+// A page such as /runs/3 keeps to the run that it first showed, even if its id is given out again.
+const { address } = byId("main").dataset;
+if (address) history.replaceState(null, "", address + location.hash);
 
 // The server writes times in the zone that this cookie names.
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
