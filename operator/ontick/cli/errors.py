@@ -5,6 +5,7 @@ from typing import IO, Any
 
 import click
 
+from ontick.client.errors import NoAnswerError
 from ontick.views.escaping import printable
 
 
@@ -15,6 +16,12 @@ class ExitCode(IntEnum):
     # What a shell reports for SIGINT and SIGPIPE.
     INTERRUPTED = 130
     BROKEN_PIPE = 141
+
+
+def exit_code_of(error: Exception) -> ExitCode:
+    if isinstance(error, CommandError):
+        return ExitCode(error.exit_code)
+    return ExitCode.NO_ANSWER if isinstance(error, NoAnswerError) else ExitCode.FAILED
 
 
 class CommandError(click.ClickException):

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ontick import __version__
-from ontick.cli.errors import CommandError, ExitCode
+from ontick.cli.errors import CommandError, ExitCode, exit_code_of
 from ontick.kube.errors import KubeError
 from ontick.manifests.faults import ManifestError
 
@@ -66,7 +66,7 @@ class _Ontick(click.Group):
             result = super().invoke(ctx)
             sys.stdout.flush()
         except (KubeError, ManifestError) as error:
-            raise CommandError(str(error)) from None
+            raise CommandError(str(error), exit_code_of(error)) from None
         except (KeyboardInterrupt, click.Abort):
             raise CommandError("interrupted", ExitCode.INTERRUPTED) from None
         except BrokenPipeError:

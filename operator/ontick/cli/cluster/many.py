@@ -16,11 +16,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from ontick.api.model import Json
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.requests import Waiter, ask
-from ontick.cli.cluster.session import Session, read_task, read_tasks
-from ontick.cli.cluster.watching import SharedWatch
-from ontick.cli.errors import CommandError, ExitCode
+from ontick.cli.cluster.session import Session, read_tasks
+from ontick.cli.cluster.shared_watch import SharedWatch
+from ontick.cli.errors import CommandError, ExitCode, exit_code_of
 from ontick.cli.terminal.output import confirm, console, print_as, remark, say, table
+from ontick.client.connection import read_task
+from ontick.client.requests import Waiter, ask
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import TASKS
 from ontick.views.pauses import state_in_words, suspensions
@@ -236,11 +237,9 @@ async def _apply_all(
 async def _outcome(applying: Awaitable[str]) -> tuple[Result, str]:
     try:
         return Result.DONE, await applying
-    except CommandError as error:
-        unanswered = error.exit_code == ExitCode.NO_ANSWER
-        return Result.NO_ANSWER if unanswered else Result.FAILED, error.message
-    except KubeError as error:
-        return Result.FAILED, str(error)
+    except (CommandError, KubeError) as error:
+        unanswered = exit_code_of(error) == ExitCode.NO_ANSWER
+        return Result.NO_ANSWER if unanswered else Result.FAILED, str(error)
 
 
 def _sum_up(plan: list[Change], outcomes: Outcomes, output: str | None) -> None:

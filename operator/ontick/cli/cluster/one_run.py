@@ -11,13 +11,15 @@ from ontick.api.reasons import Phase, RunState
 from ontick.api.scalars import format_duration
 from ontick.api.status import Run
 from ontick.cli.cluster import flags
-from ontick.cli.cluster.requests import ask, no_operator, report
-from ontick.cli.cluster.run_progress import follow_run
-from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import until
+from ontick.cli.cluster.run_progress import show_progress
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.options import Command
-from ontick.cli.terminal.output import print_as, remark, say, styled
+from ontick.cli.terminal.output import print_as, remark, report, say, styled
+from ontick.client.connection import read_task
+from ontick.client.errors import no_operator
+from ontick.client.requests import ask
+from ontick.client.watching import until
 from ontick.views.run_words import took
 from ontick.views.task_words import is_observed
 from ontick.views.words import some_of
@@ -62,7 +64,7 @@ async def start(
     remark((name, "bold"), f": {accepted.answer.message}")
     try:
         async with asyncio.timeout(timeout.total_seconds() if timeout else None):
-            run = await follow_run(session, accepted.asked, run_id)
+            run = await show_progress(session, accepted.asked, run_id)
     except TimeoutError:
         cancel = flags.hint(session, session.namespace, f"ontick cancel {name} {run_id}")
         raise CommandError(

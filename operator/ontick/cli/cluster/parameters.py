@@ -9,8 +9,9 @@ from click.shell_completion import CompletionItem
 
 from ontick.api.spec import Parameter, TaskSpec
 from ontick.cli.cluster.flags import name_of_object, take_target
-from ontick.cli.cluster.session import connect, read_task
+from ontick.cli.cluster.session import connect
 from ontick.cli.errors import CommandError
+from ontick.client.connection import read_task
 from ontick.core.requests.request_syntax import RefusedError, accepted_values, parse_values
 from ontick.kube.errors import KubeError
 from ontick.views.escaping import printable

@@ -1,31 +1,15 @@
 """One command's connection to a cluster."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from pydantic import ValidationError
-
-from ontick.api.model import Json, first_fault
-from ontick.api.names import API_VERSION
+from ontick.api.model import Json
 from ontick.api.task import ScheduledTask
-from ontick.cli.errors import CommandError
 from ontick.cli.terminal.output import remark
-from ontick.core.inheritance import as_in_force
-from ontick.kube.errors import ApiError, NotFoundError
-from ontick.kube.resources import TASKS, Resource
-
-if TYPE_CHECKING:
-    from ontick.kube.client import Client
-    from ontick.kube.clock import ServerClock
-
-NO_CRD = "this cluster has no ScheduledTasks; install ontick first"
-# Flux undoes what any other field manager adds to an object that it applied.
-FIELD_MANAGER = "flux-client-side-apply"
-_SELF_REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-_REQUESTS_AT_ONCE = 16
+from ontick.client.connection import Connection, read_task
+from ontick.client.errors import UnreadableError
+from ontick.kube.resources import Resource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,17 +31,9 @@ class Target:
         return {name: value for name, value in fields.items() if value}
 
 
-@dataclass
-class Session:
-    client: "Client"
-    clock: "ServerClock"
-    """The API server's, so that a laptop's wrong clock misleads nobody."""
+@dataclass(kw_only=True)
+class Session(Connection):
     target: Target
-    namespace: str
-    _username: str | None = field(default=None, init=False)
-    _at_once: asyncio.Semaphore = field(
-        default_factory=lambda: asyncio.Semaphore(_REQUESTS_AT_ONCE), init=False
-    )
 
     @property
     def where(self) -> str:
@@ -65,53 +41,8 @@ class Session:
 
     async def select(self, resource: Resource) -> list[Json]:
         """The objects that `-n`, `-A` and `-l` name."""
-        path = resource.path(None if self.target.all_namespaces else self.namespace)
-        try:
-            return await self.client.items(path, {"labelSelector": self.target.selector})
-        except NotFoundError:
-            raise CommandError(NO_CRD) from None
-
-    async def task(self, name: str) -> Json:
-        try:
-            return await self.client.get(TASKS.path(self.namespace, name))
-        except NotFoundError:
-            await self._require_crd()
-            raise CommandError(f'there is no task "{name}" in namespace {self.namespace}') from None
-
-    async def username(self) -> str:
-        """The user as the API server knows them. Empty if it will not say."""
-        if self._username is None:
-            body = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
-            try:
-                review = await self.client.create(_SELF_REVIEWS, body)
-            except ApiError as error:
-                remark(("warning: ", "yellow"), f"your user name is not recorded: {error}")
-                review = {}
-            self._username = review.get("status", {}).get("userInfo", {}).get("username", "")
-        return self._username or ""
-
-    async def _require_crd(self) -> None:
-        try:
-            await self.client.get(f"/apis/{API_VERSION}")
-        except NotFoundError:
-            raise CommandError(NO_CRD) from None
-
-    async def reread(self, task: Json) -> Json:
-        """That very task as it is now, and never a later one of the same name."""
-        metadata = task["metadata"]
-        async with self._at_once:
-            current = await self.client.get(TASKS.path(metadata["namespace"], metadata["name"]))
-        if current["metadata"]["uid"] != metadata["uid"]:
-            raise CommandError(f"task {metadata['name']} was deleted")
-        return current
-
-    async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
-        """Merge `changes` into that very object, and never into a later one of the same name."""
-        metadata = obj["metadata"]
-        body = changes | {"metadata": {"uid": metadata["uid"], **changes.get("metadata", {})}}
-        path = resource.path(metadata["namespace"], metadata["name"])
-        async with self._at_once:
-            return await self.client.patch(path, body, query={"fieldManager": FIELD_MANAGER})
+        namespace = None if self.target.all_namespaces else self.namespace
+        return await self.items(resource, namespace, self.target.selector)
 
 
 @asynccontextmanager
@@ -124,17 +55,14 @@ async def connect(target: Target) -> AsyncIterator[Session]:
     login = await Login.load(target.kubeconfig, target.context, acting_as=target.acting_as)
     clock = ServerClock()
     async with Client(login, observe=clock.observe) as client:
-        yield Session(client, clock, target, target.namespace or login.namespace)
+        namespace = target.namespace or login.namespace
+        yield Session(
+            client=client, clock=clock, namespace=namespace, agent="cli", warn=_warn, target=target
+        )
 
 
-def read_task(raw: Json) -> ScheduledTask:
-    try:
-        return as_in_force(ScheduledTask.model_validate(raw))
-    except ValidationError as error:
-        raise CommandError(
-            f"cannot read task {raw['metadata']['name']}: {first_fault(error)}; "
-            "is the operator newer than this command?"
-        ) from None
+def _warn(text: str) -> None:
+    remark(("warning: ", "yellow"), text)
 
 
 def read_tasks(raws: list[Json]) -> list[ScheduledTask]:
@@ -143,6 +71,6 @@ def read_tasks(raws: list[Json]) -> list[ScheduledTask]:
     for raw in raws:
         try:
             tasks.append(read_task(raw))
-        except CommandError as error:
-            remark(("warning: ", "yellow"), error.message)
+        except UnreadableError as error:
+            _warn(str(error))
     return tasks

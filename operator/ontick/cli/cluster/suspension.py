@@ -15,10 +15,12 @@ from ontick.api.model import Json
 from ontick.api.names import SUSPENSION_NAME_ANNOTATION
 from ontick.api.status import TaskStatus
 from ontick.cli.cluster import many
-from ontick.cli.cluster.requests import Waiter, edit_and_ask, no_operator
-from ontick.cli.cluster.session import FIELD_MANAGER, Session
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.output import print_as, remark, say, styled
+from ontick.client.connection import FIELD_MANAGER
+from ontick.client.errors import no_operator
+from ontick.client.requests import Waiter, edit_and_ask
 from ontick.core.text import fits, head
 from ontick.kube.errors import ConflictError
 from ontick.kube.resources import TASKS

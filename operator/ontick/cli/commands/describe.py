@@ -13,8 +13,9 @@ from ontick.cli import options
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.after_task import followers_of, upstream_of
 from ontick.cli.cluster.log_tails import LogTails, Tail, read_tails
-from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.session import Session
 from ontick.cli.terminal.output import Part, line, print_as, say, styled, table
+from ontick.client.connection import read_task
 from ontick.core.text import head
 from ontick.views.about import about
 from ontick.views.advice import helpful_commands

@@ -6,8 +6,10 @@ import click
 
 from ontick.cli.cluster import dead_letters, flags, many
 from ontick.cli.cluster.one_run import only_run
-from ontick.cli.cluster.requests import ask, report
-from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.session import Session
+from ontick.cli.terminal.output import report
+from ontick.client.connection import read_task
+from ontick.client.requests import ask
 from ontick.views.advice import can_dismiss_problem
 
 

@@ -10,9 +10,10 @@ from ontick.api.status import Attempt, Run
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags
 from ontick.cli.cluster.log_tails import pods_by_job
-from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
 from ontick.cli.terminal.output import remark
+from ontick.client.connection import read_task
 from ontick.kube.resources import PODS
 from ontick.views.escaping import printable
 from ontick.views.log_container import awaits_start, container_to_show

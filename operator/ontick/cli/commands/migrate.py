@@ -16,11 +16,12 @@ from ontick.cli.cluster import flags
 from ontick.cli.cluster.migration.base import Migration
 from ontick.cli.cluster.migration.copying import CopyingMigration
 from ontick.cli.cluster.migration.following import FollowingMigration
-from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import changes
-from ontick.cli.errors import CommandError, ExitCode
+from ontick.cli.cluster.session import Session
+from ontick.cli.errors import CommandError, exit_code_of
 from ontick.cli.terminal.notes import print_notes
 from ontick.cli.terminal.output import print_as, remark, say
+from ontick.client.connection import read_task
+from ontick.client.watching import changes
 from ontick.core.cronjob.handover import MIGRATION_ANNOTATION
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import CRON_JOBS, JOBS
@@ -141,7 +142,7 @@ class _Progress:
             try:
                 await step(migration)
             except (CommandError, KubeError) as error:
-                self.failures.append(getattr(error, "exit_code", ExitCode.FAILED))
+                self.failures.append(exit_code_of(error))
                 CommandError(f"CronJob {self.name_of(migration)}: {error}").show()
                 return False
             return True

@@ -9,8 +9,9 @@ from ontick.api.reasons import LossReason
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import dead_letters, flags, many
 from ontick.cli.cluster.one_run import only_run, refuse_to_wait, start, waiting_flags
-from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.session import Session
 from ontick.cli.terminal.output import Part, remark, table
+from ontick.client.connection import read_task
 from ontick.core.schedule.slots import EPOCH
 from ontick.views.backfills import Loss, losses, may_have_lost_more
 from ontick.views.run_words import stamp

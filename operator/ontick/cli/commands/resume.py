@@ -10,10 +10,12 @@ from ontick.api.model import Json
 from ontick.api.status import Pause, TaskStatus
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags, many, suspension
-from ontick.cli.cluster.requests import Waiter, ask, no_operator
-from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import until
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
+from ontick.client.connection import read_task
+from ontick.client.errors import no_operator
+from ontick.client.requests import Waiter, ask
+from ontick.client.watching import until
 from ontick.views.pauses import pause_in_words, spec_suspension_in_words
 from ontick.views.request_words import with_requester
 from ontick.views.task_words import is_observed

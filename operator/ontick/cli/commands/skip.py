@@ -6,8 +6,9 @@ import click
 
 from ontick.api.status import TaskStatus
 from ontick.cli.cluster import flags, many
-from ontick.cli.cluster.requests import ask, report
 from ontick.cli.cluster.session import Session
+from ontick.cli.terminal.output import report
+from ontick.client.requests import ask
 from ontick.views.run_words import stamp
 
 

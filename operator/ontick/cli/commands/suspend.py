@@ -11,9 +11,11 @@ from ontick.api.scalars import IS_TIME, format_duration
 from ontick.api.status import TaskStatus
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags, many, suspension
-from ontick.cli.cluster.requests import Waiter, ask, no_operator
-from ontick.cli.cluster.session import Session, read_task
-from ontick.cli.cluster.watching import until as until_one
+from ontick.cli.cluster.session import Session
+from ontick.client.connection import read_task
+from ontick.client.errors import no_operator
+from ontick.client.requests import Waiter, ask
+from ontick.client.watching import until as until_one
 from ontick.views.pauses import pause_in_words, slots_in_pause, state_in_words
 from ontick.views.run_words import stamp
 from ontick.views.task_words import is_observed

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from ontick.api.model import Json
 from ontick.api.reasons import Phase, RunState
-from ontick.api.status import Run
+from ontick.api.status import Answer, Run
 from ontick.api.task import ScheduledTask
 from ontick.cli.errors import CommandError
 from ontick.manifests.kubectl_yaml import dump
@@ -130,3 +130,11 @@ def print_items(output: str, items: Iterable[Json]) -> None:
         print_as(output, [])
     elif output == "json":
         click.echo("\n]")
+
+
+def report(name: str, answer: Answer, output: str | None) -> None:
+    """Print the operator's answer to a request."""
+    if output:
+        print_as(output, answer.to_json())
+    else:
+        say((name, "bold"), f": {answer.message}")

@@ -14,10 +14,11 @@ from ontick.api.scalars import format_instant
 from ontick.api.spec import Trigger
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster.migration.trial_job import check_job
-from ontick.cli.cluster.requests import no_operator
-from ontick.cli.cluster.session import NO_CRD, Session, read_task
-from ontick.cli.cluster.watching import until
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
+from ontick.client.connection import NO_CRD, read_task
+from ontick.client.errors import no_operator
+from ontick.client.watching import until
 from ontick.core.cronjob.conversion import Conversion
 from ontick.core.cronjob.handover import MIGRATION_ANNOTATION, Record, last_slot, record_of
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec

@@ -17,10 +17,11 @@ from ontick.api.reasons import RequestState
 from ontick.api.scalars import format_instant
 from ontick.api.spec import Trigger
 from ontick.cli.cluster.migration.base import Migration
-from ontick.cli.cluster.requests import answer_to, no_operator, put_request
-from ontick.cli.cluster.session import read_task
-from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError
+from ontick.client.connection import read_task
+from ontick.client.errors import no_operator
+from ontick.client.requests import answer_to, put_request
+from ontick.client.watching import until
 from ontick.core.cronjob.conversion import convert
 from ontick.core.cronjob.handover import (
     MIGRATION_ANNOTATION,

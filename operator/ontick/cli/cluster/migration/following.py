@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from ontick.api.model import Json
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster.migration.base import Migration
-from ontick.cli.cluster.requests import no_operator
-from ontick.cli.cluster.session import read_task
-from ontick.cli.cluster.watching import until
 from ontick.cli.errors import CommandError
+from ontick.client.connection import read_task
+from ontick.client.errors import no_operator
+from ontick.client.watching import until
 from ontick.core.cronjob.conversion import follow
 from ontick.core.cronjob.managers import ARGO_CD, manager_of
 from ontick.core.following.follow_handover import LAST_JOB_DELAY

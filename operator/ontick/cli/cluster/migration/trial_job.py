@@ -1,8 +1,9 @@
 """Checking that a task's Jobs and pods will be accepted, before its CronJob is suspended."""
 
 from ontick.api.model import Json
-from ontick.cli.cluster.session import Session, read_task
+from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
+from ontick.client.connection import read_task
 from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.cronjob.following import followed_spec
 from ontick.core.cronjob.spec import CronJobSpec

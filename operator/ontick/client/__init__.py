@@ -1,0 +1,1 @@
+"""Working with tasks from a program."""
