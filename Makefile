@@ -68,9 +68,9 @@ lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: $(INSTALLED) ## Write the CRD, the chart's copy of it, the Kustomize component and the chart's version
-	$(BIN)/ontick crd > crds/scheduledtasks.ontick.dev.yaml
-	cp crds/scheduledtasks.ontick.dev.yaml charts/ontick/files/
+generate: $(INSTALLED) ## Write the CRDs, the chart's copies of them, the Kustomize component and the chart's version
+	for name in scheduledtasks schedulepolicies; do $(BIN)/ontick crd $$name > crds/$$name.ontick.dev.yaml; done
+	cp crds/*.yaml charts/ontick/files/
 	$(BIN)/ontick component contrib/kustomize
 	version=$$($(BIN)/ontick --version | cut -d ' ' -f 2) && perl -pi -e "s/^(version|appVersion): .*/\$$1: $$version/" charts/ontick/Chart.yaml contrib/helm/ontick-follow/plugin.yaml
 

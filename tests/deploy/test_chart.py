@@ -7,7 +7,7 @@ import yaml
 
 from devtools.cluster.helm import CHART, HelmError, helm, render
 from ontick import __version__
-from ontick.api.crd import crd
+from ontick.api.crd import crd, policy_crd
 from ontick.cli.server_flags import address
 from tests.deploy.manifests import container_of, one
 
@@ -19,9 +19,10 @@ def test_the_chart_passes_helm_lint():
     assert "0 chart(s) failed" in helm(None, "lint", "--strict", CHART, values=values)
 
 
-def test_the_charts_crd_is_the_generated_one():
-    rendered = one(render({}, namespace="system"), "CustomResourceDefinition")
-    assert rendered["spec"] == crd()["spec"], "run `make generate`"
+def test_the_charts_crds_are_the_generated_ones():
+    objects = render({}, namespace="system")
+    rendered = [each["spec"] for each in objects if each["kind"] == "CustomResourceDefinition"]
+    assert rendered == [crd()["spec"], policy_crd()["spec"]], "run `make generate`"
 
 
 def test_the_chart_has_the_version_of_the_package():
@@ -67,7 +68,7 @@ def test_a_wrong_value_is_refused_by_name(values, message):
 def test_no_tool_prunes_the_api_or_the_consoles_volume():
     objects = render({"console": {"enabled": True}}, namespace="system")
     api = [o for o in objects if o["metadata"]["labels"]["app.kubernetes.io/component"] == "api"]
-    assert one(api, "CustomResourceDefinition")
+    assert [each["kind"] for each in api].count("CustomResourceDefinition") == 2
     for obj in (*api, one(objects, "PersistentVolumeClaim")):
         assert obj["metadata"]["annotations"] == {
             "helm.sh/resource-policy": "keep",
@@ -149,6 +150,7 @@ def test_a_release_can_hold_the_api_alone():
         "ValidatingAdmissionPolicy",
         "ValidatingAdmissionPolicyBinding",
         "ClusterRole",
+        "ClusterRoleBinding",
     }
 
 

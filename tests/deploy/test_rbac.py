@@ -48,7 +48,9 @@ def rights(account, namespace):
             for resource in rule["resources"]:
                 plural, slash, subresource = resource.partition("/")
                 key = f"{plural}.{group}".rstrip(".") + slash + subresource
-                if not plural.startswith(("selfsubject", "clustertrustbundles")):
+                if not plural.startswith(
+                    ("selfsubject", "clustertrustbundles", "schedulepolicies")
+                ):
                     found.setdefault(key, set()).update(rule["verbs"])
     return found
 

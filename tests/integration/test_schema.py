@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ontick.api.crd import crd, crd_yaml
+from ontick.api.crd import DEFINITIONS, crd, crd_yaml
 from ontick.api.spec import TaskSpec
 from ontick.cli.options import local_now
 from ontick.manifests.checks.tasks import check_task
@@ -21,19 +21,21 @@ def apply(cluster, namespace, spec, *flags):
     return cluster.kubectl("apply", "-f-", *flags, stdin=json.dumps(task), check=False)
 
 
-def test_the_crd_in_the_repository_is_the_generated_one():
-    path = Path(__file__).parents[2] / "crds/scheduledtasks.ontick.dev.yaml"
-    assert path.read_text() == crd_yaml(), "run `make generate`"
+@pytest.mark.parametrize("plural", DEFINITIONS)
+def test_the_crd_in_the_repository_is_the_generated_one(plural):
+    path = Path(__file__).parents[2] / f"crds/{plural}.ontick.dev.yaml"
+    assert path.read_text() == crd_yaml(plural), "run `make generate`"
 
 
-def test_every_field_has_a_description():
+@pytest.mark.parametrize("definition", DEFINITIONS.values())
+def test_every_field_has_a_description(definition):
     def undescribed(schema, path):
         for name, field in schema.get("items", schema).get("properties", {}).items():
             if not field.get("description"):
                 yield f"{path}.{name}"
             yield from undescribed(field, f"{path}.{name}")
 
-    schema = crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema = definition()["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
     assert list(undescribed(schema, "")) == [".metadata"]  # Kubernetes allows it none.
 
 

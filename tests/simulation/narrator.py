@@ -4,6 +4,7 @@ from tests.simulation.cluster.objects import (
     CRON_JOBS,
     JOBS,
     PODS,
+    POLICIES,
     TASKS,
     is_deleting,
     is_direct,
@@ -19,6 +20,8 @@ class Narrator:
         world.storage.listeners.append(self._notice)
 
     def _notice(self, kind, old, new):
+        if kind == POLICIES:  # The user tells of those.
+            return
         describe = {TASKS: _task, JOBS: _job, PODS: _pod, CRON_JOBS: _cron_job}[kind]
         before, after = old and describe(old), describe(new) if new else "gone"
         request, raw = self._world.api.serving, new or old

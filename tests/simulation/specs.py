@@ -61,6 +61,24 @@ class Specs:
             ]
         )
 
+    def policy(self):
+        rng, now = self._rng, self._world.timeline.now
+        starts = [now + rng.uniform(-40, 40) for _ in range(rng.choice([0, 1, 1, 1, 2]))]
+        choices = {
+            "namespaces": [None, ["team*"], ["team0"], ["other"]],
+            "defaults": [None, {"maxLateness": "30s"}, {"keepFailedJobs": "All"}],
+            "limits": [None, None, {"maxConcurrent": 1, "maxPriority": 5}, {"pools": ["small"]}],
+            "except": [None] * 5 + [[instant(START)[:10]]],
+            "freezes": [
+                [
+                    {"from": instant(start), "until": instant(start + rng.choice([5, 30, 70, 150]))}
+                    for start in starts
+                ]
+            ],
+        }
+        chosen = {field: rng.choice(values) for field, values in choices.items()}
+        return {field: value for field, value in chosen.items() if value}
+
     def breakage(self, spec):
         """Fields that stall a task."""
         trigger = (_following(spec) or {"cron": "* * * * *"}) | {"timeZone": "Europe/Berln"}

@@ -20,6 +20,7 @@ STATES_TO_REACH = {
     *(f"problem {kind}" for kind in ("Stalled", "Failing", "CannotStart", "MissingSlots")),
     "waits for MutexHeld",
     "slots ScheduleChanged",
+    "slots Frozen",
     "Completed with a remote Job",
     "Completed with a restart in place",
     "Completed with a janitor",

@@ -57,7 +57,7 @@ def test_trusting_the_cache_about_an_absence_is_caught(monkeypatch):
 
 
 def test_not_counting_the_attempts_that_statuses_list_is_caught(monkeypatch):
-    monkeypatch.setattr(Capacity, "set_listed", lambda self, key, pools, mutexes: None)
+    monkeypatch.setattr(Capacity, "set_listed", lambda self, key, places: None)
     assert_some_world_fails("is exceeded|share a mutex")
 
 

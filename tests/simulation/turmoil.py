@@ -2,12 +2,13 @@
 
 from ontick.api.names import Launcher
 from tests.simulation.cluster.nodes import NODES, Behaviour
-from tests.simulation.cluster.objects import JOBS, PODS, TASKS, is_finished, is_live, key
+from tests.simulation.cluster.objects import JOBS, PODS, POLICIES, TASKS, is_finished, is_live, key
 from tests.simulation.replicas.client import Mishap
 from tests.simulation.specs import Specs
 from tests.simulation.timeline import instant
 
 _PROPAGATIONS = ("Background", "Foreground", "Orphan")
+_POLICIES = ("first", "second")
 
 
 class Turmoil:
@@ -22,6 +23,7 @@ class Turmoil:
             self._pause: 2,
             self._ask_for_pause: 2,
             self._stall: 0.5,
+            self._set_policy: 2,
             self._ask: 5,
             self._flood: 0.05,
             self._restore: 0.7,
@@ -117,6 +119,11 @@ class Turmoil:
             undo = "cancel skip" if value == "skip" else resume
             self._timeline.after(self._seconds() / 4, self._user.ask, task, undo)
 
+    def _set_policy(self, task):
+        name = self._rng.choice(_POLICIES)
+        self._user.set_policy(name, self._specs.policy() if self._rng.random() < 0.75 else None)
+        self._timeline.at(self._until + 1, self._user.set_policy, name, None)
+
     def _stall(self, task):
         broken = self._specs.breakage(task["spec"])
         sound = self._specs.sound(task["spec"])
@@ -198,7 +205,7 @@ class Turmoil:
             world.job_controller.busy_until = self._timeline.now + seconds
 
     def _silence_watch(self, task):
-        kind, seconds = self._rng.choice([TASKS, JOBS, PODS]), self._seconds()
+        kind, seconds = self._rng.choice([TASKS, JOBS, PODS] * 2 + [POLICIES]), self._seconds()
         if replica := self._any(self._world.fleet.replicas):
             self._timeline.log(replica.name, f"hears nothing of {kind} for {seconds}s")
             replica.watches[kind].silence(seconds, relist=self._rng.random() < 0.4)

@@ -2,7 +2,7 @@
 
 import itertools
 
-from tests.simulation.cluster.objects import JOBS, PODS, TASKS, is_finished, name, uid
+from tests.simulation.cluster.objects import JOBS, PODS, POLICIES, TASKS, is_finished, name, uid
 
 REQUEST = "request.ontick.dev/"
 
@@ -32,6 +32,16 @@ class User:
             self._timeline.log("user", f"edits {name(task)}: {fields}")
             spec = _without_none(task["spec"] | fields)
             self._storage.replace(TASKS, task | {"spec": spec})
+
+    def set_policy(self, policy_name, spec):
+        """None deletes it."""
+        self._timeline.log("user", f"sets policy {policy_name}: {spec}")
+        old = self._storage.get(POLICIES, None, policy_name)
+        if spec is None:
+            return old and self._storage.delete(POLICIES, old)
+        if old:
+            return self._storage.replace(POLICIES, old | {"spec": spec})
+        return self._storage.create(POLICIES, {"metadata": {"name": policy_name}, "spec": spec})
 
     def ask(self, task, value):
         token = f"t{next(self._tokens):02}"

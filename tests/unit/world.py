@@ -4,6 +4,7 @@ import itertools
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from ontick.api.policy import PolicySpec
 from ontick.api.scalars import format_instant, parse_duration
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
@@ -25,6 +26,7 @@ from ontick.core.actions import (
 from ontick.core.cronjob.facts import CronJobFacts
 from ontick.core.decide import decide
 from ontick.core.decision import DryRun, ReadJob, ReadWarning
+from ontick.core.policy.rules import Policy, Rules
 from ontick.core.snapshot import JobMemory, Leader, PodCreation, PodTry, Reply, Room, Snapshot
 from ontick.core.workload.container import Container
 from ontick.core.workload.job import Ending, read_job
@@ -36,7 +38,7 @@ GRACE = timedelta(hours=1)  # So long that a pod ends only when the test says so
 class World:
     """Times of day such as "10:07" are on the current day, in UTC."""
 
-    upstream, advances_seen, had_status = None, None, False
+    upstream, advances_seen, had_status, rules = None, None, False, Rules()
     refused = ()
     """The kinds of action that the API server refuses."""
 
@@ -114,6 +116,12 @@ class World:
         self.task.metadata.generation += 1
         self.settle()
 
+    def set_policies(self, **specs):
+        """Replace all policies. They are given by name."""
+        parsed = (Policy(name, PolicySpec.model_validate(specs[name])) for name in sorted(specs))
+        self.rules = Rules(tuple(parsed))
+        self.settle()
+
     def request(self, value, token=None):
         token = token or f"r{next(self._tokens):03}"
         self.task.metadata.annotations[f"request.ontick.dev/{token}"] = value
@@ -165,6 +173,7 @@ class World:
             advances_seen=self.advances_seen,
             had_status=self.had_status,
             cron_job=self.cron_job_facts(),
+            rules=self.rules,
             room=self.room,
             memory=self.memory,
         )

@@ -19,8 +19,6 @@ spec:
   - name: v1
     served: true
     storage: true
-    subresources:
-      status: {}
     additionalPrinterColumns:
     - name: Schedule
       type: string
@@ -53,9 +51,6 @@ spec:
       type: string
       jsonPath: .status.message
       priority: 1
-    selectableFields:
-    - jsonPath: .status.phase
-    - jsonPath: .spec.trigger.afterTask
     schema:
       openAPIV3Schema:
         description: A ScheduledTask runs a container on time, retries it, and says why when it cannot.
@@ -760,6 +755,7 @@ spec:
                 enum:
                 - Stalled
                 - Suspended
+                - Frozen
                 - Cancelled
                 - Held
                 - AfterTask
@@ -804,13 +800,26 @@ spec:
                       maxLength: 63
                       type: string
                     value:
-                      description: The value in use. A list is in JSON.
+                      description: The value. A list of numbers is in JSON.
                       maxLength: 1280
                       type: string
                     source:
                       description: Where the value comes from, such as CronJob/billing.
                       maxLength: 300
                       type: string
+                    effect:
+                      description: 'Capped: it replaces a higher value. Added: it adds to the task''s
+                        own list. Ignored: it cannot work with this task. Unset: it fills in a field that
+                        is not set.'
+                      enum:
+                      - Capped
+                      - Added
+                      - Ignored
+                      type: string
+                    message:
+                      maxLength: 256
+                      type: string
+                      description: What it replaces, or why it is ignored.
                   required:
                   - field
                   - value
@@ -879,6 +888,39 @@ spec:
                     description: Why they asked for it.
                 type: object
                 description: 'Present while spec.suspend or spec.cancel is set: who did that, if known.'
+              freezes:
+                items:
+                  properties:
+                    policy:
+                      description: The SchedulePolicy that plans it.
+                      maxLength: 253
+                      type: string
+                    from:
+                      description: When it begins.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    until:
+                      description: When it ends.
+                      format: date-time
+                      maxLength: 40
+                      type: string
+                    reason:
+                      maxLength: 256
+                      type: string
+                      description: Why.
+                    started:
+                      type: boolean
+                      description: True once it has held this task.
+                  required:
+                  - policy
+                  - from
+                  - until
+                  type: object
+                maxItems: 16
+                type: array
+                description: The freezes that hold or are to come, the next first. One that has ended
+                  stays while a slot that it held has yet to start.
               skip:
                 properties:
                   requestedBy:
@@ -949,6 +991,7 @@ spec:
                     enum:
                     - RunActive
                     - Suspended
+                    - Frozen
                     - Requested
                     - Superseded
                     - TooLate
@@ -1906,3 +1949,8 @@ spec:
             x-kubernetes-map-type: atomic
             default:
               observedGeneration: -1
+    subresources:
+      status: {}
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.trigger.afterTask

@@ -23,7 +23,7 @@ _IDLE_SECONDS = {"small": 5, "large": 30}  # The operator renews its watches eve
 _LONE_SAMPLES = 7
 _RUNS_HERE, _COPIES_HERE = "bench-actual", "bench-copies"
 # It would take many minutes to look up the owner of each copy, and nothing is deleted here.
-_NO_GARBAGE_COLLECTOR = "--controllers=*,-garbage-collector-controller"
+NO_GARBAGE_COLLECTOR = "--controllers=*,-garbage-collector-controller"
 
 _LOOK_TIMEOUT_SECONDS = 900
 # Longer than kopf waits for a page of its list, which it reads after the operator is ready.
@@ -45,12 +45,12 @@ def _measure(trial: Trial, sizes: dict[str, int], kinds: Sequence[str], *, resta
         with start_testbed(
             trial,
             api_server_flags=audit.api_server_flags,
-            controller_manager_flags=[_NO_GARBAGE_COLLECTOR],
+            controller_manager_flags=[NO_GARBAGE_COLLECTOR],
         ) as bed:
             bed.add_namespace(_RUNS_HERE)
             bed.add_namespace(_COPIES_HERE)
             with StandInNode(bed.cluster, _RUNS_HERE, bind=False, instant=True):
-                original = _run_original(bed, Ontick(bed.cluster, _RUNS_HERE), kinds)
+                original = run_original(bed, Ontick(bed.cluster, _RUNS_HERE), kinds)
                 return _grow(bed, audit, original, sizes, restart=restart)
 
 
@@ -62,7 +62,7 @@ def _grow(
     for label, full_size in sizes.items():
         size = trial.scaled(full_size, at_least=present + 1)
         trial.say(f"copying the task, up to {size}")
-        original.clone(_COPIES_HERE, [_name(number) for number in range(present, size)])
+        original.clone(_COPIES_HERE, [task_name(number) for number in range(present, size)])
         present = size
         wait_until_quiet(bed.cluster)
 
@@ -85,15 +85,15 @@ def _grow(
     return measured
 
 
-def _name(number: int) -> str:
+def task_name(number: int) -> str:
     return f"task-{number:07}"
 
 
-def _run_original(bed: Testbed, side: Ontick, kinds: Sequence[str]) -> Original:
+def run_original(bed: Testbed, side: Ontick, kinds: Sequence[str]) -> Original:
     with bed.operator():
-        side.create(_name(0), bed.trial.due_in(2))
+        side.create(task_name(0), bed.trial.due_in(2))
         _await_success(side)
-    return Original(bed.plane, side.namespace, _name(0), kinds)
+    return Original(bed.plane, side.namespace, task_name(0), kinds)
 
 
 def _await_success(side: Ontick) -> None:
@@ -105,25 +105,32 @@ def _await_success(side: Ontick) -> None:
 
 
 def _start_up(trial: Trial, operator: Operator, started: float, size: int) -> Object:
-    """Follow an operator that has just become ready, until it has looked at every task.
+    """Follow an operator that has just become ready, until it has looked at every task."""
+    ready = time.time() - started
+    resting_since, unscraped = until_at_rest(operator)
+    metrics = operator.metrics()
+    scheduled = metrics.value("ontick_tasks", phase="Scheduled") or 0
+    if scheduled < size or metrics.value("ontick_reconcile_errors_total"):
+        raise BenchError(f"of {size} tasks {scheduled:g} are Scheduled, or passes failed")
+    looked = resting_since - started
+    trial.say(f"ready after {ready:.1f} s, and through every task after {looked:.1f} s")
+    return {"ready": ready, "looked": looked, "peak_megabytes_unscraped": unscraped}
+
+
+def until_at_rest(operator: Operator) -> tuple[float, float]:
+    """Returns since when it rests, and its peak memory before it was scraped.
 
     Scraping a large fleet would slow it down, so wait until it rests, and only then confirm
     from its metrics that no task is left in a queue.
     """
-    ready = time.time() - started
-    while time.time() < started + _LOOK_TIMEOUT_SECONDS:
-        resting_since = time.time()
+    deadline = time.time() + _LOOK_TIMEOUT_SECONDS
+    while (resting_since := time.time()) < deadline:
         if _cpu_share(operator, _REST_SECONDS) * _REST_SECONDS > _RESTING_CPU_SECONDS:
             continue
         unscraped = peak_megabytes(operator.pid)
         metrics = operator.metrics()
         if metrics.value("ontick_leader") and metrics.value("ontick_queue_depth") == 0:
-            scheduled = metrics.value("ontick_tasks", phase="Scheduled") or 0
-            if scheduled < size or metrics.value("ontick_reconcile_errors_total"):
-                raise BenchError(f"of {size} tasks {scheduled:g} are Scheduled, or passes failed")
-            looked = resting_since - started
-            trial.say(f"ready after {ready:.1f} s, and through every task after {looked:.1f} s")
-            return {"ready": ready, "looked": looked, "peak_megabytes_unscraped": unscraped}
+            return resting_since, unscraped
     raise TimeoutError(f"waited {_LOOK_TIMEOUT_SECONDS}s for the operator to look at every task")
 
 

@@ -1,6 +1,7 @@
-"""The CustomResourceDefinition, generated from the models."""
+"""The CustomResourceDefinitions, generated from the models."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -8,6 +9,7 @@ import yaml
 from ontick.api import names
 from ontick.api.inheritance import INHERITABLE
 from ontick.api.model import Json, Model
+from ontick.api.policy import PolicySpec
 from ontick.api.spec import TaskSpec
 from ontick.api.status import UNSEEN, TaskStatus
 
@@ -25,59 +27,86 @@ _COLUMNS = (
 )
 
 
+_POLICY_COLUMNS = (
+    ("Namespaces", "string", ".spec.namespaces", 0),
+    ("Selector", "string", ".spec.selector", 0),
+    ("Min Interval", "string", ".spec.limits.minInterval", 0),
+    ("Last Freeze From", "string", ".spec.freezes[-1:].from", 0),
+    ("Until", "string", ".spec.freezes[-1:].until", 0),
+    ("Last Day Off", "string", ".spec.except[-1:]", 0),
+    ("Age", "date", ".metadata.creationTimestamp", 0),
+    ("Limits", "string", ".spec.limits", 1),
+    ("Defaults", "string", ".spec.defaults", 1),
+)
+
+
 def crd() -> Json:
+    """That of ScheduledTask."""
     status = _schema(TaskStatus, "What the operator has seen and done.", defaults=False)
     # It has one writer, and tracking who wrote each field costs the API server at every write.
     status["x-kubernetes-map-type"] = "atomic"
     status["default"] = {"observedGeneration": UNSEEN}
     status["properties"]["observedGeneration"]["default"] = UNSEEN
-    schema = {
-        "description": "A ScheduledTask runs a container on time, retries it, and says why when "
-        "it cannot.",
-        "type": "object",
-        "required": ["spec"],
-        "properties": {
-            "apiVersion": {"type": "string", "description": f"Always {names.API_VERSION}."},
-            "kind": {"type": "string", "description": f"Always {names.KIND}."},
-            "metadata": {"type": "object"},
-            "spec": _schema(TaskSpec, "What to run, when, and what if it fails.", defaults=True),
-            "status": status,
-        },
+    spec = _schema(TaskSpec, "What to run, when, and what if it fails.", defaults=True)
+    about = "A ScheduledTask runs a container on time, retries it, and says why when it cannot."
+    version = _version(names.KIND, about, _COLUMNS, spec=spec, status=status)
+    version["subresources"] = {"status": {}}
+    # Clusters before 1.31 drop this.
+    selectable = (".status.phase", ".spec.trigger.afterTask")
+    version["selectableFields"] = [{"jsonPath": path} for path in selectable]
+    aliases = {"shortNames": [names.SHORT_NAME], "categories": ["all"]}
+    return _definition(names.KIND, names.PLURAL, "Namespaced", version, aliases)
+
+
+def policy_crd() -> Json:
+    spec = _schema(PolicySpec, "Which tasks it applies to, and its rules.", defaults=True)
+    about = "A SchedulePolicy sets defaults, limits, holidays and freezes for many ScheduledTasks."
+    version = _version(names.POLICY_KIND, about, _POLICY_COLUMNS, spec=spec)
+    return _definition(names.POLICY_KIND, names.POLICY_PLURAL, "Cluster", version, {})
+
+
+def _version(
+    kind: str, description: str, columns: Iterable[tuple[str, str, str, int]], **parts: Json
+) -> Json:
+    properties = {
+        "apiVersion": {"type": "string", "description": f"Always {names.API_VERSION}."},
+        "kind": {"type": "string", "description": f"Always {kind}."},
+        "metadata": {"type": "object"},
     }
-    version = {
+    schema = {"description": description, "type": "object", "required": ["spec"]}
+    return {
         "name": names.VERSION,
         "served": True,
         "storage": True,
-        "subresources": {"status": {}},
         "additionalPrinterColumns": [
-            {"name": name, "type": kind, "jsonPath": path} | ({"priority": wide} if wide else {})
-            for name, kind, path, wide in _COLUMNS
+            {"name": name, "type": shown, "jsonPath": path} | ({"priority": wide} if wide else {})
+            for name, shown, path, wide in columns
         ],
-        # Clusters before 1.31 drop this.
-        "selectableFields": [
-            {"jsonPath": ".status.phase"},
-            {"jsonPath": ".spec.trigger.afterTask"},
-        ],
-        "schema": {"openAPIV3Schema": schema},
+        "schema": {"openAPIV3Schema": schema | {"properties": properties | parts}},
+    }
+
+
+def _definition(kind: str, plural: str, scope: str, version: Json, aliases: Json) -> Json:
+    spellings = {
+        "kind": kind,
+        "listKind": f"{kind}List",
+        "plural": plural,
+        "singular": kind.lower(),
     }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{names.PLURAL}.{names.GROUP}"},
+        "metadata": {"name": f"{plural}.{names.GROUP}"},
         "spec": {
             "group": names.GROUP,
-            "scope": "Namespaced",
-            "names": {
-                "kind": names.KIND,
-                "listKind": f"{names.KIND}List",
-                "plural": names.PLURAL,
-                "singular": names.KIND.lower(),
-                "shortNames": [names.SHORT_NAME],
-                "categories": ["all"],
-            },
+            "scope": scope,
+            "names": spellings | aliases,
             "versions": [version],
         },
     }
+
+
+DEFINITIONS = {names.PLURAL: crd, names.POLICY_PLURAL: policy_crd}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -85,9 +114,11 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def crd_yaml() -> str:
+def crd_yaml(*plurals: str) -> str:
+    """The named CRDs, or all."""
     header = "# Generated by `ontick crd`. Do not edit.\n"
-    return header + yaml.dump(crd(), Dumper=_Dumper, sort_keys=False, width=100)
+    chosen = (DEFINITIONS[plural]() for plural in plurals or DEFINITIONS)
+    return header + yaml.dump_all(chosen, Dumper=_Dumper, sort_keys=False, width=100)
 
 
 def _one_of(values: list[str]) -> Json:

@@ -7,6 +7,7 @@ GROUP = "ontick.dev"
 VERSION = "v1"
 API_VERSION = f"{GROUP}/{VERSION}"
 KIND = "ScheduledTask"
+POLICY_KIND, POLICY_PLURAL = "SchedulePolicy", "schedulepolicies"
 PLURAL = "scheduledtasks"
 SHORT_NAME = "stask"
 

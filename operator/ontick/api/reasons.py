@@ -67,6 +67,7 @@ class SkipReason(StrEnum):
 
     RUN_ACTIVE = "RunActive"
     SUSPENDED = "Suspended"
+    FROZEN = "Frozen"
     REQUESTED = "Requested"
     SUPERSEDED = "Superseded"
     TOO_LATE = "TooLate"
@@ -85,6 +86,7 @@ class SkipReason(StrEnum):
         return self in (
             SkipReason.RUN_ACTIVE,
             SkipReason.SUSPENDED,
+            SkipReason.FROZEN,
             SkipReason.EXCLUDED,
             SkipReason.REQUESTED,
         )
@@ -99,6 +101,7 @@ class StallReason(StrEnum):
     ADMISSION_DENIED = "AdmissionDenied"
     LABELS_REMOVED = "LabelsRemoved"
     UNKNOWN_POOL = "UnknownPool"
+    NOT_ALLOWED = "NotAllowed"
     UNKNOWN_TASK = "UnknownTask"
     SCHEDULE_IN_FUTURE = "ScheduleInFuture"
     CRON_JOB_ACTIVE = "CronJobActive"
@@ -115,6 +118,7 @@ class WaitingReason(StrEnum):
     # The task as a whole.
     STALLED = "Stalled"
     SUSPENDED = "Suspended"
+    FROZEN = "Frozen"
     CANCELLED = "Cancelled"
     HELD = "Held"
     AFTER_TASK = "AfterTask"

@@ -80,8 +80,8 @@ def _time_text(text: str) -> str:
     return text
 
 
-def _string_schema(*rules: Rule) -> WithJsonSchema:
-    schema: Json = {"type": "string", "maxLength": 40}
+def string_schema(*rules: Rule, longest: int = 40) -> WithJsonSchema:
+    schema: Json = {"type": "string", "maxLength": longest}
     return WithJsonSchema(schema | {"x-kubernetes-validations": [r.schema() for r in rules]})
 
 
@@ -89,16 +89,16 @@ Duration = Annotated[
     timedelta,
     PlainValidator(parse_duration),
     PlainSerializer(_write_duration),
-    _string_schema(IS_DURATION),
+    string_schema(IS_DURATION),
 ]
 PositiveDuration = Annotated[
     timedelta,
     PlainValidator(_positive_duration),
     PlainSerializer(_write_duration),
-    _string_schema(IS_DURATION, IS_POSITIVE),
+    string_schema(IS_DURATION, IS_POSITIVE),
 ]
 # A time in a spec stays text, because its meaning may depend on the task's zone.
-TimeText = Annotated[str, AfterValidator(_time_text), _string_schema(IS_TIME)]
+TimeText = Annotated[str, AfterValidator(_time_text), string_schema(IS_TIME)]
 Instant = Annotated[
     AwareDatetime,
     PlainSerializer(lambda instant: format_instant(instant.astimezone(UTC)), when_used="json"),

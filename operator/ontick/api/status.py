@@ -1,6 +1,7 @@
 """What the operator records. The status is the ledger: all else can be rebuilt from it."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -160,6 +161,17 @@ class LostRuns(OpenModel):
     time: Instant = Field(description="When the newest of them failed or was missed.")
 
 
+class Freeze(OpenModel):
+    policy: str = Field(max_length=253, description="The SchedulePolicy that plans it.")
+    from_: Instant = Field(alias="from", description="When it begins.")
+    until: Instant = Field(description="When it ends.")
+    reason: str | None = Field(default=None, max_length=limits.MAX_NOTE, description="Why.")
+    started: bool | None = Field(default=None, description="True once it has held this task.")
+
+    def covers(self, time: datetime) -> bool:
+        return self.from_ <= time < self.until
+
+
 class PendingSkip(Requested):
     since: Instant = Field(description="When the request was accepted.")
 
@@ -275,6 +287,12 @@ class TaskStatus(OpenModel):
     spec_suspension: Requested | None = Field(
         default=None,
         description="Present while spec.suspend or spec.cancel is set: who did that, if known.",
+    )
+    freezes: list[Freeze] | None = Field(
+        default=None,
+        max_length=limits.MAX_FREEZES,
+        description="The freezes that hold or are to come, the next first. One that has ended "
+        "stays while a slot that it held has yet to start.",
     )
     skip: PendingSkip | None = Field(
         default=None, description="Present while a request to skip the next slot is pending."

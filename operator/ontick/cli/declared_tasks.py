@@ -1,34 +1,46 @@
 """The tasks that `next` and `timeline` read from files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ontick.api.inheritance import Inherited
 from ontick.api.spec import TaskSpec
+from ontick.api.status import Freeze
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.notes import print_fault
 from ontick.cli.terminal.output import remark
+from ontick.core.policy.applying import limit_exceeded
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.manifests.checks.followed import FollowedCronJobs
+from ontick.manifests.checks.policies import Governed, Policies, is_policy
 from ontick.manifests.checks.tasks import check_task, is_task
 from ontick.manifests.documents import Manifest, Reader
 
 
 @dataclass(frozen=True)
 class DeclaredTask:
-    """A task as a file declares it."""
+    """A task as a file declares it, under the policies of the same input."""
 
     name: str
     namespace: str
     spec: TaskSpec
     created: datetime | None = None
+    inherited: Sequence[Inherited] = ()
+    freezes: Sequence[Freeze] = ()
 
 
-def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:
+def declared_tasks(
+    paths: tuple[str, ...], now: datetime, namespace: str = "default"
+) -> list[DeclaredTask]:
     """For commands that need sound tasks: it prints the errors, if there are any, and exits."""
     reader, followed, tasks = Reader(paths), FollowedCronJobs(), []
+    policies = Policies()
     for manifest in reader.manifests():
         followed.add_object(manifest)
-        if is_task(manifest):
+        if is_policy(manifest):
+            reader.report(manifest, policies.add(manifest, now))
+        elif is_task(manifest):
             spec, faults = check_task(manifest.data, now)
             reader.report(manifest, faults)
             followed.add_task(manifest, spec)
@@ -42,19 +54,24 @@ def declared_tasks(paths: tuple[str, ...], now: datetime) -> list[DeclaredTask]:
         raise SystemExit(ExitCode.FAILED)
     if not tasks:
         raise CommandError("found no ScheduledTask; pass CronJobs through `ontick convert` first")
-    return [_declared(manifest, spec, followed) for manifest, spec in tasks]
+    return [
+        _declared(manifest, policies.govern(manifest, spec, followed, namespace), followed)
+        for manifest, spec in tasks
+    ]
 
 
-def _declared(task: Manifest, spec: TaskSpec, followed: FollowedCronJobs) -> DeclaredTask:
+def _declared(task: Manifest, governed: Governed, followed: FollowedCronJobs) -> DeclaredTask:
     name, created = task.metadata("name") or task.metadata("generateName"), _created(task)
-    if spec.cron_job_ref and spec.follows_schedule:
-        cron_job, trigger = followed.followed_by(task, spec), followed.trigger_of(task, spec)
+    spec, trigger = governed.spec, governed.spec.trigger
+    if spec.cron_job_ref and governed.follows_schedule:
         if not (trigger and trigger.has_kind):
             unknown = f"{name}: the input has no schedule for CronJob {spec.cron_job_ref.name}"
             remark(("warning: ", "yellow"), f"{unknown}; add that CronJob to see the task's slots")
-        created = _created(cron_job) if cron_job else None
-        spec = spec.model_copy(update={"trigger": trigger})
-    return DeclaredTask(name, task.metadata("namespace"), spec, created)
+        created = _created(cron_job) if (cron_job := followed.followed_by(task, spec)) else None
+    if exceeded := limit_exceeded(spec, governed.rules):
+        remark(("warning: ", "yellow"), "{} will be Stalled: spec.{}: {}".format(name, *exceeded))
+    namespace = task.metadata("namespace")
+    return DeclaredTask(name, namespace, spec, created, governed.inherited, governed.freezes)
 
 
 def _created(manifest: Manifest) -> datetime | None:

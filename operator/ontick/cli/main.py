@@ -17,7 +17,7 @@ SECTIONS = {
     "Start from CronJobs": ("audit", "migrate"),
     "Look at tasks": ("list", "describe", "runs", "logs", "dead-letters", "timeline"),
     "Act on tasks": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume", "skip"),
-    "Without a cluster": ("next", "validate", "convert", "component"),
+    "Without a cluster": ("next", "validate", "holidays", "convert", "component"),
     "Set up": ("crd", "operator", "console", "completion"),
 }
 COMMANDS = tuple(name for names in SECTIONS.values() for name in names)

@@ -17,6 +17,7 @@ from prometheus_client import generate_latest
 from ontick import __version__
 from ontick.api.names import TASK_LABEL
 from ontick.controller.cache.cron_job_watch import CronJobWatch
+from ontick.controller.cache.policy_watch import PolicyWatch
 from ontick.controller.cache.task_watch import TaskWatch
 from ontick.controller.controller import Controller
 from ontick.controller.first_of import first_of
@@ -108,7 +109,8 @@ class Process:
             for namespace in settings.scopes
             for resource, sink in sinks.items()
         ]
-        self._feeds = [*self._task_feeds.values(), *self._workload_feeds]
+        self._policy_watch = PolicyWatch(self._reader, store.policies)
+        self._feeds = [*self._task_feeds.values(), *self._workload_feeds, self._policy_watch.feed]
         self._cron_job_watches = {
             namespace: CronJobWatch(self._reader, store.cron_jobs, namespace)
             for namespace in settings.scopes
@@ -192,6 +194,7 @@ class Process:
                 watch.run(self._task_feeds[namespace].loaded, watch_seconds=seconds)
                 for namespace, watch in self._cron_job_watches.items()
             ),
+            self._policy_watch.run(watch_seconds=seconds),
             self._controller.timers.run(),
         ]
 
@@ -232,6 +235,7 @@ class Process:
                 for feed in self._workload_feeds:
                     await feed.current.wait()
                 controller.restored.clear()
+            await self._policy_watch.refresh()
             self._begin_work()
             await controller.restored.wait()
 

@@ -127,7 +127,12 @@ class Reconciler:
     async def _decide(self, key: TaskKey, snapshot: Snapshot) -> Decision:
         pool, mutex = snapshot.task.spec.pool, snapshot.task.spec.mutex
         while True:
-            snapshot = replace(snapshot, room=self._capacity.room_for(key, pool, mutex))
+            # Both can change while a question is answered.
+            room, rules = (
+                self._capacity.room_for(key, pool, mutex),
+                self._store.policies.rules_for(key),
+            )
+            snapshot = replace(snapshot, room=room, rules=rules)
             began = thread_time()  # Not the clock, which also counts waiting for a busy processor.
             decision = decide(snapshot, now=self._now())
             if (seconds := thread_time() - began) > _SLOW_SECONDS:

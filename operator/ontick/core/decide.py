@@ -26,6 +26,7 @@ from ontick.core.runs.retry_or_end_runs import retry_or_end_runs
 from ontick.core.runs.trim_lists import trim_lists
 from ontick.core.slots.admit_slots import admit_slots
 from ontick.core.slots.follow_trigger import follow_trigger
+from ontick.core.slots.freezes import follow_freezes, list_freezes
 from ontick.core.snapshot import Snapshot
 
 # Each step reads what the steps before it wrote in the draft, so the order matters.
@@ -35,6 +36,7 @@ _STEPS = (
     check_cron_job,
     follow_handover,
     follow_trigger,
+    follow_freezes,
     check_spec,
     # Then what has happened. A run that has ended frees its place for a launch in this decision.
     observe_attempts,
@@ -55,6 +57,7 @@ _STEPS = (
     sync_cron_job,
     remove_kept_jobs,
     # Last, because they describe the result.
+    list_freezes,
     stop_clock_in_pauses,
     list_problems,
     report_expectations,

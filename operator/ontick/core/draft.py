@@ -135,12 +135,12 @@ class Draft(TaskState):
     @property
     def next_slot(self) -> datetime | None:
         """The oldest slot that has not been dealt with, while slots are being scheduled."""
-        return self._open_slot(unless=Reach.SCHEDULE)
+        return self._slot_to_schedule(unless=Reach.SCHEDULE)
 
     @property
     def due_slot(self) -> datetime | None:
         """`next_slot`, if its time has come."""
-        slot = self._open_slot(unless=Reach.DUE)
+        slot = self._slot_to_schedule(unless=Reach.DUE)
         return slot if slot and self.due_time(slot) <= self.now else None
 
     @property
@@ -148,8 +148,6 @@ class Draft(TaskState):
         """`due_slot`, if nothing but a lack of room can keep it from starting."""
         return None if self.hold else self.due_slot
 
-    def _open_slot(self, *, unless: Reach) -> datetime | None:
-        hold, schedule = self.hold, self.schedule
-        if not schedule or (hold and hold.reach >= unless):
-            return None
-        return schedule.next_after(self.cursor)
+    def _slot_to_schedule(self, *, unless: Reach) -> datetime | None:
+        hold = self.hold
+        return None if hold and hold.reach >= unless else self.open_slot

@@ -8,7 +8,8 @@ from ontick.api.spec import TaskSpec, Trigger
 from ontick.core.cronjob.conversion import inherited_policy
 from ontick.core.cronjob.following import followed_spec
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
-from ontick.core.inheritance import Layer, inherited_from, with_values
+from ontick.core.inheritance import Layer
+from ontick.core.policy.applying import with_inherited
 from ontick.core.schedule.trigger import saved_trigger
 from ontick.core.snapshot import Snapshot
 
@@ -21,15 +22,14 @@ class Resolved(NamedTuple):
 
 
 def resolve_spec(snapshot: Snapshot) -> Resolved:
-    """A field's value is the task's own, else that of the first layer, else ontick's default."""
+    """A field's value is the task's own, else its CronJob's, else a policy's, else ontick's."""
     spec, error = snapshot.task.spec, None
     layers: list[Layer] = []
     if ref := spec.cron_job_ref:
         source = f"CronJob/{ref.name}"
         spec, policy, error = _following(snapshot, source)
         layers += [Layer(source, policy)] if ref.mode else []
-    inherited = inherited_from(layers, snapshot.task.spec)
-    return Resolved(with_values(spec, inherited), inherited, error)
+    return Resolved(*with_inherited(snapshot.task.spec, spec, layers, snapshot.rules), error)
 
 
 def _following(snapshot: Snapshot, source: str) -> tuple[TaskSpec, Json, CronJobError | None]:

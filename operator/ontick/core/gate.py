@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ontick.api.reasons import Phase, RunOrigin, WaitingReason
 from ontick.api.scalars import format_instant
 from ontick.api.spec import OnFailure
+from ontick.core.policy.rules import freeze_in_words
 from ontick.core.task_state import TaskState
 
 
@@ -52,6 +53,13 @@ def _suspended(task: TaskState) -> Hold | None:
     return Hold(Reach.SCHEDULE, Phase.SUSPENDED, WaitingReason.SUSPENDED, message)
 
 
+def _frozen(task: TaskState) -> Hold | None:
+    if not (freeze := task.freeze):
+        return None
+    message = f"No scheduled run starts during {freeze_in_words(freeze)}"
+    return Hold(Reach.SCHEDULE, Phase.SUSPENDED, WaitingReason.FROZEN, message)
+
+
 def _taking_over(task: TaskState) -> Hold | None:
     if not task.takeover_wait:
         return None
@@ -83,4 +91,4 @@ def _run_failed(task: TaskState) -> Hold | None:
 
 
 # Those with the widest reach come first.
-_CHECKS = (_stalled, _suspended, _taking_over, _run_end_awaited, _claim_open, _run_failed)
+_CHECKS = (_stalled, _suspended, _frozen, _taking_over, _run_end_awaited, _claim_open, _run_failed)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic.alias_generators import to_snake
 
-from ontick.api.inheritance import Inherited
+from ontick.api.inheritance import Effect, Inherited
 from ontick.api.model import Json, Model
 from ontick.api.spec import TaskSpec
 from ontick.api.task import ScheduledTask
+from ontick.core.schedule.trigger import saved_trigger
 
 M = TypeVar("M", bound=Model)
 
@@ -35,24 +36,31 @@ def inherited_from(layers: Iterable[Layer], spec: TaskSpec) -> list[Inherited]:
 
 def with_values(spec: TaskSpec, values: Iterable[Inherited]) -> TaskSpec:
     for each in values:
-        spec = _merged(spec, _spec_with_only(each.field, each.value), _attributes(each.field))
+        if each.effect in (None, Effect.CAPPED):
+            spec = _merged(spec, _spec_with_only(each.field, each.value), _attributes(each.field))
     return spec
 
 
 def as_in_force(task: ScheduledTask) -> ScheduledTask:
     """For readers of a status: the task, with the values in its spec that the operator uses."""
-    if not (inherited := task.status.inherited):
+    spec, status = task.spec, task.status
+    if not status.inherited:
         return task
-    inherited = [each for each in inherited if not _sets(task.spec, _attributes(each.field))]
-    status = task.status.model_copy(update={"inherited": inherited})
-    return task.model_copy(update={"spec": with_values(task.spec, inherited), "status": status})
+    # The task may have set a field since the operator last looked.
+    values = [e for e in status.inherited if e.effect or not _sets(spec, _attributes(e.field))]
+    spec, seen = with_values(spec, values), saved_trigger(status.observed_trigger)
+    if spec.trigger and seen and any(each.effect == Effect.ADDED for each in values):
+        trigger = spec.trigger.model_copy(update={"except_": seen.except_})
+        spec = spec.model_copy(update={"trigger": trigger})
+    status = status.model_copy(update={"inherited": values})
+    return task.model_copy(update={"spec": spec, "status": status})
 
 
 def _by_path(values: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
         if isinstance(value, dict):
             yield from _by_path(value, f"{prefix}{name}.")
-        else:
+        elif value is not None:
             yield prefix + name, value
 
 

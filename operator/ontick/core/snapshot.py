@@ -10,6 +10,7 @@ from ontick.api.model import Json
 from ontick.api.names import Launcher
 from ontick.api.task import ScheduledTask
 from ontick.core.cronjob.facts import CronJobFacts
+from ontick.core.policy.rules import Rules
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
 
@@ -129,6 +130,7 @@ class Snapshot:
     had_status: bool = False
     """Whether the task's metadata shows that its status has ever been written."""
     cron_job: CronJobFacts = field(default_factory=CronJobFacts)
+    rules: Rules = field(default_factory=Rules)
     room: Room = Room()
     memory: JobMemory = field(default_factory=JobMemory)
     read_live: frozenset[str] = frozenset()

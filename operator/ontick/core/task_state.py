@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from ontick.api.reasons import RunOrigin, RunState, StallReason
+from ontick.api.reasons import RunOrigin, RunState, SkipReason, StallReason
 from ontick.api.spec import Trigger
-from ontick.api.status import UNSEEN, Run, TaskStatus
+from ontick.api.status import UNSEEN, Freeze, Run, TaskStatus
 from ontick.core.effective_spec import resolve_spec
+from ontick.core.policy.applying import freezes_of
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.chains import chain_fault, no_slots_fault
 from ontick.core.schedule.exclusions import Exclusions, Gap
@@ -75,6 +76,45 @@ class TaskState:
         until = self.status.suspended_until
         return self.spec.suspend or self.spec.cancel or (until is not None and until > self.now)
 
+    @cached_property
+    def freezes(self) -> list[Freeze]:
+        """All that the task's policies plan, past ones too."""
+        return freezes_of(self.spec, self.snapshot.rules)
+
+    @property
+    def freeze(self) -> Freeze | None:
+        """The one that holds the task's slots now. Of several, the one that ends last."""
+        holding = (each for each in self.freezes if each.covers(self.now))
+        freeze = max(holding, key=lambda each: each.until, default=None)
+        if not (freeze and self.has_slots_left):
+            return None
+        slot = self.only_slot
+        return None if slot and self.due_time(slot) >= freeze.until else freeze
+
+    @property
+    def thawed_at(self) -> datetime:
+        """The slots that a freeze has delayed count as due from its end, so they are not late."""
+        ends = (each.until for each in self.status.freezes or () if each.until <= self.now)
+        return max(ends, default=EPOCH)
+
+    @property
+    def pause_reason(self) -> SkipReason | None:
+        """Why the open slots get no run, if a pause or a freeze has been holding them."""
+        if self.status.observed_suspend:
+            return SkipReason.SUSPENDED
+        frozen = any(each.started for each in self.status.freezes or ())
+        return SkipReason.FROZEN if frozen and self.thawed_at == EPOCH else None
+
+    @property
+    def open_slot(self) -> datetime | None:
+        """The oldest slot that has not been run or given up."""
+        schedule = self.schedule
+        return schedule.next_after(self.cursor) if schedule else None
+
+    @property
+    def has_slots_left(self) -> bool:
+        return bool(self.source.upstream or self.awaits_run_end or self.open_slot)
+
     @property
     def whole_schedule(self) -> Schedule | None:
         """None if there is no trigger, or it is invalid."""
@@ -95,7 +135,8 @@ class TaskState:
 
     def due_time(self, slot: datetime) -> datetime:
         """When the run for `slot` may start."""
-        return self.source.due_time(slot, self.status) + self.jitter
+        due = self.source.due_time(slot, self.status) + self.jitter
+        return max(due, self.thawed_at) if self.status.freezes else due
 
     def slots_due_by(self, time: datetime) -> datetime:
         """The slots up to the time that this returns are due by `time`."""

@@ -21,6 +21,7 @@ class Resource:
 
 
 TASKS = Resource(names.GROUP, names.PLURAL, names.VERSION)
+POLICIES = Resource(names.GROUP, names.POLICY_PLURAL, names.VERSION)
 JOBS = Resource("batch", "jobs")
 CRON_JOBS = Resource("batch", "cronjobs")
 PODS = Resource("", "pods")

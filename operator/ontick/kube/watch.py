@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -140,7 +140,7 @@ class Feed:
             take(raw)
         except Exception:  # One object that cannot be read must not stop the news of all others.
             metadata = raw["metadata"]
-            name = f"{metadata['namespace']}/{metadata['name']}"
+            name = f"{metadata.get('namespace', '')}/{metadata['name']}"
             log.exception("Cannot read %s among the %s", name, self.scope.resource.plural)
 
 
@@ -157,15 +157,15 @@ async def list_into(client: "Client", feed: Feed) -> str:
 
 
 async def list_and_watch(
-    client: "Client", feed: Feed, *, watch_seconds: int, give_up_on: int | None = None
+    client: "Client", feed: Feed, *, watch_seconds: int, give_up_on: Collection[int] = ()
 ) -> None:
-    """Keep the feed's cache up to date, for ever. Only the HTTP status `give_up_on` is raised."""
+    """Keep the feed's cache up to date, for ever. It raises only the HTTP codes `give_up_on`."""
 
     def on_failure(error: KubeError, failures: int) -> None:
         _log_failure(feed.scope, error, failures)
         if _is_break(error):
             feed.current.clear()
-        if isinstance(error, ApiError) and error.code == give_up_on:
+        if isinstance(error, ApiError) and error.code in give_up_on:
             raise error
 
     stream = changes(

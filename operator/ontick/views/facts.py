@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import groupby
 
 from ontick.api.limits import MAX_REQUEST_VALUE
 from ontick.api.reasons import RequestState
@@ -13,6 +12,7 @@ from ontick.core.schedule import one_line
 from ontick.core.text import head
 from ontick.views.following import trigger_in_force
 from ontick.views.pauses import suspensions
+from ontick.views.policies import freeze_facts, inherited_facts
 from ontick.views.request_words import asked_for, declaration, with_requester
 from ontick.views.run_words import stamp
 from ontick.views.schedule_words import in_words
@@ -36,9 +36,7 @@ def declared(task: ScheduledTask, *, name_utc: bool = False) -> Iterator[Fact]:
     yield "Policy", policy(spec)
     if expected := _expected(spec.expect or Expect()):
         yield "Expect", expected
-    for source, values in groupby(task.status.inherited or (), lambda each: each.source):
-        listed = ", ".join(f"{each.field} {each.value}" for each in values)
-        yield "Inherited", f"from {source}: {listed}"
+    yield from inherited_facts(task.status.inherited or ())
     for parameter in spec.parameters or ():
         yield "Parameter", declaration(parameter)
 
@@ -60,6 +58,7 @@ def progress(task: ScheduledTask, now: datetime) -> Iterator[Fact]:
 
     for suspension in suspensions(task, now):
         yield "Suspended", suspension
+    yield from freeze_facts(status.freezes or (), now)
     if status.skip:
         yield "Skip", with_requester("the next slot gets no run", status.skip)
     if start := next_start(task, now):

@@ -1,17 +1,20 @@
 """The coming starts of many tasks, by the minute."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from ontick.api.reasons import Phase
 from ontick.api.spec import CatchUp, TaskSpec
+from ontick.api.status import Freeze
 from ontick.api.task import ScheduledTask
+from ontick.core.policy.applying import freeze_drops_slots
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.cron import Cron
 from ontick.core.schedule.exclusions import Gap, join_exclusions
+from ontick.core.schedule.slots import EPOCH
 from ontick.views.following import counts_from, trigger_in_force
 
 _MINUTE = timedelta(minutes=1)
@@ -52,6 +55,8 @@ class Entry:
     suspended_until: datetime | None = None
     skips_after: datetime | None = None
     """The first start after this time is skipped."""
+    freezes: Sequence[Freeze] = ()
+    """In order."""
 
     @classmethod
     def of(cls, task: ScheduledTask) -> "Entry":
@@ -64,6 +69,7 @@ class Entry:
             stopped=task.status.phase in (Phase.HELD, Phase.STALLED),
             suspended_until=task.status.suspended_until,
             skips_after=task.status.skip.since if task.status.skip else None,
+            freezes=task.status.freezes or (),
         )
 
 
@@ -104,11 +110,14 @@ def timing_of(entry: Entry) -> Timing | None:
     if source_of(trigger).follows_own_runs:  # Only its next slot is known.
         schedule = replace(schedule, end=min(schedule.start, schedule.end))
     offset = jitter_offset(trigger, entry.namespace, entry.name)
+    if source_of(trigger).runs_once and (slot := schedule.next_after(EPOCH)):
+        for freeze in entry.freezes:  # Each delays it.
+            offset = freeze.until - slot if freeze.covers(slot + offset) else offset
     return _without_pauses(entry, schedule, offset), offset
 
 
 def starts_after(task: ScheduledTask, time: datetime) -> Iterator[datetime]:
-    """Without the slots that a pause or a skip leaves out."""
+    """Without the slots that a pause, a freeze or a skip leaves out."""
     if timing := timing_of(Entry.of(task)):
         schedule, jitter = timing
         yield from (slot + jitter for slot in schedule.slots_after(time - jitter))
@@ -119,18 +128,27 @@ def next_start(task: ScheduledTask, now: datetime) -> datetime | None:
     status, until = task.status, task.status.suspended_until
     if status.phase == Phase.HELD:
         return None
-    if not (status.skip or until):
-        return status.next_run_time
-    if until and task.spec.catch_up == CatchUp.ALL:  # The pause only delays its slots.
-        timing = timing_of(replace(Entry.of(task), suspended_until=None))
-        after = status.last_schedule_time or counts_from(task)
-        slot = timing[0].next_after(after) if timing else None
-        return max(slot + timing[1], until) if timing and slot else None
-    return next(starts_after(task, now), None)
+    due, freezes = status.next_run_time, status.freezes or ()
+    if not (status.skip or until or any(each.covers(due or now) for each in freezes)):
+        return due
+    if task.spec.catch_up != CatchUp.ALL and (until or freeze_drops_slots(task.spec)):
+        return next(starts_after(task, now), None)
+    # Its slots are only delayed.
+    timing = timing_of(replace(Entry.of(task), suspended_until=None, freezes=()))
+    slot = timing and timing[0].next_after(status.last_schedule_time or counts_from(task))
+    if not (timing and slot):
+        return None
+    start = max(slot + timing[1], until or EPOCH)
+    for freeze in freezes:
+        start = freeze.until if freeze.covers(max(start, now)) else start
+    return start
 
 
 def _without_pauses(entry: Entry, schedule: Schedule, offset: timedelta) -> Schedule:
-    gaps: list[Cron | Gap] = []
+    gaps: list[Cron | Gap] = [
+        Gap(*(int((time - offset).timestamp()) for time in (each.from_, each.until)))
+        for each in entry.freezes
+    ]
     if entry.suspended_until:
         gaps.append(Gap(0, int(entry.suspended_until.timestamp())))
     if entry.skips_after and (slot := schedule.next_after(entry.skips_after - offset)):

@@ -31,6 +31,8 @@ class Request:
     sender: Any
     sent: float
     pass_began: float
+    policies: dict
+    """By name: the spec of each policy that its sender had heard of."""
     outlived_term: bool = False
     """Whether its sender was deposed while it was frozen, or while a webhook held the request."""
 

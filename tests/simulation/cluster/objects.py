@@ -1,6 +1,7 @@
 """Reading and patching raw objects. They are never changed in place, so anyone may keep one."""
 
 TASKS, JOBS, PODS, CRON_JOBS = "scheduledtasks", "jobs", "pods", "cronjobs"
+POLICIES = "schedulepolicies"
 JOB_NAME = "batch.kubernetes.io/job-name"
 JOB_UID = "batch.kubernetes.io/controller-uid"
 
@@ -14,7 +15,7 @@ def name(raw):
 
 
 def key(raw):
-    return raw["metadata"]["namespace"], raw["metadata"]["name"]
+    return raw["metadata"].get("namespace"), raw["metadata"]["name"]
 
 
 def label(raw, which):

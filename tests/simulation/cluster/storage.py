@@ -4,6 +4,7 @@ from tests.simulation.cluster.objects import (
     CRON_JOBS,
     JOBS,
     PODS,
+    POLICIES,
     TASKS,
     is_deleting,
     is_live,
@@ -18,6 +19,7 @@ _FIRST_STATUS = {
     JOBS: {},
     PODS: {"phase": "Pending"},
     CRON_JOBS: {},
+    POLICIES: {},
 }
 _FINALIZERS = {"Foreground": "foregroundDeletion", "Orphan": "orphan"}
 

@@ -10,6 +10,7 @@ from tests.simulation.oracle.advances import Advances, FollowerLedger
 from tests.simulation.oracle.attempts import Attempts
 from tests.simulation.oracle.concurrency import Concurrency
 from tests.simulation.oracle.mutexes import Mutexes
+from tests.simulation.oracle.policies import FreezeLedger
 from tests.simulation.oracle.problems import ProblemLedger, check_problems_in_time, problems_of
 from tests.simulation.oracle.requests import RequestLedger
 from tests.simulation.oracle.rest import check_task_at_rest, check_workloads_at_rest
@@ -19,7 +20,7 @@ from tests.simulation.oracle.write import Write, running_attempts
 from tests.simulation.timeline import seconds_of
 
 _MOST_STEPS = 300_000
-_SECONDS_TO_GO_QUIET = 3600
+_SECONDS_TO_GO_QUIET, _DAY = 3600, 86400
 _WAITS_FOR_ROOM = ("LimitReached", "LaunchWindow", "Queued")
 
 
@@ -28,6 +29,7 @@ class Oracle:
         self._world = world
         self._ledgers = {}
         self._problems = defaultdict(ProblemLedger)
+        self._freezes = defaultdict(FreezeLedger)
         self._writes = 0
         self.attempts = Attempts(world)
         self._concurrency = Concurrency(world, self.attempts)
@@ -63,12 +65,16 @@ class Oracle:
         world.run(_SECONDS_TO_GO_QUIET)
         tasks = world.storage.all(TASKS)
         for task in tasks:
-            check_task_at_rest(task, *self._ledgers[uid(task)])
+            if _follows_a_task_with_no_trigger(task, world.storage):
+                require(task["status"]["phase"] == "Stalled", f"{name(task)}: waits for no slot")
+            else:
+                check_task_at_rest(task, *self._ledgers[uid(task)])
             check_problems_in_time(task, world.storage, world.timeline.now)
         check_workloads_at_rest(world.storage, tasks, self.attempts)
-        require(world.timeline.quiet, "the operator does not go quiet")
-
         writes = self._writes
+        world.run(_DAY)  # The timeline keeps a wake-up that was called off, as for a day off.
+        require(world.timeline.quiet and self._writes == writes, "the operator does not go quiet")
+
         world.fleet.kill(world.fleet.leader)
         world.run(60)
         require(self._writes == writes, "a new leader wrote although nothing had changed")
@@ -103,11 +109,17 @@ class Oracle:
             ledger.check(write)
         if not is_deleting(write.task):
             self._problems[uid(write.task)].check(write)
+            self._freezes[uid(write.task)].check(write)
         self.attempts.check_write(write)
         self._concurrency.check_write(write)
         self._mutexes.check_write(write)
         self._advances.check_write(write)
         self._world.seen.update(_states_reached(write))
+
+
+def _follows_a_task_with_no_trigger(task, storage):
+    other = storage.get(TASKS, key(task)[0], task["spec"].get("trigger", {}).get("afterTask"))
+    return other is not None and "trigger" not in other["spec"]
 
 
 def _has_put_off_work(task, now):

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from tests.simulation.cluster.objects import name
+from tests.simulation.oracle.policies import policies_of, spec_under
 from tests.simulation.oracle.violation import require
 
 _LISTS = ("active", "deadLetters", "history")
@@ -28,7 +29,9 @@ def is_paused(spec):
 
 class Write:
     def __init__(self, old, new, request, now):
-        self.task, self.spec, self.request, self.now = new, new["spec"], request, now
+        self.task, self.request, self.now = new, request, now
+        self.policies = policies_of(new, request)
+        self.spec = spec_under(self.policies, new["spec"])
         self.before, self.after = old["status"], new["status"]
 
     def require(self, holds, complaint):

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from ontick.kube.client import Client
 from ontick.kube.errors import ApiError, KubeError, NotLeaderError, UnreachableError
-from ontick.kube.resources import JOBS, PODS
+from ontick.kube.resources import JOBS, PODS, POLICIES
 from tests.simulation.cluster.api_server import Request
 from tests.simulation.replicas.process import pause
 
@@ -35,6 +35,7 @@ class SimulatedClient(Client):
             sender=replica,
             sent=world.timeline.now,
             pass_began=replica.controller.pass_began,
+            policies=replica.watches[POLICIES.plural].specs,
             **_target(path),
         )
         term, mishap = replica.term, None if replica.probing else world.mishap(request)

@@ -6,7 +6,7 @@ from ontick.api.names import TASK_LABEL
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import Leader
 from ontick.kube.errors import KubeError
-from ontick.kube.resources import CRON_JOBS, JOBS, PODS, TASKS
+from ontick.kube.resources import CRON_JOBS, JOBS, PODS, POLICIES, TASKS
 from ontick.kube.watch import Feed, Scope, list_into
 from tests.simulation.replicas.client import SimulatedClient
 from tests.simulation.replicas.controller import SteppedController
@@ -28,6 +28,7 @@ class Replica:
         self.controller = SteppedController(world, self.process, self._client)
         store = self.controller.store
         sinks = {TASKS: store.tasks, JOBS: store.jobs, PODS: store.pods, CRON_JOBS: store.cron_jobs}
+        sinks[POLICIES] = store.policies
         self.watches = {
             kind.plural: Watch(
                 world, self.process, Feed(Scope(kind, None, _SELECTORS.get(kind)), sink)
@@ -61,6 +62,7 @@ class Replica:
 
     async def _lead(self, term):
         world = self._world
+        self.watches[POLICIES.plural].list_again()
         if world.limits.pools or world.limits.max_running:
             await self._catch_up()
         if self.term == term:

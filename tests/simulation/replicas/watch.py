@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from tests.simulation.cluster.objects import uid
+from tests.simulation.cluster.objects import POLICIES, name, uid
 
 
 class Watch:
@@ -13,7 +13,9 @@ class Watch:
         self._last_due = 0
         self.bound_pods = {}
         """When it first showed each pod on a node."""
-        self._list()
+        self.specs = {}
+        """Of policies: those that it has shown, by name. Each change makes a new dict."""
+        self.list_again()
 
     @property
     def behind(self):
@@ -32,18 +34,19 @@ class Watch:
         if end > self._last_due:
             self._last_due = end
             if relist:
-                self._process.at(end, self._list)
+                self._process.at(end, self.list_again)
 
     def _deliver(self):
         while self._queue and self._queue[0][0] <= self._world.timeline.now:
             _, event, raw = self._queue.popleft()
-            self._show(raw)
+            self._show(raw, gone=event == "DELETED")
             self.feed.take_event(event, raw)
 
-    def _list(self):
+    def list_again(self):
         storage = self._world.storage
         items = list(filter(self._selects, storage.all(self._kind)))
         self._queue.clear()
+        self.specs = {}
         for raw in items:
             self._show(raw)
         page = {"metadata": {"resourceVersion": str(storage.version)}, "items": items}
@@ -52,6 +55,9 @@ class Watch:
     def _selects(self, raw):
         return self.feed.scope.selector in (None, *raw["metadata"].get("labels", ()))
 
-    def _show(self, raw):
+    def _show(self, raw, *, gone=False):
+        if self._kind == POLICIES:
+            specs = self.specs | {name(raw): None if gone else raw["spec"]}
+            self.specs = {each: spec for each, spec in specs.items() if spec is not None}
         if "nodeName" in raw["spec"]:
             self.bound_pods.setdefault(uid(raw), self._world.timeline.now)

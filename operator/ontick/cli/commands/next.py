@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import click
 from pydantic import ValidationError
 
-from ontick.api.model import first_fault
+from ontick.api.model import Json, first_fault
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.cli import options
@@ -17,8 +17,10 @@ from ontick.cli.declared_tasks import DeclaredTask, declared_tasks
 from ontick.cli.errors import CommandError
 from ontick.cli.options import local_now
 from ontick.cli.terminal.output import print_as, say, table
+from ontick.core.policy.applying import freeze_drops_slots
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
 from ontick.core.schedule.zones import load_zone
+from ontick.views.policies import freeze_facts, inherited_facts
 from ontick.views.schedule_words import in_words
 from ontick.views.words import relative, some_of
 
@@ -63,7 +65,7 @@ def command(
         tasks = [_from_expression(words, time_zone)]
     previews = [_preview(task, time_zone, after, count) for task in tasks]
     if output:
-        print_as(output, [{"name": each.task.name, "times": _times(each)} for each in previews])
+        print_as(output, [_as_json(each) for each in previews])
         return
     for index, preview in enumerate(previews):
         if index:
@@ -103,8 +105,20 @@ def _preview(
     return _Preview(task, schedule, zone, after, list(islice(slots, known)))
 
 
-def _times(preview: _Preview) -> list[str]:
-    return [format_instant(slot.astimezone(preview.zone)) for slot in preview.slots]
+def _as_json(preview: _Preview) -> Json:
+    times = {slot: format_instant(slot.astimezone(preview.zone)) for slot in preview.slots}
+    frozen = [text for slot, text in times.items() if _frozen(preview.task, slot)]
+    listed = {"name": preview.task.name, "times": list(times.values())}
+    return listed | {"frozen": frozen} if frozen else listed
+
+
+def _frozen(task: DeclaredTask, slot: datetime) -> list[str]:
+    """A remark, if the slot comes due in a freeze."""
+    trigger = task.spec.trigger
+    due = slot + jitter_offset(trigger, task.namespace or "default", task.name) if trigger else slot
+    if not any(each.covers(due) for each in task.freezes):
+        return []
+    return [f"frozen: {'gets no run' if freeze_drops_slots(task.spec) else 'runs afterwards'}"]
 
 
 def _show(preview: _Preview) -> None:
@@ -114,7 +128,12 @@ def _show(preview: _Preview) -> None:
         (
             slot.astimezone(preview.zone).strftime(f"{pattern} %Z"),
             (relative(slot, preview.after), "dim"),
-            ("; ".join(_remarks(preview.schedule, previous, slot)), "yellow"),
+            (
+                "; ".join(
+                    [*_frozen(preview.task, slot), *_remarks(preview.schedule, previous, slot)]
+                ),
+                "yellow",
+            ),
         )
         for previous, slot in pairwise([preview.after, *preview.slots])
         if preview.schedule
@@ -122,6 +141,12 @@ def _show(preview: _Preview) -> None:
     table((), rows, indent="  ")
     for caveat in _caveats(preview):
         say("  ", (caveat, "yellow"))
+    task = preview.task
+    freezes = task.freezes
+    if source_of(task.spec.trigger).runs_once:  # Of all its days off, one matters.
+        freezes = [each for each in freezes if any(map(each.covers, preview.slots))]
+    for label, words in (*inherited_facts(task.inherited), *freeze_facts(freezes, preview.after)):
+        say("  ", (f"{label} {words}", "dim"))
 
 
 def _remarks(schedule: Schedule, previous: datetime, slot: datetime) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """`ontick timeline`."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -20,6 +20,7 @@ from ontick.cli.options import local_now
 from ontick.cli.terminal.chart import column_chart
 from ontick.cli.terminal.output import console, print_items, say, table
 from ontick.kube.resources import TASKS
+from ontick.views.policies import freeze_facts
 from ontick.views.timeline import MOST_STARTS, Entry, Starts, TooManyStartsError, coming_starts
 from ontick.views.words import counted, some_of
 
@@ -53,7 +54,7 @@ def command(
     """Chart the coming starts across tasks, and name those that pile up.
 
     It reads the cluster, or with -f manifests. Jitter is included; tasks that are suspended, held
-    or stalled are not. With -o wide, every name is shown.
+    or stalled are not, nor are slots in a freeze. With -o wide, every name is shown.
 
     \b
       ontick timeline -A
@@ -78,6 +79,8 @@ def command(
         _name_the_busiest(starts, time_zone, len(entries) if output else _NAMES_SHOWN)
     else:
         say(f"Of {counted(len(entries), 'task')}, none starts within {format_duration(span)}.")
+    if output not in ("json", "yaml"):
+        _name_the_freezes(entries, start, start + span)
 
 
 def _from_files(paths: tuple[str, ...], target: Target, start: datetime) -> list[Entry]:
@@ -85,8 +88,14 @@ def _from_files(paths: tuple[str, ...], target: Target, start: datetime) -> list
         raise click.UsageError("-l selects tasks on a cluster, and does not go with -f")
     namespace = target.namespace or "default"
     return [
-        Entry(task.namespace or namespace, task.name, task.spec, task.created or start)
-        for task in declared_tasks(paths, local_now())
+        Entry(
+            task.namespace or namespace,
+            task.name,
+            task.spec,
+            task.created or start,
+            freezes=task.freezes,
+        )
+        for task in declared_tasks(paths, local_now(), namespace)
     ]
 
 
@@ -147,6 +156,12 @@ def _name_the_busiest(starts: Starts, zone: ZoneInfo, limit: int) -> None:
     busiest = sorted(crowds, key=lambda crowd: -crowd.size)[:_BUSIEST]
     rows = ((_when(crowds[each]), str(each.size), some_of(each.names(), limit)) for each in busiest)
     table(("BUSIEST", "TASKS", "NAMES"), rows)
+
+
+def _name_the_freezes(entries: list[Entry], start: datetime, end: datetime) -> None:
+    freezes = (each for entry in entries for each in entry.freezes if each.from_ < end)
+    for (label, words), tasks in Counter(freeze_facts(freezes, start)).items():
+        say((f"{label} {words} ({counted(tasks, 'task')})", "yellow"))
 
 
 def _when(minutes: Iterable[datetime]) -> str:

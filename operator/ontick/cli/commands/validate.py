@@ -14,6 +14,7 @@ from ontick.cli.terminal.notes import print_fault
 from ontick.cli.terminal.output import print_as, say
 from ontick.manifests.checks.chains import ChainCheck
 from ontick.manifests.checks.followed import FollowedCronJobs
+from ontick.manifests.checks.policies import Policies, is_policy
 from ontick.manifests.checks.references import NameCheck
 from ontick.manifests.checks.tasks import check_task, is_task
 from ontick.manifests.documents import Manifest, Reader
@@ -31,18 +32,19 @@ _UNCHECKED = "has a placeholder, so it is not checked; fill it in before you app
 def command(
     filenames: tuple[str, ...], words: tuple[str, ...], strict: bool, output: str | None
 ) -> None:
-    """Find mistakes in ScheduledTask manifests.
+    """Find mistakes in ScheduledTask and SchedulePolicy manifests.
 
-    Prints each with its file, line and field, and exits 1 if there is an error. Objects of other
-    kinds are ignored.
+    Prints each with its file, line and field, and exits 1 if there is an error. The policies in the
+    input are applied to its tasks. Objects of other kinds are ignored.
 
     \b
       ontick validate -f tasks/
       kustomize build . | ontick validate -f -
     """
     reader = Reader(options.paths(filenames, words))
-    tasks = _check_all(reader, local_now())
-    if not tasks and not reader.file_faults:
+    policies = Policies()
+    tasks = _check_all(reader, policies, local_now())
+    if not (tasks or policies) and not reader.file_faults:
         nothing = Fault((), "holds no ScheduledTask", warning=True)
         reader.file_faults.append(FileFault(" ".join(reader.paths), None, nothing))
     file_faults = sorted(reader.file_faults, key=lambda found: (found.file, found.line or 0))
@@ -52,8 +54,13 @@ def command(
         for found in file_faults:
             print_fault(found, err=False)
         warnings = sum(found.fault.warning for found in file_faults)
+        also = (
+            f" and {len(policies):,} polic{'y' if len(policies) == 1 else 'ies'}"
+            if policies
+            else ""
+        )
         say(
-            f"{counted(tasks, 'task')} in {counted(reader.files, 'file')}: ",
+            f"{counted(tasks, 'task')}{also} in {counted(reader.files, 'file')}: ",
             (counted(len(file_faults) - warnings, "error"), "red" if reader.failed else "green"),
             f", {counted(warnings, 'warning')}",
         )
@@ -61,14 +68,16 @@ def command(
         raise SystemExit(ExitCode.FAILED)
 
 
-def _check_all(reader: Reader, now: datetime) -> int:
+def _check_all(reader: Reader, policies: Policies, now: datetime) -> int:
     """Add each task's faults to the reader's faults, and count the tasks."""
     first_seen: dict[tuple[str, str], str] = {}
     tasks, names, chains = 0, NameCheck(), ChainCheck()
-    followed = FollowedCronJobs()
+    followed, sound = FollowedCronJobs(), []
     for manifest in _objects(reader):
         names.add(manifest)
         followed.add_object(manifest)
+        if is_policy(manifest):
+            reader.report(manifest, policies.add(manifest, now))
         if not is_task(manifest):
             continue
         tasks += 1
@@ -76,6 +85,7 @@ def _check_all(reader: Reader, now: datetime) -> int:
         followed.add_task(manifest, spec)
         if spec:
             chains.add(manifest, spec)
+            sound.append((manifest, spec))
         faults = [
             replace(fault, message=_UNCHECKED, warning=True)
             if is_excused(fault, manifest.data)
@@ -91,7 +101,8 @@ def _check_all(reader: Reader, now: datetime) -> int:
         first_seen.setdefault(key, f"{document.file}:{document.line_of(manifest.path)}")
         reader.report(manifest, faults)
     for manifest, fault in reader.until_full(
-        chain(chains.faults(), followed.faults(now)), " ".join(reader.paths)
+        chain(chains.faults(), followed.faults(now), policies.faults_of(sound, followed, now)),
+        " ".join(reader.paths),
     ):
         reader.report(manifest, [fault])
     for found in reader.until_full(names.file_faults(), " ".join(reader.paths)):

@@ -38,7 +38,7 @@ class CronJobWatch:
                     self._client,
                     self._feed,
                     watch_seconds=watch_seconds,
-                    give_up_on=HTTPStatus.FORBIDDEN,
+                    give_up_on=[HTTPStatus.FORBIDDEN],
                 )
             self._forbid()
             await self._pause()

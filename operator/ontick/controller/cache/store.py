@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
 from ontick.controller.cache.cron_jobs import CronJobCache
+from ontick.controller.cache.policies import PolicyCache
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
 from ontick.core.launch.places import Holdings, holdings
@@ -100,6 +101,7 @@ class Store:
         """
         self._changed, self._scheduled = changed, scheduled
         self.tasks = TaskCache(self._task_changed, went_back)
+        self.policies = PolicyCache(self.tasks, changed)
         self.cron_jobs = CronJobCache(self.tasks, changed)
         self.jobs = LabelledCache(read_job, self._group_changed, self._job_removed, self._relisted)
         self.pods = LabelledCache(

@@ -84,7 +84,7 @@ def _compact(raw: Json) -> CachedTask:
         labels=to_json(source.get("labels") or {}),
         spec=to_json(raw["spec"]),
         status=to_json(status),
-        priority=raw["spec"].get("priority", 0),
+        priority=_priority(raw["spec"], status),
         claims=read_claims(status),
         open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
         follows=_following(raw["spec"], source, status),
@@ -97,6 +97,14 @@ def _compact(raw: Json) -> CachedTask:
         has_slots=bool(raw["spec"].get("trigger") or raw["spec"].get("cronJobRef")),
         had_status=_had_status(source),
     )
+
+
+def _priority(spec: Json, status: Json) -> int:
+    """A policy may have capped it."""
+    caps = (
+        int(each["value"]) for each in status.get("inherited", ()) if each["field"] == "priority"
+    )
+    return min([spec.get("priority", 0), *caps])
 
 
 def _had_status(metadata: Json) -> bool:

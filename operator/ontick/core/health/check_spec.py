@@ -9,6 +9,7 @@ from ontick.api.reasons import ConditionType, EventReason, StallReason
 from ontick.core.draft import SECOND, Draft
 from ontick.core.jobs.job_manifest import JobForm
 from ontick.core.jobs.trial_job import DENIAL, is_refusal, template_ttl, trial_manifest, try_job
+from ontick.core.policy.applying import limit_exceeded
 from ontick.core.reports import Notice
 from ontick.core.task_state import Stall
 from ontick.core.text import head
@@ -45,7 +46,7 @@ _VARIABLE = r"(containers|initContainers)\[([0-9]+)\]\.env\[([0-9]+)\]"
 def check_spec(draft: Draft) -> None:
     if draft.stall and draft.stall.reason in _NOTHING_TO_CHECK:
         return
-    offline = _check_template(draft) or _check_parameters(draft)
+    offline = _check_limits(draft) or _check_template(draft) or _check_parameters(draft)
     draft.stall = offline or _try_job(draft) or _check_pool(draft) or draft.stall
 
 
@@ -55,6 +56,11 @@ def stall_unreadable_spec(draft: Draft) -> None:
     draft.stall = Stall(StallReason.INVALID_SPEC, f"{draft.snapshot.spec_fault}; {cure}")
     if draft.first_sight:
         draft.status.inherited_requests = True
+
+
+def _check_limits(draft: Draft) -> Stall | None:
+    fault = limit_exceeded(draft.spec, draft.snapshot.rules)
+    return Stall(StallReason.NOT_ALLOWED, "spec.{}: {}".format(*fault)) if fault else None
 
 
 def _check_template(draft: Draft) -> Stall | None:

@@ -12,6 +12,7 @@ from ontick.core.conditions import set_condition
 from ontick.core.draft import SECOND, Draft, Wait
 from ontick.core.gate import Reach
 from ontick.core.health.waiting import QUEUED, next_update_time
+from ontick.core.policy.rules import freeze_in_words
 from ontick.core.reports import Notice
 from ontick.core.runs.run_messages import describe_end, describe_outcome
 from ontick.core.schedule import one_line
@@ -156,7 +157,10 @@ def _between_runs(draft: Draft) -> _Summary:
     if not slot:
         return _Summary(*_without_slots(draft))
     message = f"The next run is at {_time(draft.due_time(slot))}"
-    if draft.status.skip:
+    due, freezes = draft.due_time(slot), draft.status.freezes or ()
+    if freeze := next((each for each in freezes if each.covers(due)), None):
+        message = f"The next slot, at {_time(due)}, falls in {freeze_in_words(freeze)}"
+    elif draft.status.skip:
         message += ", but will be skipped on request"
     elif staged := draft.staged_run:
         message += ", but is cancelled" if staged.reason else "; its Job is staged"

@@ -13,6 +13,7 @@ from ontick.api.reasons import (
 )
 from ontick.api.status import Answer
 from ontick.core.draft import Draft
+from ontick.core.policy.rules import freeze_in_words
 from ontick.core.reports import Notice
 from ontick.core.requests import pause_requests, run_requests
 from ontick.core.requests.request_room import verbs_that_wait
@@ -79,11 +80,21 @@ def _answer(draft: Draft, token: str, value: str, *, inherited: bool) -> Answer:
     try:
         if inherited:
             raise RefusedError(RefusalReason.INHERITED, _INHERITED)
-        answer.message = sentence(_carry_out(draft, parse_request(value), answer))
+        request = parse_request(value)
+        answer.message = sentence(_carry_out(draft, request, answer) + _despite(draft, request))
     except RefusedError as refusal:
         answer.state, answer.reason = RequestState.REFUSED, refusal.reason
         answer.message = sentence(str(refusal))
     return answer
+
+
+def _despite(draft: Draft, request: Request) -> str:
+    """A freeze holds only the schedule. Whoever starts work by hand should know of it."""
+    freezes = (
+        draft.snapshot.rules.freezes if isinstance(request, RunNow | Replay | StartBackfill) else ()
+    )
+    holding = (each for each in freezes if each.covers(draft.now))
+    return next((f", in spite of {freeze_in_words(each)}" for each in holding), "")
 
 
 def _report(draft: Draft, answer: Answer) -> None:

@@ -8,6 +8,7 @@ from ontick.api.reasons import RefusalReason
 from ontick.api.scalars import format_instant
 from ontick.api.status import Answer, Pause, PendingSkip, Requested
 from ontick.core.draft import Draft
+from ontick.core.policy.rules import freeze_in_words
 from ontick.core.requests.request_syntax import RefusedError, Resume, Suspend, suspension_end
 from ontick.core.runs.requesters import copy_requester
 from ontick.core.schedule.zones import load_zone
@@ -64,25 +65,28 @@ def resume(draft: Draft, request: Resume) -> str:
     # The CLI unsets spec.suspend in the write that asks, so that the Event can say who did.
     just_unset = was_suspended_by_spec(draft) and not draft.status.spec_suspension
     if not (ended or just_unset):
-        raise RefusedError(RefusalReason.NOT_SUSPENDED, _nothing_to_end(request, still))
+        raise RefusedError(RefusalReason.NOT_SUSPENDED, _nothing_to_end(draft, request, still))
     set_pauses(draft, left)
     follow_resumption(draft)
     result = still or "scheduled runs start again"
     return f"{result}; this ends {_in_words(ended)}" if ended else result
 
 
-def _nothing_to_end(request: Resume, still: str) -> str:
+def _nothing_to_end(draft: Draft, request: Resume, still: str) -> str:
     if not still:
         return "the task is not suspended"
     if request.name:
         return f'no pause has the name "{request.name}"; {still}'
+    if not draft.status.spec_suspension:
+        return f"{still}, and no request can end a freeze"
     return f"{still}, and a request cannot change the spec; unset it"
 
 
 def _still_in_force(draft: Draft, pauses: list[Pause]) -> str:
     spec = draft.spec
     field = "spec.cancel" if spec.cancel else "spec.suspend" if spec.suspend else None
-    causes = " and ".join(filter(None, (field, _in_words(pauses))))
+    freeze = freeze_in_words(draft.freeze) if draft.freeze else None
+    causes = " and ".join(filter(None, (field, _in_words(pauses), freeze)))
     return causes and f"the task stays suspended by {causes}"
 
 

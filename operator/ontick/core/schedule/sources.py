@@ -13,6 +13,7 @@ from ontick.api.spec import Trigger, TriggerKind
 from ontick.api.status import TaskStatus
 from ontick.core.schedule.batches import Grid
 from ontick.core.schedule.cron import parse_cron
+from ontick.core.schedule.intervals import Intervals, intervals_of
 from ontick.core.schedule.slots import EPOCH, Schedule, Successes
 from ontick.core.schedule.zones import parse_time
 
@@ -76,6 +77,11 @@ class SlotSource(ABC):
         return None
 
     @property
+    def intervals(self) -> Intervals | None:
+        """How far apart its slots are, before any is left out. None if that is not known."""
+        return None
+
+    @property
     def delay_from_creation(self) -> timedelta | None:
         """Set if the first slot counts from the task's creation."""
         return self.trigger.initial_delay
@@ -113,6 +119,13 @@ class _Cron(SlotSource):
         return "; ".join(" ".join(line.split()) for line in self._lines)
 
     @property
+    def intervals(self) -> Intervals | None:
+        try:
+            return intervals_of(tuple(map(parse_cron, self._lines[:MOST_EXPRESSIONS])))
+        except ValueError:
+            return None
+
+    @property
     def _lines(self) -> list[str]:
         return [line for line in self.value.splitlines() if line.strip()]
 
@@ -128,6 +141,10 @@ class _Every(SlotSource):
 
     def in_words(self) -> str:
         return f"every {format_duration(self.value)}"
+
+    @property
+    def intervals(self) -> Intervals:
+        return Intervals(self.value, self.value)
 
 
 class _AfterEachRun(SlotSource):
@@ -147,6 +164,10 @@ class _AfterEachRun(SlotSource):
 
     def in_words(self) -> str:
         return f"{format_duration(self.value)} after each run"
+
+    @property
+    def intervals(self) -> Intervals:
+        return Intervals(self.value, self.value)
 
     @property
     def delay_from_creation(self) -> timedelta:

@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from zoneinfo import ZoneInfo
 
+from pydantic import Field
+
 from ontick.api.names import digest
 from ontick.api.spec import OnExcept, Trigger
 from ontick.core.schedule.batches import Grid
@@ -78,9 +80,15 @@ def save_trigger(trigger: Trigger | None) -> str | None:
     return trigger.model_dump_json(exclude={"jitter"}, exclude_defaults=True) if trigger else None
 
 
+class _SavedTrigger(Trigger):
+    """With the days that policies add, its `except` can be longer than a spec's."""
+
+    except_: list[str] | None = Field(default=None, alias="except")
+
+
 def saved_trigger(saved: str | None) -> Trigger | None:
     try:
-        return Trigger.model_validate_json(saved) if saved else None
+        return _SavedTrigger.model_validate_json(saved) if saved else None
     except ValueError:  # Somebody has edited the status.
         return None
 

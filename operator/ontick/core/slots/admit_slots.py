@@ -24,7 +24,7 @@ def admit_slots(draft: Draft) -> None:
     # it is for the one of them that would have run.
     if draft.status.skip and draft.status.skip.since < draft.due_time(slot):
         _skip_on_request(draft, schedule)
-    if spec.max_lateness:
+    if spec.max_lateness and draft.thawed_at + spec.max_lateness < draft.now:
         too_late = draft.slots_due_by(draft.now - spec.max_lateness - TICK)
         skip_slots_until(draft, schedule, too_late, SkipReason.TOO_LATE)
     _skip(draft, schedule)

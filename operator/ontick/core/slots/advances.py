@@ -24,7 +24,7 @@ def take_in_advances(draft: Draft) -> None:
     """Turn the other task's new advances into slots. The trigger must be valid."""
     status, upstream, name = draft.status, draft.snapshot.upstream, draft.source.upstream
     if status.upstream and status.upstream.name != name:
-        _give_up(draft, status.upstream.waiting, _reason_on_edit(draft))
+        _give_up(draft, status.upstream.waiting, draft.pause_reason or SkipReason.SCHEDULE_CHANGED)
         status.upstream = None
     if name and upstream:
         _take_in(draft, name, upstream)
@@ -43,8 +43,10 @@ def _take_in(draft: Draft, name: str, upstream: Upstream) -> None:
     last_slot = seen.last_slot if seen and seen.uid == upstream.uid else None
     later = [each for each in advances.recent if last_slot is None or each.slot > last_slot]
     if seen and last_slot:
+        if not later:  # A new leader's cache may even be behind what the follower has seen.
+            return
         # The count starts again if that task loses its status, so it only adds what is unlisted.
-        all_new = later and len(later) == len(advances.recent)
+        all_new = len(later) == len(advances.recent)
         new = max(len(later), advances.count - seen.count if all_new else 0)
     elif seen and seen.uid == upstream.uid and seen.count <= advances.count:
         new = advances.count - seen.count
@@ -108,12 +110,8 @@ def _count_aside(draft: Draft, advance: Advance, reason: SkipReason) -> None:
     count_skipped_slots(draft, Span(1, advance.slot, advance.slot), reason)
 
 
-def _reason_on_edit(draft: Draft) -> SkipReason:
-    return SkipReason.SUSPENDED if draft.status.observed_suspend else SkipReason.SCHEDULE_CHANGED
-
-
 def _reason_on_overflow(draft: Draft) -> SkipReason:
     """Unless all slots are to run, the oldest ones would have been given up anyway."""
     if draft.spec.catch_up == CatchUp.ALL:
         return SkipReason.BACKLOG_FULL
-    return SkipReason.SUSPENDED if draft.status.observed_suspend else SkipReason.SUPERSEDED
+    return draft.pause_reason or SkipReason.SUPERSEDED

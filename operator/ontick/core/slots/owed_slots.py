@@ -21,7 +21,7 @@ def carry_over_owed_slots(draft: Draft, source: SlotSource, old: Schedule) -> bo
     after = draft.cursor_under(source)
     if draft.counts_from_active_run(source) or not (owed := old.span(after, draft.now)):
         return False
-    reason = SkipReason.SUSPENDED if draft.status.observed_suspend else SkipReason.SCHEDULE_CHANGED
+    reason = draft.pause_reason or SkipReason.SCHEDULE_CHANGED
     if not (kept := _keep_shared(draft, source, old, after)):
         record_skipped_slots(draft, owed, reason)
         return False

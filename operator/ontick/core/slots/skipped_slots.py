@@ -16,6 +16,7 @@ from ontick.core.text import sentence
 _WHY = {
     SkipReason.RUN_ACTIVE: "a run was still active and concurrencyPolicy is Skip",
     SkipReason.SUSPENDED: "the task was suspended",
+    SkipReason.FROZEN: "a freeze of a SchedulePolicy held",
     SkipReason.REQUESTED: "somebody asked to skip it",
     SkipReason.SUPERSEDED: "a newer slot came due first and catchUp is Latest",
     SkipReason.TOO_LATE: "maxLateness passed before it could start",

@@ -11,6 +11,7 @@ from ontick.core.workload.template import outlasts_lateness
 from ontick.manifests.checks import schema
 from ontick.manifests.checks.job_fields import check_fields
 from ontick.manifests.checks.metadata import check_identity, check_labels_and_annotations
+from ontick.manifests.checks.policies import is_policy
 from ontick.manifests.checks.requests import check_parameters, check_requests
 from ontick.manifests.checks.trigger import check_schedule, check_trigger_fields
 from ontick.manifests.checks.workload import check_workload
@@ -22,7 +23,7 @@ _MAX_OBJECT_BYTES = 1536 * 1024  # etcd's default.
 
 def is_task(manifest: Manifest) -> bool:
     """Whether it is meant as one, even with its kind or its group misspelt."""
-    return manifest.group == names.GROUP or (
+    return (manifest.group == names.GROUP and not is_policy(manifest)) or (
         manifest.kind == names.KIND and ("." not in manifest.group or "ontick" in manifest.group)
     )
 
