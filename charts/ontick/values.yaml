@@ -166,7 +166,7 @@ console:
     # Use this PersistentVolumeClaim, and create none.
     existingClaim: ""
   notify:
-    # A Secret with the routes file. The console reads it when it starts.
+    # A Secret with the routes file. The console reads it again when it changes.
     existingSecret: ""
     key: routes.yaml
   # With no host, on both IPv4 and IPv6.

@@ -1,9 +1,12 @@
 """Fixtures for the console: both kinds of database, a receiver, and the process."""
 
+import json
+
 import pytest
 
 from devtools.cluster.operator import Console
 from devtools.cluster.postgresql import PostgreSQL
+from ontick.console.notify.routes import RoutesFile
 from tests.console.receiver import Receiver
 from tests.console.rig import Rig
 
@@ -33,9 +36,30 @@ async def rig(database_url):
 
 
 @pytest.fixture
+async def quick_rig(sqlite_url):
+    """For what does not depend on the kind of database."""
+    async with Rig(sqlite_url) as rig:
+        yield rig
+
+
+@pytest.fixture
 def receiver():
     with Receiver() as receiver:
         yield receiver
+
+
+@pytest.fixture
+def routes(receiver, tmp_path, monkeypatch):
+    """Write and load a routes file. A route leads to the receiver unless it has a URL."""
+    # Apprise waits a second between two messages to one service.
+    monkeypatch.setattr("apprise.plugins.base.NotifyBase.throttle", lambda *_, **__: None)
+
+    def load(*entries):
+        listed = [{"url": receiver.url()} | entry for entry in entries or [{}]]
+        (file := tmp_path / "routes.yaml").write_text(json.dumps({"routes": listed}))
+        return RoutesFile(file)
+
+    return load
 
 
 @pytest.fixture

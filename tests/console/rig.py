@@ -17,8 +17,7 @@ from ontick.api.scalars import parse_duration
 from ontick.console.background import Background
 from ontick.console.current import CurrentTasks
 from ontick.console.metrics import Metrics
-from ontick.console.notify.routes import destinations_of
-from ontick.console.notify.sender import Sender
+from ontick.console.notify.notifier import Notifier
 from ontick.console.recorder.recorder import Recorder
 from ontick.console.settings import Settings
 from ontick.console.storage import tables
@@ -53,9 +52,9 @@ def one_try(**spec):
     return World(retry={"maxAttempts": 1}, **spec)
 
 
-def run(world, code=0, **outcome):
+def run(world, code=0, *, request="run", **outcome):
     world.run_for("1s")
-    world.request("run")
+    world.request(request)
     world.run_for("1s")
     world.finish(code, **outcome)
     world.task.metadata.annotations.clear()
@@ -68,6 +67,8 @@ async def until(condition):
 
 
 class Rig:
+    cluster = "cluster"
+
     def __init__(self, url, max_bytes=None):
         self.url, self.now = url, datetime.fromisoformat("2027-01-07T09:00:00Z")
         self._max_bytes = max_bytes
@@ -81,12 +82,14 @@ class Rig:
     async def __aexit__(self, *_):
         await self.database.close()
 
-    async def restart(self, routes=(), **settings):
+    async def restart(self, routes=None, **settings):
         """Forget all that is not in the database."""
         self.current, self.metrics = CurrentTasks(), Metrics()
         self.background = Background(self.database, lambda: self.now, self.metrics)
-        self.recorder = Recorder(self.background, self.current, Settings(**settings), routes)
-        self.senders = [Sender(self.background, d, BASE_URL) for d in destinations_of(routes)]
+        self.notifier = Notifier(self.background, routes, BASE_URL, self.cluster)
+        self.recorder = Recorder(
+            self.background, self.current, Settings(**settings), self.notifier.routes
+        )
         await self.recorder.prepare()
 
     async def list(self, *tasks, version=None):
@@ -115,8 +118,7 @@ class Rig:
 
     async def send(self, *, after="1m"):
         self.now += parse_duration(after)
-        for sender in self.senders:
-            await sender.send_due()
+        await asyncio.gather(*await self.notifier.start_turns())
 
     def rows(self, table):
         return read_table(self.url, table)

@@ -19,8 +19,6 @@ from devtools.cluster.certificates import write_serving_certificate
 from devtools.cluster.ports import free_port
 from devtools.released import released_tree
 from ontick.console.errors import ConsoleError
-from ontick.console.notify.delivery import Destination
-from ontick.console.notify.routes import Route
 from ontick.console.storage import tables
 from ontick.console.storage.copying import copy_database
 from ontick.console.storage.database import Database, DatabaseError, parse_url
@@ -55,14 +53,16 @@ def restore(url, sample, destination):
 
 
 @pytest.mark.parametrize("file", SAMPLES, ids=lambda file: file.stem)
-async def test_a_database_of_each_release_opens_whole_and_carries_on(file, database_url, receiver):
+async def test_a_database_of_each_release_opens_whole_and_carries_on(
+    file, database_url, receiver, routes
+):
     """Each file in stored/ holds the rows that a release wrote. Never edit one; add another."""
-    sample, route = json.loads(file.read_text()), Route(destination=Destination(receiver.url(), ""))
-    restore(database_url, sample, route.destination.key)
+    sample = json.loads(file.read_text())
+    restore(database_url, sample, routes().routes[0].destination.key)
 
     async with Rig(database_url) as rig:
         rig.now = rig.now.replace(hour=12)
-        await rig.restart([route])
+        await rig.restart(routes())
         await rig.list(sample["task"])
         await rig.send()
 

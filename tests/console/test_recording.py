@@ -113,6 +113,9 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
     wait_for(lambda: receiver.tries, "a first try")
     receiver.status = 200
     wait_for(lambda: len(receiver.messages) == 2, "both failures to be announced", timeout=90)
+    assert {each["key"].split("/", 2)[2] for each in receiver.messages} == {
+        f"{namespace}/{name}/Failing" for name in ("retried", "evicted")
+    }
     link = f"http://{console.address}/tasks/{namespace}/retried/runs/1"
     assert link in receiver.body(f"Failed: {namespace}/retried")
 

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from ontick.console.errors import ConsoleError
-from ontick.console.notify.routes import MAX_BYTES, load_routes
+from ontick.console.notify.routes import MAX_BYTES, RoutesFile
 from ontick.console.selector import Selector
 from tests.console.receiver import SECRET
 
@@ -19,6 +19,7 @@ FULL = f"""\
     events: [Failed]
     output: yes
 """
+ALIASES = f"routes: [&r {{url: '{URL}', namespaces: [{'a,' * 3000}]}}, {'*r,' * 3000}]"
 
 
 @pytest.fixture
@@ -26,7 +27,7 @@ def load(tmp_path):
     def load(content):
         file = tmp_path / "routes.yaml"
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_routes(file)
+        return RoutesFile(file).routes
 
     return load
 
@@ -42,11 +43,18 @@ def load(tmp_path):
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(content, load):
-    (route,) = load(content)
-    assert route.namespaces == {"shop", "123", "no"}
-    assert (route.selector, route.events) == (Selector.parse("team=shop"), {"Failed"})
-    assert route.output
-    assert route.destination.key == load(ROUTE)[0].destination.key
+    ((destination, choice),) = load(content)
+    assert choice.namespaces == {"shop", "123", "no"}
+    assert (choice.selector, choice.events) == (Selector.parse("team=shop"), {"Failed"})
+    assert choice.output
+    assert destination.key == load(ROUTE)[0].destination.key
+
+
+def test_routes_may_share_values_through_aliases(load):
+    first, second = load(
+        f"{ROUTE}    namespaces: &own [shop]\n  - {{url: '{URL}', namespaces: *own}}"
+    )
+    assert first.choice.namespaces == second.choice.namespaces == {"shop"}
 
 
 @pytest.mark.parametrize(
@@ -54,7 +62,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content, load):
     [
         ("", ":1: it is empty"),
         (f"- url: {URL}\n", ":1: the file needs `routes:`"),
-        (f"routes:\n  url: {URL}\n", ":2: routes: write a list"),
+        (f"routes:\n  url: {URL}\n", ":1: routes: write a list"),
         (f"routes:\n  - {URL}\n", ":2: a route needs `url:`"),
         (f"routes:\n  - {URL}:\n", ":2: unknown field; use url"),
         ("routes:\n  - url:\n", ":2: url: write one value"),
@@ -62,7 +70,7 @@ def test_a_file_reads_the_same_however_it_was_saved(content, load):
         (f"routes:\n  - url: https://hooks.example.com/{SECRET}\n", "jsons:// for HTTPS"),
         (f"routes:\n  - url: slack://{SECRET}\n", ":2: url: Apprise cannot use"),
         (f"routes:\n  - url: json://[{SECRET}\n", ":2: url: Apprise cannot use"),
-        (f"{ROUTE}    url: {URL}\n", ":3: url is set twice"),
+        (f"{ROUTE}    url: {URL}\n", ':3: the field "url" is set twice'),
         (f"{ROUTE}    event: [Failed]\n", ':3: unknown field "event"'),
         (
             f"{ROUTE}    events:\n      - Failed\n      - Failure\n",
@@ -76,6 +84,15 @@ def test_a_file_reads_the_same_however_it_was_saved(content, load):
         (f"{ROUTE}    output: maybe\n", ":3: output: write true or false"),
         (f"routes:\n\t- url: {URL}\n", ":2: not valid YAML"),
         (f'routes:\n  - url: "{URL}\n', ":3: not valid YAML"),
+        (f'routes:\n  - url: "{URL}\\UFFFFFFFF"\n', ":2: not valid YAML: an escape"),
+        (f'routes:\n  - url: "{URL}\\U00110000"\n', ":2: not valid YAML: an escape"),
+        (f'routes:\n  - url: "{URL}\\ud800"\n', ":2: url: write one value"),
+        (f'{ROUTE}    "\\ud800": x\n', ":3: unknown field"),
+        (f"{ROUTE}    [a]: x\n", ":3: unknown field"),
+        (f"routes:\n  - url: opsgenie://{SECRET}\n", ":2: url: ontick cannot close the incidents"),
+        (f"routes:\n  - url: victorops://route@{SECRET}\n", "open in Splunk On-Call"),
+        pytest.param(ALIASES, "its aliases expand to over 2 MiB", id="aliases"),
+        ("routes: &all [*all]", "nested too deeply"),
         (FULL.encode("latin-1"), "save it as UTF-8"),
         pytest.param("#" * (MAX_BYTES + 1), "larger than 256 KiB", id="large"),
         pytest.param("routes:\n" + "- " * 5000, "nested too deeply", id="deep"),

@@ -13,8 +13,6 @@ from pydantic import ValidationError
 
 from ontick.api.model import Json
 from ontick.api.names import REQUEST_PREFIX
-from ontick.api.reasons import ConditionType, Phase
-from ontick.api.spec import OnFailure
 from ontick.api.task import ScheduledTask
 from ontick.core.inheritance import as_in_force
 from ontick.kube.client import Client
@@ -23,7 +21,6 @@ from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
 from ontick.views.about import About, about
 from ontick.views.problems import Health
 
-OVERDUE_AFTER = timedelta(minutes=2)
 UNREADABLE = "(unreadable)"
 """The image in the spec that stands in for one that cannot be read."""
 
@@ -48,25 +45,17 @@ class CurrentTask:
     after_task: str | None
     phase: str | None
     """None until an operator has seen the task."""
-    waiting_reason: str | None
-    next_run_time: datetime | None
-    last_result: str | None
-    dead_letters: int
-    stalled: str | None
-    """The reason of the condition Stalled, while it is true."""
-    unmet_expectation: str | None
-    """The reason of the condition MeetsExpectations, while it is false."""
 
     @classmethod
     def of(cls, raw: Json) -> "CurrentTask":
         source, status = raw["metadata"], raw.get("status") or {}
         metadata = {field: source[field] for field in _METADATA}
+        if deleted := source.get("deletionTimestamp"):
+            metadata["deletionTimestamp"] = deleted
         annotations = (source.get("annotations") or {}).items()
         if requests := {key: text for key, text in annotations if key.startswith(REQUEST_PREFIX)}:
             metadata["annotations"] = requests
         body = {"metadata": metadata, "spec": raw["spec"], "status": status}
-        reasons = {(c["type"], c["status"]): c["reason"] for c in status.get("conditions", ())}
-        next_run = status.get("nextRunTime")
         return cls(
             namespace=sys.intern(source["namespace"]),
             name=source["name"],
@@ -80,12 +69,6 @@ class CurrentTask:
             about=about(raw),
             after_task=(raw["spec"].get("trigger") or {}).get("afterTask"),
             phase=status.get("phase"),
-            waiting_reason=status.get("waitingReason"),
-            next_run_time=datetime.fromisoformat(next_run) if next_run else None,
-            last_result=status.get("lastResult"),
-            dead_letters=len(status.get("deadLetters", ())),
-            stalled=reasons.get((ConditionType.STALLED, "True")),
-            unmet_expectation=reasons.get((ConditionType.MEETS_EXPECTATIONS, "False")),
         )
 
     def json(self) -> Json:
@@ -99,20 +82,6 @@ class CurrentTask:
             return as_in_force(ScheduledTask.model_validate_json(self.body))
         except ValidationError:
             return ScheduledTask.model_validate(self.json() | {"spec": {"image": UNREADABLE}})
-
-    def overdue_since(self, now: datetime) -> datetime | None:
-        """When an operator should have acted, if none has for two minutes.
-
-        An operator that sees a due slot either starts it or says what it waits for.
-        """
-        if self.waiting_reason or self.phase not in (None, Phase.SCHEDULED, Phase.RUNNING):
-            return None
-        due = self.next_run_time if self.phase else self.created
-        if not due or now - due <= OVERDUE_AFTER:
-            return None
-        # A task that a dead letter holds says so only once its other runs have ended.
-        held = self.dead_letters and self.json()["spec"].get("onFailure") == OnFailure.HOLD
-        return None if held else due
 
 
 class Listener(Protocol):

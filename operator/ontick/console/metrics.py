@@ -21,6 +21,12 @@ class Metrics:
         )
         self.logs = self._counter("logs", "Tries to fetch the log of an attempt.", "result")
         self.notifications = self._counter("notifications", "Tries to send a message.", "result")
+        self.refused = self._counter(
+            "notifications_refused", "Messages that a receiver refused, and that were dropped."
+        )
+        self.routes_broken = self._gauge(
+            "routes_broken", "1 while the routes file cannot be used, so the last good one is."
+        )
         self.database_errors = self._counter(
             "database_errors", "Background work that failed because of the database."
         )

@@ -4,15 +4,15 @@ import asyncio
 import logging
 import math
 import signal
-from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 
 from ontick import __version__
+from ontick.api.names import digest
 from ontick.console.background import Background
 from ontick.console.current import CurrentTasks
 from ontick.console.metrics import Metrics
-from ontick.console.notify.routes import Route, destinations_of, load_routes
-from ontick.console.notify.sender import Sender
+from ontick.console.notify.notifier import Notifier
+from ontick.console.notify.routes import RoutesFile
 from ontick.console.pod_logs.collector import LogCollector
 from ontick.console.pod_logs.early import EarlyLogs
 from ontick.console.pod_logs.reading import LogReader
@@ -45,7 +45,7 @@ async def run_console(settings: Settings) -> None:
 
 
 async def _run(settings: Settings) -> None:
-    routes = load_routes(settings.notify) if settings.notify else []
+    routes = RoutesFile(settings.notify) if settings.notify else None
     async with AsyncExitStack() as stack:
         # A wrong URL is reported first. The default file is named after the cluster, so it waits.
         database, limit = None, settings.max_database_bytes
@@ -61,14 +61,21 @@ async def _run(settings: Settings) -> None:
         await Process(settings, routes, client, Background(database, clock.now, Metrics())).run()
 
 
+def _cluster_name(client: Client) -> str:
+    """Pods in many clusters see the same address, but not the same certificate authority."""
+    authorities = sorted(client.login.latest.tls.get_ca_certs(binary_form=True))
+    return digest(client.server + b"".join(authorities).hex(), 12)
+
+
 class Process:
     def __init__(
-        self, settings: Settings, routes: Sequence[Route], client: Client, background: Background
+        self, settings: Settings, routes: RoutesFile | None, client: Client, background: Background
     ) -> None:
-        self._settings, self._routes = settings, routes
+        self._settings = settings
         self._client, self._background = client, background
         self._current = CurrentTasks(settings.scopes, settings.selector)
-        self._recorder = Recorder(background, self._current, settings, routes)
+        self._notifier = Notifier(background, routes, settings.base_url, _cluster_name(client))
+        self._recorder = Recorder(background, self._current, settings, self._notifier.routes)
         self._backend = Backend(
             settings,
             client,
@@ -76,6 +83,7 @@ class Process:
             self._current,
             now=background.now,
             recording_lag=lambda: self._recorder.lag,
+            notify_troubles=self._notifier.troubles,
         )
 
         metrics = background.metrics
@@ -115,8 +123,7 @@ class Process:
             group.create_task(enforce_retention(background, settings.retention))
             group.create_task(background.repeat("check the space", background.space.check))
             group.create_task(record_tenants(background, self._client))
-            for destination in destinations_of(self._routes):
-                group.create_task(Sender(background, destination, settings.base_url).run())
+            group.create_task(self._notifier.run())
             if settings.log_bytes:
                 reader = LogReader(self._client, settings.log_bytes)
                 early = EarlyLogs(reader, self._current)

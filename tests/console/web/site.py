@@ -126,6 +126,7 @@ class Site:
             self.tasks,
             now=lambda: self.now,
             recording_lag=lambda: self.lag,
+            notify_troubles=list,
         )
         probes = probe_routes(lambda: True, registry)
         await self._stack.enter_async_context(serve(self.backend, probes, registry))

@@ -35,6 +35,12 @@ def test_what_needs_attention_comes_first_with_its_cause(fleet):
     assert "<title>(4) Overview" in page.text
 
 
+def test_the_overview_says_why_notifications_do_not_arrive(fleet, monkeypatch):
+    assert "Notifications:" not in words(fleet.get("/"))
+    monkeypatch.setattr(fleet.backend, "notify_troubles", lambda: ["<b>HTTP 400"])
+    assert "&lt;b&gt;HTTP 400" in fleet.get("/").text
+
+
 def test_the_overview_filters_its_list_and_its_totals(fleet):
     for query, expected in {
         "q=SHOP+s%20map": ["shop-sitemap"],

@@ -171,15 +171,16 @@ def command(
 
 def _try_routes(file: Path, base_url: str) -> None:
     from ontick.console.notify.delivery import DeliveryError
-    from ontick.console.notify.messages import trial_message
-    from ontick.console.notify.routes import destinations_of, load_routes
+    from ontick.console.notify.messages import trial_messages
+    from ontick.console.notify.routes import RoutesFile, destinations_of
 
-    if not (destinations := destinations_of(load_routes(file))):
+    if not (destinations := destinations_of(RoutesFile(file).routes)):
         raise CommandError(f"{file} has no routes")
     failed = 0
-    for destination in destinations:
+    for destination in destinations.values():
         try:
-            destination.send(trial_message(base_url))
+            for message in trial_messages(base_url, destination):
+                destination.send(message)
             click.echo(f"sent to {destination.name}")
         except DeliveryError as error:
             failed += 1

@@ -1,51 +1,122 @@
 """The outbox. News goes in with the change that caused it, and is counted out once it is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Update, and_, case, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, or_, select, update
 
+from ontick.api.reasons import ProblemType
 from ontick.console.current import CurrentTask
 from ontick.console.notify import pacing
-from ontick.console.notify.delivery import TIMEOUT_SECONDS
-from ontick.console.notify.events import Detail, Event, News
+from ontick.console.notify.events import (
+    Began,
+    Detail,
+    Event,
+    News,
+    asks_for_end,
+    closing_event,
+    opening_event,
+)
+from ontick.console.notify.incident import Incident, Update, Wishes
 from ontick.console.notify.routes import Route
 from ontick.console.storage.tables import destinations, outbox
 
-# If a replica dies while it sends, another one takes over after this long.
-CLAIM = timedelta(seconds=TIMEOUT_SECONDS + 5)
+CLAIM = timedelta(seconds=25)
+"""If a replica dies while it sends, another one takes over after this long."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unsent:
-    """An event that has happened to a task `count` times since it was last sent."""
-
+class _Key(NamedTuple):
+    destination: str
     namespace: str
     task: str
-    event: Event
-    count: int
-    time: datetime
-    detail: Detail
-    repeats: int = 0
+    problem: str
+
+
+_THIS = [outbox.c[name] == bindparam(f"its_{name}") for name in _Key._fields]
+_FIND = select(outbox.c.state).where(*_THIS)
+_UPDATE = update(outbox).where(*_THIS)
+
+
+class Unsent(NamedTuple):
+    namespace: str
+    task: str
+    problem: ProblemType
+    update: Update
+    with_output: bool
+
+    @property
+    def event(self) -> Event:
+        return (closing_event if self.update.ends else opening_event)(self.problem)
 
 
 def add_news(
-    connection: Connection,
-    routes: Sequence[Route],
-    task: CurrentTask,
-    news: Sequence[News],
-    now: datetime,
+    connection: Connection, routes: Sequence[Route], task: CurrentTask, news: Iterable[News]
 ) -> None:
     for item in news:
-        with_output: dict[str, bool] = {}
-        for route in routes:
-            if route.wants(task, item.event):
-                key = route.destination.key
-                with_output[key] = route.output or with_output.get(key, False)
-        for key, output in with_output.items():
-            detail = item.detail if output else item.detail.model_copy(update={"output": None})
-            Outbox(connection, key, now).add(task, News(item.event, detail, item.count))
+        if not isinstance(item, Began):
+            add_end(connection, task.namespace, task.name, item.detail, item.problem)
+            continue
+        for destination, wishes in _wishes(routes, task, item).items():
+            key = _Key(destination, task.namespace, task.name, item.problem)
+            detail = item.detail.model_copy(update={} if wishes.output else {"output": None})
+            incident = _find(connection, key) or Incident(wishes=wishes, detail=detail)
+            incident.wishes = wishes
+            incident.begin(detail, item.times)
+            _store(connection, key, incident)
+
+
+def add_end(
+    connection: Connection,
+    namespace: str,
+    task: str,
+    end: Detail,
+    problem: ProblemType | None = None,
+) -> None:
+    """End one problem or all, wherever they were opened, whatever the routes say by now."""
+    query = select(outbox).filter_by(namespace=namespace, task=task, over_since=None)
+    for row in connection.execute(query.filter_by(problem=problem) if problem else query).all():
+        incident = Incident.model_validate(row.state)
+        if incident.detail.task_uid == end.task_uid:  # Else a new task of this name has it too.
+            incident.finish(
+                end if problem else end.model_copy(update={"about": incident.detail.about})
+            )
+            _store(connection, _Key(row.destination, namespace, task, row.problem), incident)
+
+
+def _wishes(routes: Sequence[Route], task: CurrentTask, news: Began) -> dict[str, Wishes]:
+    """By destination, for those that want to hear of this problem."""
+    found: dict[str, Wishes] = {}
+    for destination, choice in routes:
+        if not choice.covers(task) or (destination.pages and not news.detail.listed):
+            continue
+        start = opening_event(news.problem) in choice.events
+        end = start if destination.pages else asks_for_end(choice.events, news.problem)
+        if start or end:
+            others = found.get(destination.key) or Wishes(start=False, end=False)
+            found[destination.key] = Wishes(
+                start=start or others.start,
+                end=end or others.end,
+                output=(start and choice.output) or others.output,
+                pages=destination.pages,
+            )
+    return found
+
+
+def due_destinations(connection: Connection, now: datetime) -> list[str]:
+    """Those that have something to send, and may be sent to."""
+    waiting = select(destinations.c.destination).where(destinations.c.not_before > now)
+    query = select(outbox.c.destination).where(
+        outbox.c.due <= now, outbox.c.destination.not_in(waiting)
+    )
+    return list(connection.scalars(query.distinct()))
+
+
+def troubled_destinations(connection: Connection, since: datetime) -> Sequence[Row[Any]]:
+    """Those whose last try failed, or that have refused a message since then."""
+    troubled = or_(destinations.c.failures > 0, destinations.c.refused_at > since)
+    return connection.execute(select(destinations).where(troubled)).all()
 
 
 @dataclass(frozen=True)
@@ -54,100 +125,98 @@ class Outbox:
 
     connection: Connection
     destination: str
+    holder: str
+    """Who sends. Only the holder of the claim may."""
     now: datetime
 
-    def add(self, task: CurrentTask, news: News) -> None:
-        this = self._row(task.namespace, task.name, news.event)
-        values = {"time": self.now, "detail": news.detail.model_dump(exclude_none=True)}
-        fresh = {"quiet_until": self.now, "repeats": 0}
-        if row := self.connection.execute(select(outbox).where(this)).first():
-            values |= fresh if self.now - row.time > pacing.FORGET_AFTER else {}
-            self._execute(update(outbox).where(this), unsent=row.unsent + news.count, **values)
-        else:
-            key = {"namespace": task.namespace, "task": task.name, "event": news.event}
-            new = {"destination": self.destination, "unsent": news.count}
-            self.connection.execute(insert(outbox), key | new | values | fresh)
-        if news.event == Event.FAILED:  # A recovery that has not been sent is no longer true.
-            recovery = self._row(task.namespace, task.name, Event.RECOVERED)
-            self._execute(update(outbox).where(recovery), unsent=0)
-
-    def is_due(self) -> bool:
-        not_before = self.connection.scalar(select(destinations.c.not_before).where(self._own))
-        if not_before and not_before > self.now:
-            return False
-        due = select(outbox.c.event).where(self._unsent, outbox.c.quiet_until <= self.now)
-        return self.connection.scalar(due.limit(1)) is not None
-
-    def claim(self) -> list[Unsent]:
-        """What to send now. No other replica sends to this destination until the claim ends."""
-        if not self.is_due():
-            return []
-        if not self._set(not_before=self.now + CLAIM):
-            new = {"not_before": self.now + CLAIM, "failures": 0, "load": 0, "sent": self.now}
+    def claim(self) -> bool:
+        """Take the right to send. No other replica has it until it ends."""
+        if not (row := self._row()):
+            new = {"not_before": self.now, "failures": 0, "load": 0, "sent": self.now}
             self.connection.execute(insert(destinations), {"destination": self.destination} | new)
-        rows = self.connection.execute(select(outbox).where(self._unsent)).all()
-        due = {(row.namespace, row.task, row.event) for row in rows if row.quiet_until <= self.now}
-        # Failures that were held back go out before the recovery that ends them.
-        due |= {
-            (space, task, Event.FAILED) for space, task, event in due if event == Event.RECOVERED
-        }
-        return [
-            Unsent(
-                namespace=row.namespace,
-                task=row.task,
-                event=Event(row.event),
-                count=row.unsent,
-                time=row.time,
-                detail=Detail.model_validate(row.detail),
-                repeats=row.repeats,
-            )
-            for row in rows
-            if (row.namespace, row.task, row.event) in due
-        ]
+        elif row.not_before > self.now:
+            return False
+        self._set(holder=self.holder)
+        return self.extend_claim()
 
-    def record_sent(self, sent: Sequence[Unsent], *, last: bool) -> None:
-        """Count out what one message said. After the `last` message, the claim ends."""
+    def extend_claim(self) -> bool:
+        """False if another replica has taken over, so that what this one read is out of date."""
+        own = update(destinations).filter_by(destination=self.destination, holder=self.holder)
+        return bool(self.connection.execute(own.values(not_before=self.now + CLAIM)).rowcount)
+
+    def release(self, *, paced: bool) -> None:
+        if (row := self._row()) and row.holder == self.holder:
+            pause = pacing.pause_at(row.load) if paced else timedelta(0)
+            self._set(holder=None, not_before=min(row.sent, self.now) + pause)
+
+    def due(self, limit: int | None) -> list[Unsent]:
+        """What to send now, the oldest first."""
+        query = select(outbox).filter_by(destination=self.destination)
+        query = query.where(outbox.c.due <= self.now).order_by(outbox.c.due, *outbox.primary_key)
+        found = []
+        for row in self.connection.execute(query.limit(limit)):
+            incident, problem = Incident.model_validate(row.state), ProblemType(row.problem)
+            if said := incident.next_update():
+                found.append(Unsent(row.namespace, row.task, problem, said, incident.wishes.output))
+        return found
+
+    def record_answer(self, sent: Sequence[Unsent], refusal: str | None) -> None:
+        """Count out what one message said. One that was refused is not tried again."""
         for item in sent:
-            left = outbox.c.unsent - item.count  # More may have come in meanwhile.
-            self._execute(
-                update(outbox).where(self._row(item.namespace, item.task, item.event)),
-                unsent=case((left > 0, left), else_=0),
-                repeats=item.repeats + 1,
-                quiet_until=self.now + pacing.quiet_after(item.repeats + 1),
-            )
-            if item.event == Event.RECOVERED:  # The reader now believes that all is well.
-                failure = self._row(item.namespace, item.task, Event.FAILED)
-                self._execute(update(outbox).where(failure), repeats=0, quiet_until=self.now)
-        row = self.connection.execute(select(destinations).where(self._own)).one()
-        load = pacing.load_after(row.load, self.now - row.sent, len(sent))
-        wait = pacing.pause_at(load) if last else CLAIM
-        self._set(not_before=self.now + wait, failures=0, load=load, sent=self.now)
+            if incident := _find(self.connection, self._key(item)):
+                incident.count_sent(item.update, self.now)
+                _store(self.connection, self._key(item), incident)
+        if row := self._row():
+            load = pacing.load_after(row.load, self.now - row.sent, 0 if refusal else len(sent))
+            self._set(failures=0, failure=None, load=load, sent=self.now)
+            if refusal:
+                recent = row.refused_at and self.now - row.refused_at < pacing.REFUSAL_SHOWN_FOR
+                refused = 1 + (row.refused if recent else 0)
+                self._set(refused=refused, refused_at=self.now, refusal=refusal)
 
-    def record_failure(self) -> timedelta:
-        """End the claim, and return the time until the next try."""
-        row = self.connection.execute(select(destinations).where(self._own)).one()
-        wait = pacing.retry_after(row.failures + 1)
-        self._set(not_before=self.now + wait, failures=row.failures + 1)
+    def record_failure(self, tried: Sequence[Unsent], cause: str, at_least: timedelta) -> timedelta:
+        """End the claim, and return the time until the next try.
+
+        The message goes behind all others, in case it is the message that the receiver fails on.
+        """
+        failures = 1 + (row.failures if (row := self._row()) else 0)
+        wait = max(pacing.retry_after(failures), at_least)
+        again = [_parameters(self._key(item)) for item in tried]
+        last = _UPDATE.where(outbox.c.due <= self.now).values(due=self.now + wait)
+        self.connection.execute(last, again)
+        self._set(failures=failures, failure=cause)
+        if row and row.holder == self.holder:
+            self._set(holder=None, not_before=self.now + wait)
         return wait
 
-    @property
-    def _own(self) -> ColumnElement[bool]:
-        return destinations.c.destination == self.destination
+    def _key(self, item: Unsent) -> _Key:
+        return _Key(self.destination, item.namespace, item.task, item.problem)
 
-    @property
-    def _unsent(self) -> ColumnElement[bool]:
-        return and_(outbox.c.destination == self.destination, outbox.c.unsent > 0)
+    def _row(self) -> Row[Any] | None:
+        query = select(destinations).filter_by(destination=self.destination)
+        return self.connection.execute(query).first()
 
-    def _row(self, namespace: str, task: str, event: Event) -> ColumnElement[bool]:
-        return and_(
-            outbox.c.destination == self.destination,
-            outbox.c.namespace == namespace,
-            outbox.c.task == task,
-            outbox.c.event == event,
+    def _set(self, **values: object) -> None:
+        self.connection.execute(
+            update(destinations).filter_by(destination=self.destination), values
         )
 
-    def _set(self, **values: object) -> int:
-        return self._execute(update(destinations).where(self._own), **values)
 
-    def _execute(self, statement: Update, **values: object) -> int:
-        return self.connection.execute(statement.values(**values)).rowcount
+def _parameters(key: _Key) -> dict[str, str]:
+    return {f"its_{name}": value for name, value in key._asdict().items()}
+
+
+def _find(connection: Connection, key: _Key) -> Incident | None:
+    state = connection.scalar(_FIND, _parameters(key))
+    return Incident.model_validate(state) if state else None
+
+
+def _store(connection: Connection, key: _Key, incident: Incident) -> None:
+    coming = incident.next_update()
+    values = {
+        "state": incident.model_dump(mode="json", exclude_defaults=True),
+        "due": coming.due if coming else None,
+        "over_since": incident.over_since,
+    }
+    if not connection.execute(_UPDATE, _parameters(key) | values).rowcount:
+        connection.execute(insert(outbox), key._asdict() | values)

@@ -3,10 +3,11 @@
 from datetime import timedelta
 
 FORGET_AFTER = timedelta(hours=12)
-"""An event that has not happened to a task for this long is news again."""
+"""A problem that a task has not had for this long is news again."""
+LONGEST_QUIET = timedelta(hours=4)
+REFUSAL_SHOWN_FOR = timedelta(days=1)
 
 _FIRST_QUIET = timedelta(minutes=5)
-_LONGEST_QUIET = timedelta(hours=4)
 _LOAD_HALF_LIFE = timedelta(minutes=5)
 _PAUSE_FOR_EACH_TASK = timedelta(seconds=2)
 _LONGEST_PAUSE = timedelta(minutes=5)
@@ -14,8 +15,8 @@ _LONGEST_RETRY = timedelta(minutes=1)
 
 
 def quiet_after(repeats: int) -> timedelta:
-    """For one task and event, after that many messages in a row: 5m, 20m, 80m, then 4h."""
-    return min(_FIRST_QUIET * int(4 ** min(repeats - 1, 8)), _LONGEST_QUIET)
+    """For one problem, after that many messages in a row: 5m, 20m, 80m, then 4h."""
+    return min(_FIRST_QUIET * int(4 ** min(repeats - 1, 8)), LONGEST_QUIET)
 
 
 def load_after(load: float, elapsed: timedelta, tasks: int) -> float:

@@ -1,12 +1,14 @@
 """The routes file of --notify. No error quotes a value from it, since that may be a URL."""
 
+import logging
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import yaml
+from pydantic import BaseModel, Field, PlainValidator, TypeAdapter, ValidationError
 
 from ontick.api.spec import NAME_PATTERN
 from ontick.console.current import CurrentTask
@@ -15,140 +17,180 @@ from ontick.console.notify.delivery import Destination
 from ontick.console.notify.events import Event
 from ontick.console.selector import Selector
 
-T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 256 << 10
-_FIELDS = ("url", "namespaces", "selector", "events", "output")
+_MAX_EXPANDED_BYTES = 8 * MAX_BYTES
+_BYTES_PER_NODE = 8
 _PLAIN_WORD = re.compile("[A-Za-z_-]{1,24}")
 
+_Location = tuple[str | int, ...]
+_Namespace = Annotated[str, Field(pattern=NAME_PATTERN)]
+_selector = lru_cache(maxsize=1024)(Selector.parse)
+_TEXT = TypeAdapter(Annotated[str, Field(min_length=1)])
 
-@dataclass(frozen=True, kw_only=True)
-class Route:
-    destination: Destination
-    namespaces: frozenset[str] | None = None
-    selector: Selector = field(default_factory=Selector)
-    events: frozenset[Event] = frozenset(Event)
+
+class Choice(BaseModel, frozen=True, extra="forbid"):
+    """What a route is told of."""
+
+    namespaces: frozenset[_Namespace] | None = Field(default=None, min_length=1)
+    selector: Annotated[
+        Selector, PlainValidator(lambda text: _selector(_TEXT.validate_python(text)))
+    ] = Selector()
+    events: frozenset[Event] = Field(default=frozenset(Event), min_length=1)
     output: bool = False
 
-    def wants(self, task: CurrentTask, event: Event) -> bool:
-        return (
-            event in self.events
-            and (self.namespaces is None or task.namespace in self.namespaces)
-            and self.selector.matches(task.labels)
-        )
+    def covers(self, task: CurrentTask) -> bool:
+        in_namespace = self.namespaces is None or task.namespace in self.namespaces
+        return in_namespace and self.selector.matches(task.labels)
 
 
-def destinations_of(routes: Iterable[Route]) -> list[Destination]:
-    """Each URL once, however many routes name it."""
-    found: dict[str, Destination] = {}
-    for route in routes:
-        found.setdefault(route.destination.key, route.destination)
-    return list(found.values())
+class _Entry(Choice, frozen=True):
+    url: str = Field(min_length=1)
 
 
-class _FaultError(Exception):
-    def __init__(self, node: yaml.Node, cause: str) -> None:
-        super().__init__(f"{_line(node)}: {cause}")
+class _File(BaseModel, extra="forbid"):
+    routes: list[_Entry] = Field(fail_fast=True)
 
 
-def load_routes(file: Path) -> list[Route]:
-    """Raises ConsoleError, with the line and the cause."""
+class Route(NamedTuple):
+    destination: Destination
+    choice: Choice = Choice()
+
+
+def destinations_of(routes: Iterable[Route]) -> dict[str, Destination]:
+    """Each URL once, by its key."""
+    return {route.destination.key: route.destination for route in routes}
+
+
+class RoutesFile:
+    """The routes of the last version of the file that could be used."""
+
+    def __init__(self, file: Path) -> None:
+        """Raises ConsoleError, with the line and the cause."""
+        self._file = file
+        self._content: bytes | None = _read(file)
+        self.routes = _parse(file, self._content)
+        self.fault: str | None = None
+        """Why the file as it is now is not in use."""
+
+    def reload(self) -> None:
+        """This compares contents, so it also sees a mounted Secret change."""
+        before, self._content = self._content, None
+        try:
+            self._content = _read(self._file)
+            if self._content != before:
+                self.routes, self.fault = _parse(self._file, self._content), None
+                log.info("%s has changed, and its routes are in use", self._file)
+        except ConsoleError as error:
+            if str(error) != self.fault:
+                log.warning("Keeping the last good routes: %s", error)
+            self.fault = str(error)
+
+
+def _read(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ConsoleError(f"{file}: it is larger than {MAX_BYTES >> 10} KiB")
-        if (root := yaml.compose(content, yaml.SafeLoader)) is None:
-            raise ConsoleError(f"{file}:1: it is empty; write `routes:` and a list of routes")
-        routes = _fields(root, "the file", ("routes",))["routes"]
-        return [_route(node, file) for node in _items(routes, "routes")]
     except OSError as error:
         raise ConsoleError(f"{file}: cannot read it: {error.strerror}") from None
-    except _FaultError as error:
-        raise ConsoleError(f"{file}:{error}") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = re.sub("'[^']{15,}'", "'...'", error.problem or "")
-        raise ConsoleError(f"{file}:{line}: not valid YAML: {problem}") from None
-    except yaml.YAMLError:
-        raise ConsoleError(f"{file}: it is not text; save it as UTF-8") from None
-    except RecursionError:
-        raise ConsoleError(f"{file}: it is nested too deeply") from None
+    if len(content) > MAX_BYTES:
+        raise ConsoleError(f"{file}: it is larger than {MAX_BYTES >> 10} KiB")
+    return content
 
 
-def _route(node: yaml.Node, file: Path) -> Route:
-    fields = _fields(node, "a route", _FIELDS)
-
-    def one(name: str, parse: Callable[[str], T]) -> T | None:
-        return _value(fields[name], name, parse) if name in fields else None
-
-    def several(name: str, parse: Callable[[str], T]) -> frozenset[T] | None:
-        if name not in fields:
-            return None
-        if not (items := _items(fields[name], name)):
-            raise _FaultError(fields[name], f"{name}: it is empty; leave it out to mean all")
-        return frozenset(_value(item, name, parse) for item in items)
-
-    place = f"the route at {file.name}:{_line(node)}"
-    return Route(
-        destination=_value(fields["url"], "url", lambda url: Destination(url, place)),
-        namespaces=several("namespaces", _namespace),
-        selector=one("selector", Selector.parse) or Selector(),
-        events=several("events", _event) or frozenset(Event),
-        output=one("output", _boolean) or False,
-    )
-
-
-def _fields(node: yaml.Node, what: str, known: tuple[str, ...]) -> dict[str, yaml.Node]:
-    """The first of `known` is required."""
-    fields: dict[str, yaml.Node] = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        if key.value not in known:
-            raise _FaultError(key, f"unknown field{_quoted(key.value)}; use {', '.join(known)}")
-        if key.value in fields:
-            raise _FaultError(key, f"{key.value} is set twice in {what}")
-        fields[key.value] = value
-    if known[0] not in fields:
-        raise _FaultError(node, f"{what} needs `{known[0]}:`")
-    return fields
-
-
-def _items(node: yaml.Node, name: str) -> list[yaml.Node]:
-    if not isinstance(node, yaml.SequenceNode):
-        raise _FaultError(node, f"{name}: write a list, in [ ] or with a - before each item")
-    return list(node.value)
-
-
-def _value(node: yaml.Node, name: str, parse: Callable[[str], T]) -> T:
-    if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
-        raise _FaultError(node, f"{name}: write one value, as text")
+def _parse(file: Path, content: bytes) -> list[Route]:
+    document = _Document(file, content)
     try:
-        return parse(node.value.strip())
-    except ValueError as error:
-        raise _FaultError(node, f"{name}: {error}") from None
+        entries = _File.model_validate(document.value).routes
+    except ValidationError as error:
+        # A misspelt field is also a missing one, and the spelling is what to report.
+        fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise document.error(fault["loc"], _explain(dict(fault))) from None
+    destinations: dict[str, Destination] = {}
+    for index, entry in enumerate(entries):
+        if entry.url not in destinations:
+            place = f"the route at {file.name}:{document.lines['routes', index]}"
+            try:
+                destinations[entry.url] = Destination(entry.url, place)
+            except ValueError as error:
+                raise document.error(("routes", index, "url"), f"url: {error}") from None
+    return [Route(destinations[entry.url], entry) for entry in entries]
 
 
-def _namespace(text: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, text):
-        raise ValueError("a namespace has lower-case letters, digits and inner hyphens")
-    return text
-
-
-def _event(text: str) -> Event:
-    if text not in list(Event):
-        raise ValueError(f"unknown event{_quoted(text)}; use {', '.join(Event)}")
-    return Event(text)
-
-
-def _boolean(text: str) -> bool:
-    if (value := yaml.SafeLoader.bool_values.get(text.lower())) is None:
-        raise ValueError("write true or false")
-    return bool(value)
+def _explain(fault: dict[str, Any]) -> str:
+    """Pydantic's own words are about Python's types."""
+    fields = [part for part in fault["loc"] if isinstance(part, str)]
+    name, top = fields[-1] if fields else None, not fault["loc"][1:]
+    known = "routes" if top else ", ".join(["url", *Choice.model_fields])
+    one_value, a_list = "write one value, as text", "write a list, in [ ] or with a - before each"
+    match fault["type"]:
+        case "missing" | "model_type":
+            return "the file needs `routes:`" if top else "a route needs `url:`"
+        case "extra_forbidden":
+            return f"unknown field{_quoted(name)}; use {known}"
+    causes = {
+        "bool_parsing": "write true or false",
+        "bool_type": "write true or false",
+        "enum": f"unknown event{_quoted(fault['input'])}; use {', '.join(Event)}",
+        "frozen_set_type": a_list,
+        "list_type": a_list,
+        "string_pattern_mismatch": "a namespace has lower-case letters, digits and inner hyphens",
+        "too_short": "it is empty; leave it out to mean all",
+        "value_error": fault["msg"].removeprefix("Value error, "),
+    }
+    return f"{name}: {causes.get(fault['type'], one_value)}"
 
 
 def _quoted(text: object) -> str:
     return f' "{text}"' if isinstance(text, str) and _PLAIN_WORD.fullmatch(text) else ""
 
 
-def _line(node: yaml.Node) -> int:
-    return int(node.start_mark.line) + 1
+class _Document:
+    """YAML as dicts, lists and text, with the line of each part. So `no` can name a namespace."""
+
+    def __init__(self, file: Path, content: bytes) -> None:
+        self._file, self._size = file, 0
+        self.lines: dict[_Location, int] = {(): 1}
+        try:
+            root = self._compose(yaml.BaseLoader(content))
+            if root is None:
+                raise self.error((), "it is empty; write `routes:` and a list of routes")
+            self.value = self._expand(root, ())
+        except yaml.YAMLError:
+            raise ConsoleError(f"{file}: it is not text; save it as UTF-8") from None
+        except RecursionError:
+            raise ConsoleError(f"{file}: it is nested too deeply") from None
+
+    def error(self, location: _Location, cause: str) -> ConsoleError:
+        while location not in self.lines:
+            location = location[:-1]
+        return ConsoleError(f"{self._file}:{self.lines[location]}: {cause}")
+
+    def _compose(self, loader: yaml.BaseLoader) -> yaml.Node | None:
+        try:
+            return loader.get_single_node()
+        except yaml.MarkedYAMLError as error:
+            line = (error.problem_mark or loader).line
+            problem = re.sub("'[^']{15,}'", "'...'", error.problem or "")
+        except (ValueError, OverflowError):
+            line, problem = loader.line, "an escape names no character"
+        raise ConsoleError(f"{self._file}:{line + 1}: not valid YAML: {problem}")
+
+    def _expand(self, node: yaml.Node, location: _Location) -> Any:
+        self.lines.setdefault(location, node.start_mark.line + 1)
+        self._size += _BYTES_PER_NODE + len(node.value)
+        if self._size > _MAX_EXPANDED_BYTES:
+            raise self.error((), f"its aliases expand to over {_MAX_EXPANDED_BYTES >> 20} MiB")
+        if isinstance(node, yaml.ScalarNode):
+            return node.value.strip()
+        if isinstance(node, yaml.SequenceNode):
+            return [self._expand(item, (*location, n)) for n, item in enumerate(node.value)]
+        fields = {}
+        for key, value in node.value:
+            name = key.value if isinstance(key, yaml.ScalarNode) and key.value.isascii() else "?"
+            self.lines[*location, name] = key.start_mark.line + 1
+            if name in fields:
+                raise self.error((*location, name), f"the field{_quoted(name)} is set twice")
+            fields[name] = self._expand(value, (*location, name))
+        return fields

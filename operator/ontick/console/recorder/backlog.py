@@ -39,7 +39,6 @@ class Listed:
 class Overdue:
     time: datetime
     task: CurrentTask
-    since: datetime
 
 
 Sighting = Changed | Removed | Listed | Overdue

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 
 from ontick.api.model import Json
 from ontick.api.names import digest
-from ontick.api.reasons import RunOrigin, RunState, SkipReason
+from ontick.api.reasons import ProblemType, RunOrigin, RunState, SkipReason
 from ontick.console.storage.tables import UNKNOWN
 
 RESULTS = {
@@ -41,7 +41,9 @@ class Seen(BaseModel):
     runs: dict[int, ListedRun] = Field(default_factory=dict)
     active: list[Json] = Field(default_factory=list)
     last_skipped: Json | None = None
-    # What has been announced, so that it is announced once.
+    problems: dict[ProblemType, str] = Field(default_factory=dict)
+    """Those that are open, each with its reason."""
+    # What 0.2.0 had announced.
     failing: bool = False
     stalled: str | None = None
     unmet_expectation: str | None = None

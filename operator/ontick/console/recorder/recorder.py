@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
 from sqlalchemy import Connection, insert, select
 
+from ontick.api.reasons import ProblemType
 from ontick.console.background import Background
 from ontick.console.current import CurrentTask, CurrentTasks
 from ontick.console.notify.routes import Route
@@ -44,7 +45,7 @@ class Recorder:
         background: Background,
         current: CurrentTasks,
         settings: Settings,
-        routes: Sequence[Route],
+        routes: Callable[[], Sequence[Route]],
     ) -> None:
         self._background, self._current = background, current
         self._settings, self._routes = settings, routes
@@ -91,10 +92,10 @@ class Recorder:
             return
         now, overdue = self._background.now(), set()
         for task in self._current.entries.values():
-            if since := task.overdue_since(now):
+            if any(each.type == ProblemType.OVERDUE for each in task.health.problems(now)):
                 overdue.add((task.uid, task.version))
                 if (task.uid, task.version) not in self._overdue:
-                    self._add(Overdue(now, task, since))
+                    self._add(Overdue(now, task))
         self._overdue = overdue
 
     async def flush(self) -> None:

@@ -34,14 +34,12 @@ def delete_batch(connection: Connection, *, before: datetime) -> bool:
         chosen = select(*key).where(*conditions).limit(BATCH)
         return connection.execute(delete(table).where(tuple_(*key).in_(chosen))).rowcount
 
-    unsent = some(
-        outbox, outbox.c.time < before, outbox.c.unsent > 0, outbox.c.quiet_until < before
-    )
+    unsent = some(outbox, outbox.c.over_since < before, outbox.c.due.is_not(None))
     if unsent:
         log.warning("Dropped %d notifications that could not be sent within --retention", unsent)
     deleted = (
         unsent,
-        some(outbox, outbox.c.quiet_until < before, outbox.c.unsent == 0),
+        some(outbox, outbox.c.over_since < before, outbox.c.due.is_(None)),
         some(runs, runs.c.time < before, runs.c.state.in_([*RESULTS, UNKNOWN])),
         some(gaps, gaps.c.time < before),
     )

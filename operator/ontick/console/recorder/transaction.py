@@ -5,7 +5,7 @@ together or not at all. So a sighting counts once, however often and by however 
 is recorded, and wherever a process is killed.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, assert_never
@@ -16,12 +16,13 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 from ontick.api.model import Json
 from ontick.api.spec import Trigger
 from ontick.console.current import CurrentTask
-from ontick.console.notify.outbox import add_news
+from ontick.console.notify.outbox import add_end, add_news
 from ontick.console.notify.routes import Route
 from ontick.console.recorder.backlog import Changed, Listed, Overdue, Removed, Sighting
 from ontick.console.recorder.changes import Seen, compare, lose_sight
 from ontick.console.recorder.history import HistoryWriter
-from ontick.console.recorder.news import news_of, overdue_news
+from ontick.console.recorder.news import deletion, news_of, overdue_news
+from ontick.console.recorder.upgrade import with_problems
 from ontick.console.storage.tables import tasks
 from ontick.core.schedule import jitter_offset
 
@@ -35,7 +36,7 @@ _CLOCK_MARGIN = timedelta(seconds=3)
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    routes: Sequence[Route]
+    routes: Callable[[], Sequence[Route]]
     keeps_logs: bool
     watched_since: Mapping[str | None, datetime]
     """For each namespace, or None for all: when a console first watched it."""
@@ -101,9 +102,8 @@ class Transaction:
             history.write_slots(changes.slots)
         if changes.unrecorded:
             history.write_unrecorded(changes.unrecorded, since=before.time)
-        news, seen = news_of(task, source["status"], changes)
-        if row or self._policy.is_new(task):
-            add_news(self._connection, self._policy.routes, task, news, now)
+        news, seen = news_of(task, source, changes, announce=bool(row) or self._policy.is_new(task))
+        add_news(self._connection, self._policy.routes(), task, news)
 
         values = {"version": task.version, "seen": seen.model_dump(mode="json"), "gone": None}
         if row:
@@ -138,19 +138,20 @@ class Transaction:
         )
         for run in unknown:
             history.write_run(run)
+        if seen.problems:
+            add_end(self._connection, row.namespace, row.name, deletion(row.uid, now))
+        seen = with_problems(seen, {})
         values = {"key": row.uid, "seen": seen.model_dump(mode="json"), "gone": now}
         self._connection.execute(_UPDATE_TASK, values)
 
     def _record_overdue(self, overdue: Overdue) -> None:
         task = overdue.task
         row = self._find(task.uid)
-        if row is None or row.version != task.version:
+        if row is None or row.gone or row.version != task.version:
             return
-        seen = Seen.model_validate(row.seen)
-        if seen.overdue != overdue.since:
-            news = [overdue_news(task, overdue.since)]
-            add_news(self._connection, self._policy.routes, task, news, overdue.time)
-            seen.overdue = overdue.since
+        news, seen = overdue_news(task, Seen.model_validate(row.seen), overdue.time)
+        if news:
+            add_news(self._connection, self._policy.routes(), task, news)
             values = {"key": task.uid, "seen": seen.model_dump(mode="json")}
             self._connection.execute(_UPDATE_TASK, values)
 

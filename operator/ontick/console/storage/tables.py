@@ -187,20 +187,19 @@ gaps = Table(
     Index("gaps_by_task", "namespace", "task", "time"),
 )
 
-# For each URL, task and event: how often it has happened since it was last sent.
+# For each URL, task and type of problem: how it stands, and what the URL has been told.
 outbox = Table(
     "outbox",
     metadata,
     Column("destination", Text, primary_key=True),  # A digest. No URL is ever stored.
     Column("namespace", Text, primary_key=True),
     Column("task", Text, primary_key=True),
-    Column("event", Text, primary_key=True),
-    Column("unsent", BigInteger, nullable=False),
-    Column("time", Instant, nullable=False),  # When it last happened.
-    Column("detail", JSON, nullable=False),  # What is known of that last time.
-    Column("quiet_until", Instant, nullable=False),
-    Column("repeats", Integer, nullable=False),  # Messages sent in a row. Each lengthens the quiet.
-    Index("outbox_unsent", "destination", "unsent"),
+    Column("problem", Text, primary_key=True),
+    Column("state", JSON, nullable=False),  # An Incident. The other columns follow from it.
+    Column("due", Instant),  # When its next message is to be sent, if it has one.
+    Column("over_since", Instant),  # Unset while the problem is open.
+    Index("outbox_by_due", "due", "destination"),
+    Index("outbox_by_task", "namespace", "task"),
 )
 
 # When each URL may next be sent to.
@@ -212,6 +211,11 @@ destinations = Table(
     Column("failures", Integer, nullable=False),
     Column("load", Double, nullable=False),  # Tasks announced lately, as of `sent`.
     Column("sent", Instant, nullable=False),
+    Column("holder", Text),  # Who is sending now.
+    Column("failure", Text),  # Why the last try failed, if it did.
+    Column("refused", Integer, nullable=False, server_default="0"),  # Messages, lately.
+    Column("refused_at", Instant),
+    Column("refusal", Text),
 )
 
 # When a console first watched each scope. What happened before that is not announced.

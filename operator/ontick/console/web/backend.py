@@ -33,9 +33,10 @@ class Backend:
         *,
         now: Callable[[], datetime],
         recording_lag: Callable[[], timedelta],
+        notify_troubles: Callable[[], list[str]],
     ) -> None:
         self.settings, self.database, self.tasks, self.now = settings, database, tasks, now
-        self.recording_lag = recording_lag
+        self.recording_lag, self.notify_troubles = recording_lag, notify_troubles
         self.fleet = Fleet(tasks, now)
         self.forecast = Forecast(tasks, now)
         self.pod_logs, self.log_ends = PodLogs(client), LogEnds(database)

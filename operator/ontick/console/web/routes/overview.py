@@ -77,6 +77,7 @@ async def overview(visit: Visit) -> web.Response:
         minute=minute,
         namespaces=sorted(each for each in backend.fleet.namespaces if visible.since(each)),
         sees_nothing=visible.namespaces == {},
+        undelivered=backend.notify_troubles(),
         total=len(matching),
         phases=Counter([member.phase for member in matching]),
         troubled=len(troubled),
