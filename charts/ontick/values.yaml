@@ -119,7 +119,7 @@ securityContext:
     drop: [ALL]
 
 # History, logs, notifications and web pages, for the same tasks as operator.namespaces and
-# operator.selector name. It only reads the cluster. See docs/console.md.
+# operator.selector name. It only reads the cluster. See docs/guides/console.md.
 console:
   enabled: false
   # More than one needs PostgreSQL.

@@ -1,4 +1,4 @@
--- Argo CD's health check for ontick.dev/ScheduledTask. docs/gitops.md says how to install it.
+-- Argo CD's health check for ontick.dev/ScheduledTask. docs/guides/gitops.md says how to install it.
 --
 -- A task is healthy when it is valid and being scheduled. Failed runs and suspensions leave it
 -- healthy, because either would otherwise hold up the sync that puts it right. The message

@@ -199,7 +199,7 @@ def test_a_namespace_admin_can_take_the_documented_way_back_and_repeats_no_slot(
     wait_for(lambda: world.task("billing")["status"]["counts"]["succeeded"], "the backfill")
     [(slot, _)] = world.launches("billing")
 
-    page = (Path(__file__).parents[2] / "docs/migration.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/migration.md").read_text()
     script = re.search("### The way back from a copy.*?```sh(.*?)```", page, re.DOTALL)[1]
     env = {
         "KUBECONFIG": str(user(cluster, "admin", world.namespace, role="admin").kubeconfig),

@@ -111,7 +111,9 @@ def test_the_api_server_and_validate_refuse_a_policy_for_the_same_cause(cluster,
 
 
 def test_the_guide_for_platform_teams_is_accepted_by_the_api_server(cluster):
-    texts = [text for _, text in blocks(ROOT / "docs/platform-teams.md") if "apiVersion" in text]
+    texts = [
+        text for _, text in blocks(ROOT / "docs/guides/platform-teams.md") if "apiVersion" in text
+    ]
     objects = [each for text in texts for each in yaml.safe_load_all(text)]
     for each in objects:
         each["metadata"] |= {"namespace": "default"} if "namespace" in each["metadata"] else {}

@@ -55,7 +55,7 @@ def test_every_flag_is_a_value_and_is_documented():
     assert one(copying, "PersistentVolumeClaim")
 
     given = {flag.partition("=")[0] for flag in flags} | NOT_FOR_PODS
-    pages = "".join(page.read_text() for page in DOCS.glob("console*.md"))
+    pages = "".join(page.read_text() for page in DOCS.rglob("console*.md"))
     for option in command.params:
         assert option.opts[0] in given
         assert f"`{option.opts[0]}" in pages

@@ -123,7 +123,9 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
     assert page.value("ontick_console_runs_recorded_total") == 7
     assert namespace not in page.text
     exported = set(re.findall(r"^(ontick_console_\w+?)(?<!_created)[ {]", page.text, re.M))
-    assert exported == set(re.findall(r"`(ontick_console_\w+)`", (DOCS / "console.md").read_text()))
+    assert exported == set(
+        re.findall(r"`(ontick_console_\w+)`", (DOCS / "guides/console.md").read_text())
+    )
     assert console.stop() == 0
     assert SECRET not in console.log
     assert "Traceback" not in console.log

@@ -58,7 +58,7 @@ def test_every_flag_of_the_operator_is_a_documented_value():
     assert parse(flags) == parse(THE_SAME_AS_FLAGS)
 
     given = {flag.partition("=")[0] for flag in flags} | NOT_FOR_PODS
-    page = (DOCS / "install.md").read_text()
+    page = (DOCS / "getting-started/install.md").read_text()
     for option in command.params:
         assert given & {*option.opts, *option.secondary_opts}, f"no value sets {option.opts}"
         assert f"`{option.opts[0]}`" in page
@@ -78,7 +78,7 @@ def test_the_launcher_chooses_the_launch_window_unless_one_is_given():
 
 def documented_metrics():
     rows = re.findall(
-        r"^\| `(ontick_\w+)` \| (\w+) \|(.*?)\|", (DOCS / "monitoring.md").read_text(), re.M
+        r"^\| `(ontick_\w+)` \| (\w+) \|(.*?)\|", (DOCS / "guides/monitoring.md").read_text(), re.M
     )
     return {name: (kind, set(re.findall(r"\w+", labels))) for name, kind, labels in rows}
 
@@ -107,7 +107,7 @@ def test_the_docs_and_the_alerts_name_the_metrics_that_are_exported(node, start_
 
     assert exported_metrics(page) == documented_metrics()
 
-    texts = [(DOCS / "monitoring.md").read_text()]
+    texts = [(DOCS / "guides/monitoring.md").read_text()]
     for task_metrics in (True, False):
         values = {"operator": {"taskMetrics": task_metrics}, "prometheusRule": {"enabled": True}}
         texts.append(yaml.safe_dump(one(render(values, namespace="system"), "PrometheusRule")))

@@ -46,7 +46,9 @@ def test_one_release_takes_the_api_over_from_the_trial_upgrades_it_and_leaves_it
     cluster.kubectl(*documented("README.md", r"^ontick crd \| kubectl (.*)"), stdin=crd_yaml())
     wait_for(lambda: serves_tasks(cluster), "the API server to serve ScheduledTasks")
     created = cluster.create(task("report", "default"))
-    flags = documented("docs/install.md", "^helm install ontick charts/ontick (.*) --wait")
+    flags = documented(
+        "docs/getting-started/install.md", "^helm install ontick charts/ontick (.*) --wait"
+    )
     helm(cluster, "install", "ontick", CHART, *(f.replace("$IMAGE", "ontick") for f in flags))
 
     with pytest.raises(HelmError, match="cannot be imported into the current release"):

@@ -11,7 +11,8 @@ from tests.docs.pages import PAGES, ROOT, anchors, prose
 
 def links(page):
     """The file and the anchor of each link within the repository."""
-    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+    text = re.sub(r"`[^`\n]*`", "", prose(page))
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", text):
         path, _, anchor = target.partition("#")
         yield (page.parent / path).resolve() if path else page, anchor
 

@@ -36,7 +36,7 @@ def test_the_tutorial_leads_from_a_first_task_to_a_replay(
         return without_numbers(done.stdout)
 
     printed = shell(f"kubectl config set-context --current --namespace={namespace}")
-    for language, text in blocks(ROOT / "docs/tutorial.md"):
+    for language, text in blocks(ROOT / "docs/getting-started/tutorial.md"):
         if language == "sh":
             printed = shell(text)
         else:

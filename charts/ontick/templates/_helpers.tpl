@@ -43,7 +43,7 @@ labels:
 {{- end }}
 
 {{- define "ontick.image" -}}
-{{- $repository := required "set image.repository: no image is published, so build and push one as docs/install.md describes" .Values.image.repository -}}
+{{- $repository := required "set image.repository: no image is published, so build and push one as docs/getting-started/install.md describes" .Values.image.repository -}}
 {{- if .Values.image.digest -}}
 {{ $repository }}@{{ .Values.image.digest }}
 {{- else -}}
