@@ -8,7 +8,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .PHONY: help demo sandbox test test-oldest test-console test-alerts test-package test-upgrade e2e
-.PHONY: simulate fuzz chaos bench lint generate pins install tools e2e-image
+.PHONY: simulate fuzz chaos bench docs lint generate pins install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -62,17 +62,21 @@ chaos: $(INSTALLED) ## Run three operators under faults, and check every slot; A
 bench: $(INSTALLED) ## Measure ontick beside CronJob, for most of an hour a repeat; see ARGS="--help"
 	$(BIN)/python -m devtools.bench $(ARGS)
 
+docs: $(INSTALLED) ## Build the manual as a site in build/docs; a broken link fails
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir devtools/manual . build/docs
+
 lint: $(INSTALLED) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: $(INSTALLED) ## Write the CRDs, the chart's copies of them, the Kustomize component and the chart's version
+generate: $(INSTALLED) ## Write the CRDs, the chart's copies of them, the Kustomize component, the chart's version and the reference pages
 	for name in scheduledtasks schedulepolicies; do $(BIN)/ontick crd $$name > crds/$$name.ontick.dev.yaml; done
 	cp crds/*.yaml charts/ontick/files/
 	$(BIN)/ontick component contrib/kustomize
 	version=$$($(BIN)/ontick --version | cut -d ' ' -f 2) && perl -pi -e "s/^(version|appVersion): .*/\$$1: $$version/" charts/ontick/Chart.yaml contrib/helm/ontick-follow/plugin.yaml
+	$(BIN)/python -m devtools.manual
 
 pins: $(INSTALLED) ## Resolve requirements/ from pyproject.toml
 	$(BIN)/pip install --quiet uv

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from devtools.cluster.helm import render
+from devtools.manual import reference
 from tests.deploy.manifests import one
 from tests.docs.pages import PAGES, ROOT, anchors, prose
 
@@ -27,9 +28,14 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_links_to_every_page():
-    readme = ROOT / "README.md"
-    assert set(PAGES) - {file for file, _ in links(readme)} == {readme}
+def test_the_contents_link_to_every_page():
+    contents = ROOT / "docs/README.md"
+    assert set(PAGES) - {file for file, _ in links(contents)} == {contents, ROOT / "README.md"}
+
+
+def test_the_generated_pages_are_up_to_date():
+    stale = [path.name for path, text in reference.pages().items() if path.read_text() != text]
+    assert stale == [], "run `make generate`"
 
 
 @pytest.mark.parametrize("task_metrics", [True, False])

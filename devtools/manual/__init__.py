@@ -1,0 +1,1 @@
+"""The manual's generated reference pages, and the settings of its site."""
