@@ -145,6 +145,9 @@ def next_update_time(draft: Draft) -> datetime | None:
             times.append(later and draft.due_time(later))
     if due := min((each.time for each in _due_work(draft)), default=None):
         times.append(_next_beat(due, _LATE_AFTER, draft.now))
+    elif draft.status.backfills and not runs:  # Its slots have no due time.
+        last_start = draft.status.last_run_time or draft.metadata.creation_timestamp
+        times.append(_next_beat(last_start, _LATE_AFTER, draft.now))
     if draft.awaits_run_end:
         times.append(_beat_of_long_run(draft))
     return min((time for time in times if time and time > draft.now), default=None)
