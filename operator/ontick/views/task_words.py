@@ -1,15 +1,10 @@
 """A task's policy and totals in words, and whether its status can be trusted."""
 
-from datetime import datetime, timedelta
-
-from ontick.api.reasons import Phase
 from ontick.api.scalars import format_duration
 from ontick.api.spec import Backoff, TaskSpec
 from ontick.api.status import TaskStatus
 from ontick.api.task import ScheduledTask
-from ontick.views.words import counted, roughly
-
-_OVERDUE = timedelta(seconds=30)
+from ontick.views.words import counted
 
 
 def policy(spec: TaskSpec) -> str:
@@ -36,15 +31,3 @@ def totals(status: TaskStatus) -> str:
 def is_observed(task: ScheduledTask) -> bool:
     """Whether the operator has dealt with the task's present spec."""
     return task.status.observed_generation >= task.metadata.generation
-
-
-def doubt(task: ScheduledTask, now: datetime) -> str | None:
-    """Signs that the status is out of date, which the operator cannot report itself."""
-    status = task.status
-    if not is_observed(task):
-        what = "the latest edit" if status.phase else "this task"
-        return f"no operator has seen {what}; check that one serves this namespace"
-    due = status.next_run_time
-    if status.phase == Phase.SCHEDULED and due and now - due > _OVERDUE:
-        return f"the next run is {roughly(now - due)} late; check that the operator is running"
-    return None
