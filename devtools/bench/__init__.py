@@ -1,1 +1,1 @@
-"""ontick beside the real CronJob controller, on one control plane. See docs/how-it-works/performance.md."""
+"""ontick beside the real CronJob controller, on one control plane."""

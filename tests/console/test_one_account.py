@@ -11,7 +11,7 @@ from devtools.cluster.operator import ONTICK
 from devtools.cluster.waiting import wait_for
 from ontick.api.reasons import ProblemType
 from tests.replicas import leading
-from tests.tasks import MISSING_IMAGE, UNTIL_STOPPED, from_now, shell, time_of
+from tests.tasks import MISSING_IMAGE, UNTIL_STOPPED, from_now, shell
 
 
 class Case(NamedTuple):
@@ -42,7 +42,7 @@ CASES = {
     "MissingSlots": Case(
         {"trigger": {"at": "2020-01-01"}}, "Missed", lambda task: task.request("dismiss")
     ),
-    "Late": Case({"pool": "closed"}, "Late", lambda task: task.edit(pool=None)),
+    "Late": Case({"trigger": None, "pool": "closed"}, "Late", lambda task: task.edit(pool=None)),
     "NoRecentSuccess": Case(
         {"trigger": None, "expect": {"successWithin": "1s"}},
         "ExpectationMissed",
@@ -72,15 +72,11 @@ def test_all_parts_agree_on_each_problem_through_a_change_of_leader(
         metadata = {"labels": {"name": name}, "annotations": {"ontick.dev/owner": f"{name}-team"}}
         return new_task(name, metadata=metadata, **spec)
 
-    slot = time_of(from_now(-20 * 60))
-    daily = {"trigger": {"cron": f"{slot.minute} {slot.hour} * * *"}}
-    tasks = {
-        kind: create(kind.lower(), case.spec | (daily if kind == "Late" else {}))
-        for kind, case in CASES.items()
-    }
+    tasks = {kind: create(kind.lower(), case.spec) for kind, case in CASES.items()}
     everyone = [*tasks.values(), create("healthy", {"expect": {"successWithin": "1h"}})]
-    tasks["Late"].seen()
-    set_status(tasks["Late"], lastScheduleTime=from_now(-3600))
+    tasks["Late"].request("run")
+    [asked] = tasks["Late"].waits("LimitReached")["active"]
+    set_status(tasks["Late"], active=[asked | {"scheduledTime": from_now(-20 * 60)}])
 
     def in_status():
         return {

@@ -177,6 +177,21 @@ def test_cannot_start_stays_open_between_attempts_and_ends_when_a_container_star
     assert problems(world) == {}
 
 
+def test_a_job_of_two_pods_cannot_start_its_second_once_the_first_has_ended():
+    pod = {"containers": [{"name": "task", "image": "busybox"}]}
+    world = World(**ONCE, jobTemplate={"spec": {"completions": 2, "template": {"spec": pod}}})
+    world.start()
+    world.run_for("20m")
+    first = world.pods[world.job.name]
+    done = replace(first.containers[0], exit_code=0, finished_at=world.now)
+    world.pods["first"] = replace(first, name="first", uid="first", live=False, containers=(done,))
+    world.set_pod(NO_IMAGE)
+    world.run_for("59s")
+    assert problems(world) == {}
+    world.run_for("1s")
+    assert "has not started its next pod: " in world.status.problem("CannotStart").message
+
+
 def test_runs_that_replace_each_other_before_they_start_are_one_problem():
     world = World(trigger={"every": "20s"}, concurrencyPolicy="Replace")
     world.refusal, seen = "exceeded quota", []

@@ -116,4 +116,6 @@ def _last_move(task, storage):
     pods = [pod for pod in storage.all(PODS) if owner(pod) in map(uid, jobs)]
     times = [attempt["startTime"] for attempt in running_attempts(task["status"])]
     times += [each["metadata"]["creationTimestamp"] for each in jobs + pods]
+    containers = [each for pod in pods for each in pod["status"].get("containerStatuses", ())]
+    times += [end["finishedAt"] for each in containers if (end := each["state"].get("terminated"))]
     return max(map(seconds_of, times))

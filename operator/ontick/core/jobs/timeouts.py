@@ -81,8 +81,11 @@ def check_timeouts(
             draft.attempt_waits[run.id] = Wait(WaitingReason.NO_POD, text)
         since += back_off
     if live:
-        return _pending(draft, run, since, why_pod_is_pending(draft, job, live[-1], since))
-    return _pending(draft, run, since, driver.why_no_pod(draft, since))
+        why = why_pod_is_pending(draft, job, live[-1], since)
+    else:
+        why = driver.why_no_pod(draft, since)
+    ran = any(container.started_at for pod in ended for container in pod.containers)
+    return _pending(draft, run, since, why, some_ran=ran)
 
 
 def _explain_unnoticed_end(draft: Draft, run: Run, pods: Sequence[Pod]) -> None:
@@ -107,11 +110,12 @@ def _keep_first_start(
     return attempt.running_since or first
 
 
-def _pending(draft: Draft, run: Run, since: datetime, cause: Wait | None) -> Verdict | None:
+def _pending(
+    draft: Draft, run: Run, since: datetime, cause: Wait | None, *, some_ran: bool = False
+) -> Verdict | None:
     if cause:
-        draft.attempt_waits[run.id] = replace(
-            cause, text=f"has not started: {cause.text}", pending_since=since
-        )
+        text = f"has not started{' its next pod' if some_ran else ''}: {cause.text}"
+        draft.attempt_waits[run.id] = replace(cause, text=text, pending_since=since)
     limit = draft.spec.pending_timeout
     if not draft.reached_or_wake_at(since + limit):
         return None
