@@ -12,6 +12,7 @@ from ontick.core.actions import (
     CreateJob,
     DeleteJob,
     DeletePod,
+    DeleteTask,
     DropController,
     FinishJob,
     HaltJob,
@@ -39,6 +40,7 @@ class World:
     """Times of day such as "10:07" are on the current day, in UTC."""
 
     upstream, advances_seen, had_status, rules = None, None, False, Rules()
+    deleted_at = None
     refused = ()
     """The kinds of action that the API server refuses."""
 
@@ -236,6 +238,8 @@ class World:
                 self.memory.last_deletion = self.now
                 del self.jobs[job.name]
                 self.pods.pop(job.name, None)
+            case DeleteTask():
+                self.deleted_at, self.operator_up = self.now, False
             case _:
                 raise AssertionError(f"this world cannot carry out {action}")
         return True

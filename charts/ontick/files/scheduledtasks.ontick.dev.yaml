@@ -108,7 +108,8 @@ spec:
                     - message: write a time such as 2027-03-01T09:00:00Z; without an offset it is read
                         in timeZone
                       rule: self.matches('^[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?([Zz]|[+-][0-9]{2}:[0-9]{2})?)?$')
-                    description: Run once, at this time. Set a new time to run a finished task again.
+                    description: Run once, at this time. It may be up to 10 seconds before the task's
+                      creation. Set a new time to run a finished task again.
                     nullable: true
                   onceAfter:
                     maxLength: 40
@@ -655,6 +656,16 @@ spec:
                 x-kubernetes-validations:
                 - rule: self in ['All', 'Last']
                   message: 'supported values: "All", "Last"'
+              ttlAfterFinished:
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: write a duration in whole d, h, m and s, largest first, such as 90s, 5m, 1h30m
+                    or 7d
+                  rule: self != '' && self.matches('^([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$')
+                description: Delete the task, with its Jobs, this long after it has no slot, run, dead
+                  letter or problem left.
+                nullable: true
             type: object
             x-kubernetes-validations:
             - message: set exactly one of image and jobTemplate, or cronJobRef in place of both
@@ -681,6 +692,9 @@ spec:
                 || has(self.serviceAccountName) || has(self.imagePullSecrets))'
             - message: 'onFailure: Hold needs a deadLetterLimit of 1 or more'
               rule: self.onFailure != 'Hold' || !has(self.deadLetterLimit) || self.deadLetterLimit > 0
+            - message: with ttlAfterFinished, onceAfter would run again each time that GitOps puts the
+                task back; use trigger.at
+              rule: '!has(self.ttlAfterFinished) || !has(self.trigger) || !has(self.trigger.onceAfter)'
             description: What to run, when, and what if it fails.
           status:
             properties:
@@ -963,6 +977,7 @@ spec:
               lastResult:
                 enum:
                 - Staged
+                - Delayed
                 - Due
                 - Running
                 - Retrying
@@ -1042,7 +1057,7 @@ spec:
                 type: object
                 description: Totals since creation.
               active:
-                description: Runs that have not ended, a staged one included.
+                description: Runs that have not ended, staged and delayed ones included.
                 items:
                   properties:
                     requestedBy:
@@ -1057,13 +1072,15 @@ spec:
                       description: Counts 1, 2, 3 and is never reused.
                       type: integer
                     scheduledTime:
-                      description: The slot, without jitter; for a run request, when it was accepted.
+                      description: The slot, without jitter. For a run request, when it was accepted;
+                        for run-at, the time that was asked for.
                       format: date-time
                       maxLength: 40
                       type: string
                     state:
                       enum:
                       - Staged
+                      - Delayed
                       - Due
                       - Running
                       - Retrying
@@ -1208,7 +1225,7 @@ spec:
                   - scheduledTime
                   - state
                   type: object
-                maxItems: 133
+                maxItems: 233
                 type: array
               history:
                 description: Succeeded and cancelled runs, newest first.
@@ -1226,13 +1243,15 @@ spec:
                       description: Counts 1, 2, 3 and is never reused.
                       type: integer
                     scheduledTime:
-                      description: The slot, without jitter; for a run request, when it was accepted.
+                      description: The slot, without jitter. For a run request, when it was accepted;
+                        for run-at, the time that was asked for.
                       format: date-time
                       maxLength: 40
                       type: string
                     state:
                       enum:
                       - Staged
+                      - Delayed
                       - Due
                       - Running
                       - Retrying
@@ -1395,13 +1414,15 @@ spec:
                       description: Counts 1, 2, 3 and is never reused.
                       type: integer
                     scheduledTime:
-                      description: The slot, without jitter; for a run request, when it was accepted.
+                      description: The slot, without jitter. For a run request, when it was accepted;
+                        for run-at, the time that was asked for.
                       format: date-time
                       maxLength: 40
                       type: string
                     state:
                       enum:
                       - Staged
+                      - Delayed
                       - Due
                       - Running
                       - Retrying
@@ -1551,6 +1572,11 @@ spec:
               deadLetterCount:
                 type: integer
                 description: How many dead letters there are.
+              finishedTime:
+                format: date-time
+                maxLength: 40
+                type: string
+                description: 'With ttlAfterFinished: since when the task has nothing left to do.'
               lostRuns:
                 items:
                   properties:
@@ -1634,6 +1660,7 @@ spec:
                       - NotSuspended
                       - NothingToDismiss
                       - TooManyPauses
+                      - TooManyRuns
                       type: string
                     ignoredValue:
                       maxLength: 128

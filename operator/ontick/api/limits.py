@@ -4,6 +4,8 @@ MAX_CONCURRENT = 100
 MAX_KEPT_RUNS = 100
 MAX_REQUESTS = 32
 MAX_WAITING_RUNS = 32
+MAX_DELAYED_RUNS = 100
+"""With the runs that wait, since each delayed run becomes one of those."""
 MAX_BACKFILLS = 8
 MAX_PAUSES = 16
 MAX_LOST_RANGES = 16

@@ -34,6 +34,8 @@ DESCRIPTION_ANNOTATION = "kubernetes.io/description"
 ABOUT_ANNOTATIONS = (OWNER_ANNOTATION, RUNBOOK_ANNOTATION, DESCRIPTION_ANNOTATION)
 """What people write about a task, or about its CronJob, for whoever is on call."""
 
+SUBMISSION_ANNOTATION = "ontick.dev/submission"
+"""A digest of the work that a program submitted."""
 MIGRATED_FROM_ANNOTATION = "ontick.dev/migrated-from"
 CRON_JOB_MARK_ANNOTATION = "ontick.dev/last-slot"
 REQUEST_PREFIX = "request.ontick.dev/"

@@ -20,6 +20,7 @@ class Phase(StrEnum):
 
 class RunState(StrEnum):
     STAGED = "Staged"
+    DELAYED = "Delayed"
     DUE = "Due"
     RUNNING = "Running"
     RETRYING = "Retrying"
@@ -172,6 +173,7 @@ class RefusalReason(StrEnum):
     NOT_SUSPENDED = "NotSuspended"
     NOTHING_TO_DISMISS = "NothingToDismiss"
     TOO_MANY_PAUSES = "TooManyPauses"
+    TOO_MANY_RUNS = "TooManyRuns"
 
 
 class ConditionType(StrEnum):

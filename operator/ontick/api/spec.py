@@ -130,7 +130,8 @@ class Trigger(Inheriting, RuledModel):
     )
     at: TimeText | None = Field(
         default=None,
-        description="Run once, at this time. Set a new time to run a finished task again.",
+        description="Run once, at this time. It may be up to 10 seconds before the task's "
+        "creation. Set a new time to run a finished task again.",
     )
     once_after: Duration | None = Field(
         default=None, description="Run once, this long after the task's creation."
@@ -526,6 +527,12 @@ class TaskSpec(Inheriting, RuledModel):
         """Whether a CronJob runs all its slots, so that no rule about slots applies."""
         return self.follow_mode == FollowMode.WATCH
 
+    ttl_after_finished: Duration | None = Field(
+        default=None,
+        description="Delete the task, with its Jobs, this long after it has no slot, run, dead "
+        "letter or problem left.",
+    )
+
     @property
     def follows_schedule(self) -> bool:
         """Whether its slots are those of the CronJob that it follows."""
@@ -567,5 +574,14 @@ class TaskSpec(Inheriting, RuledModel):
             "self.onFailure != 'Hold' || !has(self.deadLetterLimit) || self.deadLetterLimit > 0",
             lambda spec: spec.on_failure != OnFailure.HOLD or spec.dead_letter_limit > 0,
             "onFailure: Hold needs a deadLetterLimit of 1 or more",
+        ),
+        Rule(
+            "!has(self.ttlAfterFinished) || !has(self.trigger) || !has(self.trigger.onceAfter)",
+            lambda spec: (
+                spec.ttl_after_finished is None
+                or not (spec.trigger and spec.trigger.once_after is not None)
+            ),
+            "with ttlAfterFinished, onceAfter would run again each time that GitOps puts the task "
+            "back; use trigger.at",
         ),
     )

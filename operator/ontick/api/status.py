@@ -85,7 +85,8 @@ class Attempt(OpenModel):
 class Run(Requested):
     id: int = Field(description="Counts 1, 2, 3 and is never reused.")
     scheduled_time: Instant = Field(
-        description="The slot, without jitter; for a run request, when it was accepted."
+        description="The slot, without jitter. For a run request, when it was accepted; for "
+        "run-at, the time that was asked for."
     )
     state: RunState = Field(description="The run's state.")
     origin: RunOrigin = Field(default=RunOrigin.SCHEDULE, description="What started the run.")
@@ -122,6 +123,12 @@ class Run(Requested):
     def partial(self) -> bool:
         """Whether it has values other than the defaults, and so does only part of the work."""
         return bool(self.parameters)
+
+    @property
+    def result(self) -> str | None:
+        """The termination message of the attempt that succeeded."""
+        succeeded = self.state == RunState.SUCCEEDED and self.attempts
+        return self.attempts[-1].message if succeeded else None
 
     @property
     def open_attempt(self) -> Attempt | None:
@@ -324,8 +331,8 @@ class TaskStatus(OpenModel):
     counts: Counts = Field(default_factory=Counts, description="Totals since creation.")
     active: list[Run] = Field(
         default_factory=list,
-        max_length=limits.MAX_CONCURRENT + limits.MAX_WAITING_RUNS + 1,
-        description="Runs that have not ended, a staged one included.",
+        max_length=limits.MAX_CONCURRENT + limits.MAX_WAITING_RUNS + limits.MAX_DELAYED_RUNS + 1,
+        description="Runs that have not ended, staged and delayed ones included.",
     )
     history: list[Run] = Field(
         default_factory=list,
@@ -339,6 +346,10 @@ class TaskStatus(OpenModel):
     )
     dead_letter_count: int | None = Field(
         default=None, description="How many dead letters there are."
+    )
+    finished_time: Instant | None = Field(
+        default=None,
+        description="With ttlAfterFinished: since when the task has nothing left to do.",
     )
     lost_runs: list[LostRuns] | None = Field(
         default=None,

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from http import HTTPStatus
 from typing import TYPE_CHECKING, TypeVar
 
@@ -45,6 +46,7 @@ class Connection:
     retry_seconds: float = 0
     """How long to go on trying after a failure that may pass."""
     warn: Callable[[str], None] = logging.getLogger("ontick.client").warning
+    _has_crd: bool = field(default=False, init=False)
     _at_once: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(_REQUESTS_AT_ONCE), init=False
     )
@@ -93,11 +95,18 @@ class Connection:
             self.requester = review.get("status", {}).get("userInfo", {}).get("username", "")
         return self.requester or ""
 
+    async def now(self) -> datetime:
+        """The API server's time, also before the first request."""
+        if not self._has_crd:
+            await self.require_crd()
+        return self.clock.now()
+
     async def require_crd(self) -> None:
         try:
             await self.send(lambda: self.client.get(f"/apis/{API_VERSION}"))
         except NotFoundError:
             raise KubeError(NO_CRD) from None
+        self._has_crd = True
 
     async def reread(self, task: Json) -> Json:
         """That very task as it is now, and never a later one of the same name."""

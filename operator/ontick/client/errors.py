@@ -11,6 +11,14 @@ class UnreadableError(KubeError):
     """The task has a field or value that this version of ontick does not know."""
 
 
+class InvalidError(KubeError, ValueError):
+    """Nothing was created. The message names the field that is wrong."""
+
+
+class NameTakenError(KubeError):
+    """The name or key is in use for other work."""
+
+
 class RefusedError(KubeError):
     """The request was refused, and had no effect."""
 
@@ -24,7 +32,11 @@ class NoAnswerError(KubeError):
 
 
 class NoRunError(KubeError):
-    """There is no run whose result could be returned."""
+    """There is no run: it was cancelled before it began, was missed, or is no longer listed."""
+
+
+class StalledError(KubeError):
+    """Nothing starts until somebody mends the task. It will then catch up."""
 
 
 def no_operator(patience: timedelta, consequence: str) -> NoAnswerError:

@@ -2,7 +2,8 @@
 
 import re
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
+import shlex
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,11 +17,13 @@ from ontick.api.names import (
     digest,
 )
 from ontick.api.reasons import RequestState
+from ontick.api.spec import TaskSpec
 from ontick.api.status import UNSEEN, Answer, TaskStatus
 from ontick.api.task import ScheduledTask
 from ontick.client.connection import Connection, may_pass, read_task
 from ontick.client.errors import NoAnswerError, RefusedError, no_operator
 from ontick.client.watching import until
+from ontick.core.requests import request_syntax
 from ontick.kube.errors import ApiError, ConflictError, KubeError
 from ontick.kube.resources import TASKS
 from ontick.views.task_words import is_observed
@@ -205,3 +208,12 @@ async def _withdrawn_on_error(
                     f"the annotation {REQUEST_PREFIX}{token} may remain, and take effect"
                 )
         raise
+
+
+def with_values(request: str, spec: TaskSpec, values: Sequence[str]) -> str:
+    """`request` and each NAME=value, quoted. Raises RefusedError if the operator would."""
+    try:
+        request_syntax.accepted_values(spec, request_syntax.parse_values(values))
+    except request_syntax.RefusedError as refusal:
+        raise RefusedError(refusal.reason, str(refusal)) from None
+    return " ".join([request, *map(shlex.quote, values)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ontick.api.model import Json
+from ontick.api.task import Metadata
 from ontick.core.cronjob.facts import CronJob, Mark
 from ontick.core.workload.job import Ending, Job
 from ontick.core.workload.pod import Pod
@@ -88,6 +89,13 @@ class DeletePod:
 
 
 @dataclass(frozen=True)
+class DeleteTask:
+    """Delete the task itself, if it is still exactly as it was read."""
+
+    task: Metadata
+
+
+@dataclass(frozen=True)
 class LabelJob:
     """Give a CronJob's Job the task's label."""
 
@@ -125,6 +133,7 @@ Change = (
     | ReleaseTtl
     | DeleteJob
     | DeletePod
+    | DeleteTask
     | LabelJob
     | DropController
 )

@@ -10,12 +10,13 @@ from ontick.core.following.follow_handover import follow_handover
 from ontick.core.following.sync_cron_job import sync_cron_job
 from ontick.core.health.check_spec import check_spec, stall_unreadable_spec
 from ontick.core.health.expectations import report_expectations, stop_clock_in_pauses
+from ontick.core.health.expiry import expire
 from ontick.core.health.problems import list_problems
 from ontick.core.health.summarise import summarise
 from ontick.core.jobs.observe_attempts import observe_attempts
 from ontick.core.jobs.remove_kept_jobs import remove_kept_jobs
 from ontick.core.jobs.sync_jobs import sync_jobs
-from ontick.core.launch.launch_next import launch_next
+from ontick.core.launch.launch_next import launch_next, release_delayed_runs
 from ontick.core.launch.staging import discard_stale_staging, stage_next_slot
 from ontick.core.launch.wind_down import wind_down
 from ontick.core.requests.answer_requests import answer_requests
@@ -43,6 +44,7 @@ _STEPS = (
     retry_or_end_runs,
     # Then what is wanted. Requests see the newest results, and can cancel a run before it starts.
     answer_requests,
+    release_delayed_runs,
     report_suspension,
     # Slots are skipped before one is chosen, and a staged run is useless if its slot was skipped.
     admit_slots,
@@ -61,6 +63,7 @@ _STEPS = (
     stop_clock_in_pauses,
     list_problems,
     report_expectations,
+    expire,
     summarise,
 )
 _WHILE_DELETING = (observe_attempts, retry_or_end_runs, wind_down, trim_lists, sync_jobs)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from ontick.api.reasons import RunOrigin, RunState, SkipReason, StallReason
 from ontick.api.spec import Trigger
@@ -15,6 +16,7 @@ from ontick.core.schedule.exclusions import Exclusions, Gap
 from ontick.core.schedule.slots import EPOCH
 from ontick.core.schedule.sources import SlotSource
 from ontick.core.schedule.trigger import saved_trigger
+from ontick.core.schedule.zones import load_zone
 from ontick.core.snapshot import Snapshot
 
 
@@ -69,6 +71,10 @@ class TaskState:
     @property
     def staged_run(self) -> Run | None:
         return next(iter(self.runs_in(RunState.STAGED)), None)
+
+    @property
+    def next_delayed_run(self) -> Run | None:
+        return min(self.runs_in(RunState.DELAYED), key=lambda run: run.scheduled_time, default=None)
 
     @property
     def paused(self) -> bool:
@@ -126,6 +132,13 @@ class TaskState:
         """`whole_schedule`, without the slots that an edit put in the past."""
         schedule = self.only_owed(self.whole_schedule)
         return schedule and self.source.with_known_slots(schedule, self.status)
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """The zone of a time that has no offset. None while the trigger is invalid."""
+        if self.trigger_error:
+            return None
+        return schedule.zone if (schedule := self.whole_schedule) else load_zone("UTC")
 
     @property
     def only_slot(self) -> datetime | None:

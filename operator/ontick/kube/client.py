@@ -41,7 +41,6 @@ PAGE_SIZE = 250
 LONGEST_WRITE = 34
 """The API server's own limit, in seconds. A silent webhook may take 30 of them to fail open."""
 SLOW_ADMISSION = "a slow or silent admission webhook is a likely cause"
-_RETRIES = 3
 _LONGEST_RETRY_AFTER = 10  # A longer wait is the caller's to schedule.
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
@@ -69,17 +68,19 @@ class Client:
         *,
         timeout: float = 10,
         write_timeout: float = LONGEST_WRITE,
+        retries: int = 3,
         observe: Callable[[Exchange], None] = lambda _: None,
         before_write: Callable[[], float] | None = None,
     ) -> None:
         """`before_write` returns the seconds in which a write must land, or raises NotLeaderError.
 
         It runs again once the write has a connection, with no wait before the bytes leave.
+        `retries` is how often a request that gets a 429 is sent again.
         """
         self.login = login
         self.server: str = login.configuration.host
         self._timeout, self._write_timeout = timeout, write_timeout
-        self._observe = observe
+        self._retries, self._observe = retries, observe
         self._before_write = before_write or (lambda: math.inf)
         configuration = copy.copy(login.configuration)
         configuration.client_session_kwargs = {
@@ -116,8 +117,12 @@ class Client:
     ) -> Json:
         return await self._request("PATCH", path, query, body, kind)
 
-    async def delete(self, path: str, *, uid: str, propagation: str) -> None:
-        options = {"propagationPolicy": propagation, "preconditions": {"uid": uid}}
+    async def delete(
+        self, path: str, *, uid: str, propagation: str, version: str | None = None
+    ) -> None:
+        """Raises ConflictError if the object has another UID or resourceVersion."""
+        guard = {"uid": uid} | ({"resourceVersion": version} if version else {})
+        options = {"propagationPolicy": propagation, "preconditions": guard}
         await self._request("DELETE", path, None, options)
 
     async def pages(self, path: str, query: Query | None = None) -> AsyncIterator[Json]:
@@ -200,7 +205,9 @@ class Client:
                 self.login.expire(credentials)
             elif code == 401 and self.login.advice:
                 raise ApiError(code, f"{error}; {self.login.advice}")
-            elif code == 429 and tries <= _RETRIES and error.retry_after <= _LONGEST_RETRY_AFTER:
+            elif (
+                code == 429 and tries <= self._retries and error.retry_after <= _LONGEST_RETRY_AFTER
+            ):
                 await asyncio.sleep(error.retry_after or 1)
             else:
                 raise error

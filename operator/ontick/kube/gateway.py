@@ -14,6 +14,7 @@ from ontick.core.actions import (
     Change,
     DeleteJob,
     DeletePod,
+    DeleteTask,
     DropController,
     FinishJob,
     HaltJob,
@@ -180,6 +181,11 @@ class Gateway:
             case DeletePod(pod):
                 path = PODS.path(namespace, pod.name)
                 await client.delete(path, uid=pod.uid, propagation="Background")
+            case DeleteTask(task):
+                path, version = TASKS.path(namespace, task.name), task.resource_version
+                await self._client.delete(
+                    path, uid=task.uid, propagation="Background", version=version
+                )
             case _:
                 assert_never(change)
 

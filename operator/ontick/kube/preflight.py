@@ -66,6 +66,9 @@ async def preflight(
     wanted = [Right(verb, LEASES, "", lease_namespace, lease_name) for verb in ("list", "watch")]
     if missing := await missing_rights(client, wanted):
         log.warning("A standby will poll the Lease, since it may not %s", missing)
+    wanted = [Right("delete", TASKS, "", namespace) for namespace in namespaces]
+    if missing := await missing_rights(client, wanted):
+        log.warning("ttlAfterFinished will not work, since the operator may not %s", missing)
 
 
 async def check_cluster(

@@ -34,6 +34,8 @@ def declared(task: ScheduledTask, *, name_utc: bool = False) -> Iterator[Fact]:
     if trigger and trigger.except_:
         yield "Except", ", ".join(text.strip() for text in trigger.except_)
     yield "Policy", policy(spec)
+    if spec.ttl_after_finished is not None:
+        yield "Deleted", f"{format_duration(spec.ttl_after_finished)} after it has finished"
     if expected := _expected(spec.expect or Expect()):
         yield "Expect", expected
     yield from inherited_facts(task.status.inherited or ())

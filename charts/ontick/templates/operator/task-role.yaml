@@ -30,9 +30,10 @@ metadata:
     {{ $mark }}: "true"
   {{- end }}
 rules:
+  # Deleting is for ttlAfterFinished.
   - apiGroups: [ontick.dev]
     resources: [scheduledtasks]
-    verbs: [list, watch]
+    verbs: [list, watch, delete]
   - apiGroups: [ontick.dev]
     resources: [scheduledtasks/status]
     verbs: [patch]

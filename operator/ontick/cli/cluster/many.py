@@ -21,6 +21,7 @@ from ontick.cli.cluster.shared_watch import SharedWatch
 from ontick.cli.errors import CommandError, ExitCode, exit_code_of
 from ontick.cli.terminal.output import confirm, console, print_as, remark, say, table
 from ontick.client.connection import read_task
+from ontick.client.errors import RefusedError
 from ontick.client.requests import Waiter, ask
 from ontick.kube.errors import KubeError
 from ontick.kube.resources import TASKS
@@ -149,8 +150,8 @@ def plan_runs(
             continue
         try:
             plan.append(change_for(each))
-        except CommandError as error:
-            left_out.append((each.task, error.message))
+        except (CommandError, RefusedError) as error:
+            left_out.append((each.task, str(error)))
     show_tasks("These are left out:", left_out, output)
     if not plan:
         raise CommandError("every task was left out, so nothing was requested")

@@ -1,18 +1,16 @@
-"""`-p NAME=value`: the flag, its completion in the shell, and the words of the request."""
+"""`-p NAME=value`: the flag, and its completion in the shell."""
 
 import asyncio
 import shlex
-from collections.abc import Sequence
 
 import click
 from click.shell_completion import CompletionItem
 
-from ontick.api.spec import Parameter, TaskSpec
+from ontick.api.spec import Parameter
 from ontick.cli.cluster.flags import name_of_object, take_target
 from ontick.cli.cluster.session import connect
 from ontick.cli.errors import CommandError
 from ontick.client.connection import read_task
-from ontick.core.requests.request_syntax import RefusedError, accepted_values, parse_values
 from ontick.kube.errors import KubeError
 from ontick.views.escaping import printable
 
@@ -45,12 +43,3 @@ values_flag = click.option(
     shell_complete=_complete,
     help="Set one of the task's parameters. Repeat it for more.",
 )
-
-
-def with_values(request: str, spec: TaskSpec, values: Sequence[str]) -> str:
-    """`request` and the values, quoted. Raises CommandError if the operator would refuse them."""
-    try:
-        accepted_values(spec, parse_values(values))
-    except RefusedError as refusal:
-        raise CommandError(f"refused: {refusal}") from None
-    return " ".join([request, *map(shlex.quote, values)])

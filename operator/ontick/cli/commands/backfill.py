@@ -7,11 +7,11 @@ import click
 
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags, many
-from ontick.cli.cluster.parameters import values_flag, with_values
+from ontick.cli.cluster.parameters import values_flag
 from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.terminal.output import confirm, print_as, report, say
-from ontick.client.requests import ask
+from ontick.client.requests import ask, with_values
 from ontick.core.requests.request_syntax import RefusedError
 from ontick.core.schedule import Span, TriggerError
 from ontick.views.backfills import slots_to_backfill

@@ -6,8 +6,9 @@ import click
 
 from ontick.cli.cluster import flags, many
 from ontick.cli.cluster.one_run import refuse_to_wait, start, waiting_flags
-from ontick.cli.cluster.parameters import values_flag, with_values
+from ontick.cli.cluster.parameters import values_flag
 from ontick.cli.cluster.session import Session
+from ontick.client.requests import with_values
 from ontick.views.pauses import state_in_words
 
 

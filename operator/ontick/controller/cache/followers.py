@@ -18,10 +18,12 @@ class Followers:
         return chain_from(key.name, lambda name: self._upstream.get(TaskKey(key.namespace, name)))
 
     def link(self, key: TaskKey, upstream: str | None) -> list[TaskKey]:
-        """Record whom a task follows. Returns the other tasks whose chains this changes."""
+        """Record whom a task follows. Returns the other tasks to which that is news."""
         before = self._upstream.get(key)
         if before == upstream:
             return []
+        # A task with ttlAfterFinished stays for as long as it is followed.
+        ends = [TaskKey(key.namespace, name) for name in (before, upstream) if name]
         if before:
             followed = TaskKey(key.namespace, self._upstream.pop(key))
             del self._followers[followed][key]
@@ -30,7 +32,7 @@ class Followers:
         if upstream:
             self._upstream[key] = upstream
             self._followers.setdefault(TaskKey(key.namespace, upstream), {})[key] = None
-        return self._downstream(key)
+        return [*ends, *self._downstream(key)]
 
     def _downstream(self, key: TaskKey) -> list[TaskKey]:
         """Each task follows only one, so the only one that can come up twice is the first."""

@@ -217,5 +217,5 @@ class TaskCache:
         affected = self._followers.link(key, trigger.get("afterTask"))
         if not (old and new and _for_followers(old) == _for_followers(new)):
             affected += self._followers.of(key)
-        for follower in affected:
-            self._changed(follower)
+        for other in filter(self.entries.__contains__, affected):
+            self._changed(other)

@@ -11,6 +11,7 @@ from ontick.api.status import Run
 from ontick.core.conditions import set_condition
 from ontick.core.draft import SECOND, Draft, Wait
 from ontick.core.gate import Reach
+from ontick.core.health.expiry import deletion_time
 from ontick.core.health.waiting import QUEUED, next_update_time
 from ontick.core.policy.rules import freeze_in_words
 from ontick.core.reports import Notice
@@ -51,6 +52,7 @@ def summarise(draft: Draft) -> None:
     status.phase, message, status.waiting_reason, status.waiting_run = _summary(draft)
     if _due_slot(draft) and (request := _waiting_request(draft)):
         message = f"{head(message, 800)}; {request.name} waits until no slot is due"
+    message = _with_plans(draft, message)
     readable = not draft.snapshot.spec_fault
     answered = {answer.token for answer in status.requests}
     status.waiting_requests = len(draft.metadata.requests.keys() - answered) or None
@@ -62,7 +64,9 @@ def summarise(draft: Draft) -> None:
     status.message = sentence(message)
     if readable:
         status.schedule = sentence(one_line(draft.spec.trigger))
-    status.next_run_time = draft.due_time(slot) if slot else None
+    delayed = None if draft.stall else draft.next_delayed_run
+    coming = draft.due_time(slot) if slot else None, delayed.scheduled_time if delayed else None
+    status.next_run_time = min(filter(None, coming), default=None)
     status.next_update_time = next_update_time(draft)
     if status.next_update_time:
         draft.wake_at(status.next_update_time)
@@ -73,6 +77,15 @@ def summarise(draft: Draft) -> None:
     _set_conditions(draft)
     if readable:
         _copy_annotations(draft)
+
+
+def _with_plans(draft: Draft, message: str) -> str:
+    """Add what will happen beside the schedule."""
+    if not draft.stall and (run := draft.next_delayed_run):
+        return f"{head(message, 800)}; run {run.id} is delayed until {_time(run.scheduled_time)}"
+    if time := deletion_time(draft):
+        return f"{head(message, 800)}; the task is deleted at {_time(time)}"
+    return message
 
 
 def _copy_annotations(draft: Draft) -> None:
@@ -155,9 +168,10 @@ def _between_runs(draft: Draft) -> _Summary:
         message = f"The next run follows the next success of {upstream}"
         return _Summary(Phase.SCHEDULED, message, WaitingReason.AFTER_TASK)
     if not slot:
-        return _Summary(*_without_slots(draft))
-    message = f"The next run is at {_time(draft.due_time(slot))}"
+        phase, message = _without_slots(draft)
+        return _Summary(Phase.SCHEDULED if draft.next_delayed_run else phase, message)
     due, freezes = draft.due_time(slot), draft.status.freezes or ()
+    message = f"The next {'slot' if draft.next_delayed_run else 'run'} is at {_time(due)}"
     if freeze := next((each for each in freezes if each.covers(due)), None):
         message = f"The next slot, at {_time(due)}, falls in {freeze_in_words(freeze)}"
     elif draft.status.skip:

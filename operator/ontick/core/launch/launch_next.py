@@ -33,6 +33,17 @@ class _Candidate:
     retry: bool = False
 
 
+def release_delayed_runs(draft: Draft) -> None:
+    """A delayed run whose time has come joins the end of the queue of requested runs."""
+    for run in sorted(draft.runs_in(RunState.DELAYED), key=lambda run: run.scheduled_time):
+        if run.scheduled_time > draft.now:
+            draft.wake_to_launch_at(run.scheduled_time)
+            return
+        draft.status.active.remove(run)
+        draft.status.active.append(run)
+        run.state = RunState.DUE
+
+
 def launch_next(draft: Draft) -> None:
     draft.status.mutex_waiting_since = None
     if draft.stall:

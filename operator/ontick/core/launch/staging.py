@@ -27,7 +27,8 @@ def stage_next_slot(draft: Draft) -> None:
         return
     # An active run may change ONTICK_LAST_SUCCESSFUL_SLOT. And staging is tried only once for
     # each fingerprint, in case something in the cluster keeps removing gated pods.
-    if status.active or draft.demand or status.staged_for == _fingerprint(draft, slot):
+    busy = any(run.state != RunState.DELAYED for run in status.active)
+    if busy or draft.demand or status.staged_for == _fingerprint(draft, slot):
         return
     due = draft.due_time(slot)
     if due <= draft.now or not draft.reached_or_wake_at(due - ahead):

@@ -26,6 +26,7 @@ from ontick.core.requests.request_syntax import (
     Replay,
     Request,
     Resume,
+    RunAt,
     RunNow,
     Skip,
     StartBackfill,
@@ -115,6 +116,8 @@ def _carry_out(draft: Draft, request: Request, answer: Answer) -> str:
     match request:
         case RunNow():
             return run_requests.run_now(draft, request, answer)
+        case RunAt():
+            return run_requests.run_at(draft, request, answer)
         case Cancel():
             return run_requests.cancel(draft, request, answer)
         case Replay():

@@ -11,7 +11,6 @@ from ontick.core.draft import Draft
 from ontick.core.policy.rules import freeze_in_words
 from ontick.core.requests.request_syntax import RefusedError, Resume, Suspend, suspension_end
 from ontick.core.runs.requesters import copy_requester
-from ontick.core.schedule.zones import load_zone
 from ontick.core.slots.suspension import follow_resumption, set_pauses, was_suspended_by_spec
 from ontick.core.text import head
 
@@ -19,8 +18,7 @@ from ontick.core.text import head
 def suspend(draft: Draft, request: Suspend, answer: Answer) -> str:
     if request.end is None:
         return _sign_spec_suspension(draft, answer)
-    zone = draft.schedule.zone if draft.schedule else load_zone("UTC")
-    until = suspension_end(request.end, None if draft.trigger_error else zone, draft.now)
+    until = suspension_end(request.end, draft.zone, draft.now)
     pause = Pause(name=request.name or answer.requested_by, until=until)
     copy_requester(answer, pause)
     pauses = draft.status.all_pauses()

@@ -12,6 +12,7 @@ from ontick.api.reasons import RefusalReason
 from ontick.api.scalars import IS_DURATION, IS_TIME, format_instant, parse_duration
 from ontick.api.spec import TaskSpec, Trigger
 from ontick.core.schedule import Schedule, Span, source_of
+from ontick.core.schedule.sources import JUST_PAST
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.text import fits, head
 from ontick.core.workload.parameters import ParameterError, accept_values
@@ -20,7 +21,7 @@ _LONGEST_BACKFILL = timedelta(days=3660)
 _LONGEST_REQUEST = 4096
 _QUOTING = str.maketrans("", "", "'\"\\")
 _FORMS = (
-    "run, cancel <run id>, replay <run id>, dismiss [run id], backfill <from> <to>, "
+    "run, run-at <time>, cancel <run id>, replay <run id>, dismiss [run id], backfill <from> <to>, "
     "cancel backfill, suspend <duration or time> [name], resume [name], skip or cancel skip"
 )
 
@@ -35,6 +36,13 @@ class RefusedError(ValueError):
 
 @dataclass(frozen=True)
 class RunNow:
+    values: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RunAt:
+    time: str
+    """A time, or a duration from the answer."""
     values: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -91,6 +99,7 @@ class CancelSkip:
 
 Request = (
     RunNow
+    | RunAt
     | Cancel
     | Replay
     | Dismiss
@@ -112,6 +121,8 @@ def parse_request(value: str) -> Request:
     match _words(value):
         case ["run", *words]:
             return RunNow(parse_values(words))
+        case ["run-at", time, *words]:
+            return RunAt(time, parse_values(words))
         case ["suspend"]:
             return Suspend(None)
         case ["suspend", end]:
@@ -179,29 +190,41 @@ def accepted_values(spec: TaskSpec, given: Mapping[str, str]) -> dict[str, str] 
 
 def suspension_end(text: str, zone: ZoneInfo | None, now: datetime) -> datetime:
     """When `suspend <text>` would end. `zone` is None while the task's trigger is invalid."""
-    if IS_DURATION.holds(text):
-        end = now.replace(microsecond=0) + parse_duration(text)
-    elif not IS_TIME.holds(text):
-        raise RefusedError(
-            RefusalReason.INVALID_TIME,
-            "write a duration such as 2h, or a time such as 2027-03-01T09:00:00Z",
-        )
-    elif zone is None and not re.search("([Zz]|[+-]..:..)$", text):
-        raise RefusedError(
-            RefusalReason.INVALID_TRIGGER,
-            "the trigger is invalid, so its zone is unknown; write the time with an offset",
-        )
-    else:
-        try:
-            end = parse_time(text, zone or load_zone("UTC"))
-        except ValueError as error:
-            raise RefusedError(RefusalReason.INVALID_TIME, str(error)) from None
-    if end <= now:
+    if (end := _time_named(text, zone, now)) <= now:
         raise RefusedError(
             RefusalReason.INVALID_TIME,
             f"it would end at {format_instant(end)}, which is in the past; give a later time",
         )
     return end
+
+
+def delayed_start(text: str, zone: ZoneInfo | None, now: datetime) -> datetime:
+    """When the run of `run-at <text>` would be due."""
+    if (start := _time_named(text, zone, now)) < now.replace(microsecond=0) - JUST_PAST:
+        raise RefusedError(
+            RefusalReason.INVALID_TIME,
+            f"{format_instant(start)} is in the past; give a later time, or ask for a run now",
+        )
+    return start
+
+
+def _time_named(text: str, zone: ZoneInfo | None, now: datetime) -> datetime:
+    if IS_DURATION.holds(text):
+        return now.replace(microsecond=0) + parse_duration(text)
+    if not IS_TIME.holds(text):
+        raise RefusedError(
+            RefusalReason.INVALID_TIME,
+            "write a duration such as 2h, or a time such as 2027-03-01T09:00:00Z",
+        )
+    if zone is None and not re.search("([Zz]|[+-]..:..)$", text):
+        raise RefusedError(
+            RefusalReason.INVALID_TRIGGER,
+            "the trigger is invalid, so its zone is unknown; write the time with an offset",
+        )
+    try:
+        return parse_time(text, zone or load_zone("UTC"))
+    except ValueError as error:
+        raise RefusedError(RefusalReason.INVALID_TIME, str(error)) from None
 
 
 def _pause_name(text: str) -> str:

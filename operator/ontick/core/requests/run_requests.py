@@ -3,8 +3,10 @@
 Each function returns what follows from its request, or raises RefusedError and changes nothing.
 """
 
+from collections.abc import Mapping
 from datetime import datetime
 
+from ontick.api.limits import MAX_DELAYED_RUNS
 from ontick.api.reasons import ProblemType, RefusalReason, RunOrigin, RunReason, RunState
 from ontick.api.scalars import format_instant
 from ontick.api.status import Answer, Backfill, Run
@@ -14,10 +16,12 @@ from ontick.core.requests.request_syntax import (
     Dismiss,
     RefusedError,
     Replay,
+    RunAt,
     RunNow,
     StartBackfill,
     accepted_values,
     backfill_slots,
+    delayed_start,
 )
 from ontick.core.runs.requesters import copy_requester
 from ontick.core.runs.runs import add_run, cancel_run
@@ -26,12 +30,27 @@ from ontick.core.text import plural
 
 
 def run_now(draft: Draft, request: RunNow, answer: Answer) -> str:
+    run = _add_requested(draft, draft.now.replace(microsecond=0), request.values, answer)
+    return f"run {run.id} starts as soon as it may"
+
+
+def run_at(draft: Draft, request: RunAt, answer: Answer) -> str:
+    time = delayed_start(request.time, draft.zone, draft.now)
+    if len(draft.runs_in(RunState.DELAYED, RunState.DUE)) >= MAX_DELAYED_RUNS:
+        cause = f"{MAX_DELAYED_RUNS} runs wait already; cancel some, or make a task for each run"
+        raise RefusedError(RefusalReason.TOO_MANY_RUNS, cause)
+    run = _add_requested(draft, time, request.values, answer)
+    run.state = RunState.DELAYED
+    return f"run {run.id} is due at {format_instant(time)}"
+
+
+def _add_requested(draft: Draft, time: datetime, given: Mapping[str, str], answer: Answer) -> Run:
     _refuse_if_cancelled(draft)
-    values = accepted_values(draft.spec, request.values)
-    run = add_run(draft, draft.now.replace(microsecond=0), RunOrigin.REQUEST)
+    values = accepted_values(draft.spec, given)
+    run = add_run(draft, time, RunOrigin.REQUEST)
     run.request, run.parameters, answer.run = answer.token, values, run.id
     copy_requester(answer, run)
-    return f"run {run.id} starts as soon as it may"
+    return run
 
 
 def cancel(draft: Draft, request: Cancel, answer: Answer) -> str:

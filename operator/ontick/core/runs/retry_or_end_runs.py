@@ -18,7 +18,7 @@ def retry_or_end_runs(draft: Draft) -> None:
             _retry_or_end(draft, run, run.attempts[-1])
     if draft.spec.cancel:
         draft.status.backfills = []
-        for run in draft.started_runs + draft.runs_in(RunState.DUE):
+        for run in draft.started_runs + draft.runs_in(RunState.DUE, RunState.DELAYED):
             cancel_run(draft, run, RunReason.CANCELLED)
     for run in draft.runs_in(RunState.RETRYING):
         _review_retry(draft, run)

@@ -19,6 +19,8 @@ from ontick.core.schedule.zones import parse_time
 
 T = TypeVar("T")
 
+JUST_PAST = timedelta(seconds=10)
+"""Somebody who asks for a time so shortly after it means "now"."""
 MOST_EXPRESSIONS = 32
 TOO_MANY = f"has more than {MOST_EXPRESSIONS} cron expressions; join some with lists and ranges"
 
@@ -184,6 +186,9 @@ class _At(SlotSource):
 
     def in_words(self) -> str:
         return f"at {self.value}"
+
+    def cursor(self, status: TaskStatus, begin: datetime, *marks: datetime | None) -> datetime:
+        return super().cursor(status, begin - JUST_PAST - timedelta(seconds=1), *marks)
 
 
 class _OnceAfter(SlotSource):

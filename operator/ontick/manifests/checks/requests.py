@@ -9,10 +9,12 @@ from ontick.api.model import Json
 from ontick.api.spec import TaskSpec
 from ontick.core.requests.request_syntax import (
     RefusedError,
+    RunAt,
     RunNow,
     StartBackfill,
     Suspend,
     accepted_values,
+    delayed_start,
     parse_request,
     suspension_end,
 )
@@ -51,8 +53,13 @@ def check_requests(annotations: Json, spec: TaskSpec | None, now: datetime) -> I
 
 
 def _check_request(value: str, spec: TaskSpec | None, now: datetime) -> None:
-    match parse_request(value):
-        case RunNow(values=values) | StartBackfill(values=values) if spec:
-            accepted_values(spec, values)
-        case Suspend(end=str(end)) if spec:
-            suspension_end(end, load_zone(spec.trigger.time_zone if spec.trigger else "UTC"), now)
+    request = parse_request(value)
+    if not spec:
+        return
+    if isinstance(request, RunNow | RunAt | StartBackfill):
+        accepted_values(spec, request.values)
+    zone = spec.trigger.time_zone if spec.trigger else "UTC"
+    if isinstance(request, RunAt):
+        delayed_start(request.time, load_zone(zone), now)
+    elif isinstance(request, Suspend) and request.end:
+        suspension_end(request.end, load_zone(zone), now)

@@ -7,6 +7,7 @@ from functools import partial
 
 from ontick.api.model import Json
 from ontick.api.spec import TaskSpec, Trigger
+from ontick.api.status import TaskStatus
 from ontick.core.schedule import Schedule, TriggerError, schedule_of, source_of
 from ontick.core.schedule.cron import parse_cron
 from ontick.core.schedule.exclusions import parse_exclusion
@@ -52,9 +53,19 @@ def check_schedule(spec: TaskSpec, now: datetime) -> Iterator[Fault]:
             "is so short that a busy moment or a change of leader will miss slots",
             warning=True,
         )
+    if spec.ttl_after_finished is not None and _never_ends(spec):
+        cause = "has no effect, because this task always has a slot to come"
+        yield Fault(("spec", "ttlAfterFinished"), cause, warning=True)
     if spec.trigger and spec.trigger.has_kind:
         yield from check_trigger(spec.trigger, now)
         yield from check_expectations(spec, spec.trigger, now)
+
+
+def _never_ends(spec: TaskSpec) -> bool:
+    source = source_of(spec.trigger)
+    if spec.cron_job_ref or source.upstream:
+        return True
+    return bool(spec.trigger and not (source.runs_once or spec.trigger.not_after))
 
 
 def check_trigger(trigger: Trigger, now: datetime) -> Iterator[Fault]:
@@ -65,7 +76,9 @@ def check_trigger(trigger: Trigger, now: datetime) -> Iterator[Fault]:
         return
     for field, warning in traps(trigger, schedule, now):
         yield Fault((*_TRIGGER, field), warning, warning=True)
-    if not (source_of(trigger).upstream or schedule.next_after(now - timedelta(seconds=1))):
+    source = source_of(trigger)
+    opens = min(source.cursor(TaskStatus(), now), now - timedelta(seconds=1))
+    if not (source.upstream or schedule.next_after(opens)):
         field = "cron" if trigger.cron else "at"
         cause = _why_never(trigger, schedule, now)
         yield Fault((*_TRIGGER, field), f"never fires: {cause}", warning=True)
