@@ -190,6 +190,7 @@ def test_it_reads_what_helm_and_kustomize_print(invoke):
         "items": [{"namespace": "shop", "name": "shop", "findings": findings}]
     }
     invoke("audit", "-f-", "--strict", "--ignore=NeverFires", stdin=rendered)
+    assert "holds no Kubernetes object" in invoke("audit", "-f-", stdin="", exits=1).stderr
     assert "unrendered template" in invoke("audit", "-f", chart, exits=1).stderr
 
     overlay = DATA / "kustomize/prod"

@@ -263,24 +263,54 @@ def test_follow_suspends_each_cronjob_and_adds_its_task_only_once(invoke):
     _, *cronjobs = yaml.safe_load_all(source)
     _, *objects = yaml.safe_load_all(text)
     assert objects[::2] == [each | {"spec": each["spec"] | {"suspend": True}} for each in cronjobs]
-    specs = [task["spec"] for task in objects[1::2]]
-    assert [
-        (s["cronJobRef"]["name"], s.get("suspend"), s["retry"]["maxAttempts"]) for s in specs
-    ] == [
-        ("invoices", None, 3),
-        ("rates", None, 7),
-        ("off", True, 7),
+    assert [task["spec"] for task in objects[1::2]] == [
+        {"cronJobRef": {"name": "invoices", "mode": "Exclusive"}},
+        {"cronJobRef": {"name": "rates", "mode": "Exclusive"}},
+        {"cronJobRef": {"name": "off", "mode": "Exclusive"}, "suspend": True},
     ]
     assert "# the bank is flaky" in text
     invoke("validate", "-f-", stdin=text)
-    for flags in (["--follow"], []):
-        again = invoke("convert", *flags, "-f-", stdin=text)
-        assert (again.stdout, again.stderr.count("a task already follows")) == (text, 3)
+    assert invoke("convert", "--follow", "-f-", stdin=text).stdout == text
+    copied = invoke("convert", "-f-", stdin=text)
+    assert (copied.stdout, copied.stderr.count("a task already follows")) == (text, 3)
+
+
+def test_watch_changes_no_cronjob_and_a_change_of_mode_keeps_stopped_work_stopped(invoke):
+    def convert(flag, text):
+        return invoke("convert", flag, "-f-", stdin=text).stdout
+
+    cronjobs = [cronjob("on"), cronjob("off", suspend=True)]
+    watched = convert("--watch", stream(*cronjobs))
+    objects = list(yaml.safe_load_all(watched))
+    assert objects[::2] == cronjobs
+    assert objects[3]["spec"] == {"cronJobRef": {"name": "off", "mode": "Watch"}}
+    followed = convert("--follow", watched)
+    assert list(yaml.safe_load_all(followed)) == list(
+        yaml.safe_load_all(convert("--follow", stream(*cronjobs)))
+    )
+    assert list(yaml.safe_load_all(convert("--watch", followed))) == objects
+    alone = invoke("convert", "--follow", "-f-", stdin=stream(objects[1]), exits=1)
+    assert "add it to the input" in alone.stderr
+    assert "only one of" in invoke("convert", "--watch", "--follow", "-f-", exits=2).stderr
+
+
+def test_a_follower_of_the_last_release_loses_what_was_copied_and_nothing_else(invoke):
+    own = {"mutex": "db", "deadLetterLimit": 20, "retry": {"delay": "1m"}}
+    copied = {"concurrencyPolicy": "Allow", "maxConcurrent": 100, "historyLimit": 3}
+    copied |= {"retry": {"delay": "1m", "maxAttempts": 7}, "lease": {"onExpiry": "Wait"}}
+    spec = {"cronJobRef": {"name": "job"}} | own | copied
+    old = {"apiVersion": "ontick.dev/v1", "kind": "ScheduledTask", "spec": spec}
+    old["metadata"] = {"name": "job", "namespace": "shop"}
+    result = invoke("convert", "--follow", "-f-", stdin=stream(old, cronjob("new", "data")))
+    task = next(yaml.safe_load_all(result.stdout))
+    assert task["spec"] == {"cronJobRef": {"name": "job", "mode": "Exclusive"}} | own
+    assert "note: shop/job: cleared concurrencyPolicy: Allow" in result.stderr
+    assert "note: data/new: " in result.stderr
 
 
 def test_follow_moves_a_placeholder_for_suspension_to_the_task(invoke):
     text = invoke("convert", "--follow", "-f-", stdin=TEMPLATE).stdout
     _, source, task = yaml.safe_load(text)["objects"]
     assert (source["spec"]["suspend"], task["spec"]["suspend"]) == (True, "${{PAUSED}}")
-    assert task["spec"]["cronJobRef"] == {"name": "${NAME}-backup"}
+    assert task["spec"]["cronJobRef"] == {"name": "${NAME}-backup", "mode": "Exclusive"}
     assert "trigger" not in task["spec"]

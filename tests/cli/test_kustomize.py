@@ -166,12 +166,13 @@ def test_converting_then_building_equals_building_then_converting(
     )
 
 
-def test_the_equation_holds_for_follow_too(invoke, convert, deploy, old_builds):
+def test_the_equation_holds_for_each_mode_in_turn(invoke, convert, deploy, old_builds):
     shutil.copytree(DATA / "kustomize", deploy, ignore=shutil.ignore_patterns("prod", "replaced"))
-    convert(deploy, "--follow", "--in-place")
-    for overlay in ("merge-patches", "json-patches", "renamed"):
-        converted = invoke("convert", "--follow", "-f-", stdin=old_builds[overlay]).stdout
-        assert by_name(build(deploy / overlay)) == by_name(converted), overlay
+    for flag in ("--watch", "--follow"):
+        convert(deploy, flag, "--in-place")
+        for overlay in ("merge-patches", "json-patches", "renamed"):
+            converted = invoke("convert", flag, "-f-", stdin=old_builds[overlay]).stdout
+            assert by_name(build(deploy / overlay)) == by_name(converted), (flag, overlay)
     assert "suspend: false" not in (deploy / "merge-patches/patches.yaml").read_text()
 
 
@@ -183,7 +184,7 @@ def test_follow_adopts_a_cronjob_whose_file_is_somebody_elses(convert, deploy):
     convert(deploy, "--follow", "--in-place")
     built = by_name(build(deploy))
     assert built["CronJob", "p-job"]["spec"]["suspend"] is True
-    assert built["ScheduledTask", "p-job"]["spec"]["cronJobRef"] == {"name": "p-job"}
+    assert built["ScheduledTask", "p-job"]["spec"]["cronJobRef"]["name"] == "p-job"
     assert contents(deploy.parent / "vendor") == before
     assert convert(deploy, "--follow").stdout == ""
 

@@ -2,11 +2,9 @@
 
 import json
 import re
-import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -104,16 +102,6 @@ def test_each_slot_runs_once_wherever_it_falls_in_a_migration(ontick, world):
     assert (slot, "ScheduledTask") in world.launches("early")
     assert (slot, "ScheduledTask") in world.launches("interrupted")
 
-    # The way back. A CronJob that is not told where its task left off repeats a slot.
-    world.set_last_slot("early", world.task("early")["status"]["lastScheduleTime"])
-    world.resume("early")
-    world.resume("interrupted")
-    wait_for(
-        lambda: any(at >= slot and by == "CronJob" for at, by in world.launches("interrupted")),
-        "the CronJob controller to take both up",
-    )
-    assert (slot, "CronJob") not in world.launches("early")
-
 
 @pytest.mark.usefixtures("node", "operator")
 def test_a_running_job_is_respected_under_forbid(inline, world, cluster, namespace, tmp_path):
@@ -189,27 +177,97 @@ def test_a_server_side_apply_takes_a_migrated_task_over(inline, invoke, world, c
 
 
 @pytest.mark.usefixtures("node", "operator")
-def test_a_namespace_admin_can_take_the_documented_way_back_and_repeats_no_slot(
-    ontick, world, cluster
-):
+def test_a_namespace_admin_can_undo_a_copy_and_no_slot_is_repeated(ontick, inline, world, cluster):
     world.create("billing")
     world.interrupt_migration(ontick, "billing")
     world.set_last_slot("billing", "2020-01-01T00:00:00Z")
-    assert "backfilling" in ontick("migrate", "billing", QUICKLY).stdout
+    assert "backfilling" in inline("migrate", "billing", QUICKLY).stdout
     wait_for(lambda: world.task("billing")["status"]["counts"]["succeeded"], "the backfill")
     [(slot, _)] = world.launches("billing")
 
-    page = (Path(__file__).parents[2] / "docs/guides/migration.md").read_text()
-    script = re.search("### The way back from a copy.*?```sh(.*?)```", page, re.DOTALL)[1]
-    env = {
-        "KUBECONFIG": str(user(cluster, "admin", world.namespace, role="admin").kubeconfig),
-        "PATH": f"{ontick.path.parent}:{ontick.env['PATH']}",
-    }
-    subprocess.run(["sh", "-ec", script], env=ontick.env | env, check=True)
+    admin = user(cluster, "admin", world.namespace, role="admin")
+    inline("migrate", "--undo", "billing", "--kubeconfig", admin.kubeconfig)
+    wait_for(lambda: not world.task("billing"), "the task to go")
     back = cluster.get("CronJob", "billing", world.namespace)
-    assert (back["spec"]["suspend"], world.task("billing")) == (False, None)
-    # Had it run the slot again, the controller would have recorded just that time.
-    assert time_of(back["status"]["lastScheduleTime"]) > slot
+    assert (back["spec"]["suspend"], back["metadata"].get("annotations")) == (False, None)
+    assert time_of(back["status"]["lastScheduleTime"]) >= slot
+    assert world.launches("billing") == [(slot, "CronJob")]
+
+
+@pytest.mark.usefixtures("node", "operator")
+def test_an_undo_stops_no_run_and_the_cronjob_waits_for_it(inline, world, cluster, tmp_path):
+    work = job_template(command=until_exists(tmp_path / "end"))
+    world.create("backup", concurrencyPolicy="Forbid", jobTemplate=work)
+    world.create("retrying", jobTemplate=job_template(command=["false"]))
+    world.create("paused")
+    inline("migrate", "--follow", "--all")
+    cluster.patch(
+        "ScheduledTask", "retrying", world.namespace, {"spec": {"retry": {"delay": "9h"}}}
+    )
+    inline("suspend", "paused", "--for=1h")
+    for name in ("backup", "retrying"):
+        inline("run", name)
+    wait_for(lambda: world.task("retrying")["status"]["phase"] == "Retrying", "the failure")
+
+    result = inline("migrate", "--undo", "--all", "--answer-timeout=3s", exits=1)
+    assert "CronJob retrying: run 1 still needs its task" in result.stderr
+    assert "CronJob paused: its task is paused until" in result.stderr
+    assert [world.suspended(name) for name in ("backup", "retrying", "paused")] == [
+        False,
+        True,
+        True,
+    ]
+    wait_for(lambda: not world.task("backup"), "the task to go")
+
+    def status():
+        return cluster.get("CronJob", "backup", world.namespace)["status"]
+
+    [active] = status()["active"]
+    assert f"Job {active['name']} goes on" in result.stdout
+    (tmp_path / "end").touch()
+    wait_for(lambda: "lastSuccessfulTime" in status(), "the CronJob to see its new Job succeed")
+    assert "active" not in status()
+
+
+@pytest.mark.usefixtures("operator")
+def test_a_suspension_that_was_made_for_a_task_never_stops_the_work_silently(
+    inline, world, cluster, namespace
+):
+    world.create("again")
+    inline("migrate", "--follow", "again")
+    cluster.delete("ScheduledTask", "again", namespace)
+    patched = cronjob("flux", namespace, schedule="@yearly", suspend=True)
+    patched["metadata"]["labels"] = {"helm.toolkit.fluxcd.io/name": "shop"}
+    cluster.create(patched)
+    [left, _] = json.loads(inline("audit", "-ojson").stdout)["items"]
+    assert (left["name"], left["findings"][0]["reason"]) == ("again", "LeftSuspended")
+
+    assert inline("migrate", "--follow", "--all", exits=1).stderr.count("--suspended run") == 2
+    assert cluster.list("ScheduledTask", namespace) == []
+    inline("migrate", "--follow", "--all", "--suspended=run")
+    assert [world.task(name)["status"]["phase"] for name in ("again", "flux")] == ["Scheduled"] * 2
+
+
+@pytest.mark.usefixtures("operator")
+def test_an_old_follower_inherits_its_policy_and_can_go_back_to_watching(
+    inline, world, cluster, namespace
+):
+    world.create("job", suspend=True, concurrencyPolicy="Forbid", timeZone="UTC")
+    copied = {"concurrencyPolicy": "Allow", "retry": {"maxAttempts": 7, "delay": "10s"}}
+    Task(cluster, namespace, "old", cronJobRef={"name": "job"}, trigger=None, mutex="db", **copied)
+    assert "concurrencyPolicy is Allow, not Forbid" in inline("audit").stdout
+
+    assert "cleared concurrencyPolicy: Allow" in inline("migrate", "--follow", "job").stderr
+    spec = world.task("old")["spec"]
+    assert (spec["cronJobRef"]["mode"], spec["mutex"]) == ("Exclusive", "db")
+    assert spec.keys().isdisjoint(copied)
+    inline("audit", "--strict")
+
+    assert "stays in mode Exclusive" in inline("migrate", "--watch", "--all").stdout
+    assert world.suspended("job")
+    inline("migrate", "--watch", "job")
+    assert world.task("old")["spec"]["cronJobRef"]["mode"] == "Watch"
+    assert not world.suspended("job")
 
 
 @pytest.mark.usefixtures("operator")

@@ -10,6 +10,7 @@ import pytest
 
 from devtools.cluster.tools import tool
 from devtools.cluster.waiting import wait_for
+from tests.cli.conftest import Executable
 from tests.cron_jobs import in_charge, stall_of
 
 CHART = Path(__file__).with_name("cronjob-chart")
@@ -87,5 +88,10 @@ def test_a_chart_that_sets_suspend_false_needs_the_post_renderer(
     assert_runs(task, 4)
     helm("rollback", "billing")
     assert_runs(task, 3)
+
+    for verb in ("suspend", "resume"):
+        Executable(cluster.env)(verb, "billing", f"--namespace={namespace}")
+    deploy("--set=tag=3", "--set=suspend=true", "--post-renderer=ontick-follow")
+    task.wait(lambda status: status.get("observedSuspend"), "the suspension")
     helm("uninstall", "billing")
     assert (task.get(), cluster.get("CronJob", "billing", namespace)) == (None, None)

@@ -3,10 +3,10 @@
 import pytest
 from pydantic import ValidationError
 
-from ontick.api.spec import TaskSpec
-from ontick.core.cronjob.conversion import follow
+from ontick.api.spec import FollowMode, TaskSpec
 from ontick.core.cronjob.following import followed_spec
 from ontick.core.cronjob.spec import CronJobSpec
+from ontick.manifests.converting.followers import follow
 
 REF = {"cronJobRef": {"name": "billing"}}
 POD = {"restartPolicy": "OnFailure", "containers": [{"name": "main", "image": "billing:1"}]}
@@ -33,19 +33,6 @@ def test_a_spec_that_mixes_the_forms_is_refused(spec):
         TaskSpec.model_validate(spec)
 
 
-def test_the_follow_form_keeps_the_cron_jobs_policy_and_copies_nothing_else():
-    source = cron_job(concurrencyPolicy="Forbid", startingDeadlineSeconds=90, suspend=False)
-    assert follow({"name": "billing"}, source).task["spec"] == REF | {
-        "concurrencyPolicy": "Forbid",
-        "maxLateness": "1m30s",
-        "historyLimit": 3,
-        "failedJobsHistoryLimit": 1,
-        "keepFailedJobs": "Last",
-        "retry": {"maxAttempts": 3, "maxDelay": "5m"},
-    }
-    assert follow({"name": "billing"}, cron_job(suspend=True)).task["spec"]["suspend"]
-
-
 @pytest.mark.parametrize(
     ("fields", "trigger", "zone"),
     [
@@ -55,7 +42,9 @@ def test_the_follow_form_keeps_the_cron_jobs_policy_and_copies_nothing_else():
     ],
 )
 def test_the_default_zone_applies_only_to_a_cron_job_that_names_none(fields, trigger, zone):
-    spec = follow({"name": "billing"}, cron_job(**fields), default_zone="Asia/Tokyo").task["spec"]
+    spec = follow(
+        {"name": "billing"}, cron_job(**fields), FollowMode.WATCH, default_zone="Asia/Tokyo"
+    ).task["spec"]
     assert spec.get("trigger") == trigger
     own = TaskSpec.model_validate(REF | {"trigger": {"timeZone": "Asia/Tokyo"}})
     assert followed_spec(own, cron_job(**fields)).trigger.time_zone == zone

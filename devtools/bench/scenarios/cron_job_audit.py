@@ -34,7 +34,7 @@ def measure(trial: Trial) -> Object:
         with ThreadPoolExecutor(_WRITERS) as pool:
             list(pool.map(partial(_create, cluster), range(size)))
         viewer = _viewer(cluster)
-        return {"size": size, "seconds": [_audit(viewer, size) for _ in range(_SAMPLES)]}
+        return {"viewer": {"seconds": [_audit(viewer, size) for _ in range(_SAMPLES)]}}
 
 
 def _create(cluster: Cluster, number: int) -> None:

@@ -13,7 +13,7 @@ from ontick.manifests.checks.tasks import is_task
 from ontick.manifests.converting import unknown_values
 from ontick.manifests.converting.cronjobs import is_cronjob, read_spec
 from ontick.manifests.documents import Manifest, Reader
-from ontick.manifests.faults import Fault
+from ontick.manifests.faults import Fault, FileFault
 
 _PATCH = "not a whole CronJob, so it is left out; for a patch, audit what `kustomize build` prints"
 _PLACEHOLDER = "has a placeholder, so it is not checked"
@@ -25,6 +25,9 @@ def read_inventory(reader: Reader, namespace: str | None, now: datetime) -> Inve
     inventory, by_file = Inventory(), defaultdict[str, list[Manifest]](list)
     for manifest in reader.manifests():
         by_file[manifest.document.file] += manifest.unwrapped()
+    if not (by_file or reader.file_faults):  # As when the command before a pipe has failed.
+        nothing = Fault((), "holds no Kubernetes object")
+        reader.file_faults.append(FileFault(" ".join(reader.paths), None, nothing))
     for file, manifests in by_file.items():
         # A saved status may be old. All that is sure is that it was true at its newest time.
         seen_at = min(max(_times_in(manifests), default=now), now)
@@ -58,6 +61,8 @@ def _spec_of(manifest: Manifest, reader: Reader) -> CronJobSpec | None:
     spec, faults = read_spec(unknown_values.with_samples(data, unknown))
     if all(fault.path in _REQUIRED and not nested.has(data, fault.path) for fault in faults):
         faults = [Fault(("spec",), _PATCH, warning=True)] if faults else []
+    if not (manifest.metadata("name") or manifest.metadata("generateName")):
+        faults.append(Fault(("metadata", "name"), "is required"))
     reader.report(manifest, faults + [Fault(path, _PLACEHOLDER, warning=True) for path in unknown])
     return None if faults else spec
 

@@ -9,12 +9,13 @@ from pydantic import ValidationError
 
 from ontick.api.model import Json
 from ontick.api.reasons import ProblemType
-from ontick.api.spec import TRIGGER_KINDS, TaskSpec
+from ontick.api.spec import TRIGGER_KINDS, FollowMode, TaskSpec
 from ontick.audit.findings import Finding, Reason
 from ontick.audit.inventory import AuditedCronJob, Inventory
 from ontick.core.cronjob.conversion import convert
 from ontick.core.cronjob.spec import CronJobError
 from ontick.manifests import nested
+from ontick.manifests.converting.followers import mode_of
 from ontick.views.problems import Health
 
 # What decides when and how often work runs. How much history is kept does not.
@@ -35,15 +36,14 @@ _REASONS = {
 }
 
 
-def mode_of(task: Json) -> str | None:
-    mode: str | None = nested.get(task, ("spec", "cronJobRef", "mode"))
-    return mode
+def is_exclusive(task: Json) -> bool:
+    """As a copy is, too."""
+    return mode_of(task) in (None, FollowMode.EXCLUSIVE)
 
 
 def runs_the_slots(task: Json, cron_job: AuditedCronJob) -> bool:
     """If it does, the CronJob's status no longer tells how the runs went."""
-    mode = mode_of(task)
-    return mode == "Share" or (mode != "Watch" and cron_job.spec.suspend)
+    return is_exclusive(task) and cron_job.spec.suspend
 
 
 def cured_by(task: Json) -> set[Reason]:
@@ -51,8 +51,6 @@ def cured_by(task: Json) -> set[Reason]:
     trigger = task["spec"].get("trigger") or {}
     if not trigger.keys().isdisjoint(TRIGGER_KINDS):
         return set(Reason)
-    if mode_of(task) == "Share":
-        return {Reason.CLOCK_CHANGE}
     return {Reason.CLOCK_CHANGE, Reason.NO_TIME_ZONE}
 
 
@@ -74,9 +72,9 @@ def check_unfollowed(cron_job: AuditedCronJob, inventory: Inventory) -> Iterator
 
 def check_policy(task: Json, cron_job: AuditedCronJob) -> Iterator[Finding]:
     """A task without a mode inherits nothing, so its defaults count too."""
-    mode = mode_of(task)
-    if mode == "Watch" or "cronJobRef" not in task["spec"]:
+    if mode_of(task) in (None, FollowMode.WATCH):
         return
+    inherits = bool(task["spec"]["cronJobRef"].get("mode"))
     with suppress(CronJobError, ValidationError):
         own = TaskSpec.model_validate(task["spec"]).to_json()
         theirs = TaskSpec.model_validate(convert({}, cron_job.spec).task["spec"]).to_json()
@@ -84,7 +82,7 @@ def check_policy(task: Json, cron_job: AuditedCronJob) -> Iterator[Finding]:
             f"{'.'.join(path)} is {_shown(own, path)}, not {_shown(theirs, path)}"
             for path in _POLICY
             if nested.get(own, path) != nested.get(theirs, path)
-            and (mode is None or nested.has(task["spec"], path))
+            and (not inherits or nested.has(task["spec"], path))
         ]
         if differences:
             name = task["metadata"]["name"]

@@ -28,7 +28,7 @@ class Item:
     @property
     def is_stopped(self) -> bool:
         """Whether somebody has suspended the work, and not only handed it to a task."""
-        if self.task and followers.mode_of(self.task) in (None, "Exclusive"):
+        if self.task and followers.is_exclusive(self.task):
             return self.cron_job.spec.suspend and bool(self.task["spec"].get("suspend"))
         return self.cron_job.spec.suspend
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 import click
 
 from ontick.api.scalars import IS_POSITIVE, parse_duration
+from ontick.api.spec import FollowMode
 from ontick.core.schedule.zones import load_zone, parse_time
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -60,6 +62,30 @@ def output(*formats: str) -> Callable[[Command], Command]:
 
 def time_zone(purpose: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option("--time-zone", type=zone, metavar="ZONE", help=purpose, **settings)
+
+
+_MODE_FLAGS = {
+    FollowMode.WATCH: ("--watch", "The CronJob runs as before; its task adds history and alerts."),
+    FollowMode.EXCLUSIVE: (
+        "--follow",
+        "The CronJob is suspended, and only its task runs the slots.",
+    ),
+}
+
+
+def follow_modes(command: Command) -> Command:
+    """A flag for each mode of `cronJobRef`, into `mode`. At most one may be given."""
+
+    def choose(mode: FollowMode, ctx: click.Context, _: click.Parameter, given: bool) -> None:
+        if given and ctx.params.get("mode"):
+            flags = ", ".join(flag for flag, _ in _MODE_FLAGS.values())
+            raise click.UsageError(f"give only one of {flags}")
+        ctx.params["mode"] = mode if given else ctx.params.get("mode")
+
+    for mode, (flag, text) in reversed(_MODE_FLAGS.items()):
+        settings: dict[str, Any] = {"expose_value": False, "callback": partial(choose, mode)}
+        command = click.option(flag, is_flag=True, help=text, **settings)(command)
+    return command
 
 
 after = click.option(

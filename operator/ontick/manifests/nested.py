@@ -34,6 +34,16 @@ def without(data: Json, path: Path) -> Json:
     return data | {key: without(data[key], path[1:])} if isinstance(data.get(key), dict) else data
 
 
+def merge_patch(old: Json, new: Json) -> Json:
+    """The JSON merge patch that turns `old` into `new`."""
+    patch: Json = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if value != (before := old.get(key)):
+            both = isinstance(value, dict) and isinstance(before, dict)
+            patch[key] = merge_patch(old[key], value) if both else value
+    return patch
+
+
 def has(data: Any, path: Path) -> bool:
     """Whether the field at `path` is written, even as null."""
     holder = get(data, path[:-1])

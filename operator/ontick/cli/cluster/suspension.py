@@ -23,7 +23,7 @@ from ontick.client.errors import no_operator
 from ontick.client.requests import Waiter, edit_and_ask
 from ontick.core.text import fits, head
 from ontick.kube.errors import ConflictError
-from ontick.kube.resources import TASKS
+from ontick.kube.resources import TASKS, Resource
 
 _GITOPS_MANAGERS = {
     "kustomize-controller": "Flux",
@@ -81,33 +81,39 @@ async def set_suspend(
         session, task, {"suspend": to}, annotations, request, patience, reason, wait=wait
     )
     if not to:
-        await _give_up_claim(session, task)
+        await give_up_claim(session, TASKS, task)
     if seen is None:
         raise no_operator(patience, f"spec.suspend is now {str(to).lower()}, and stays so")
     return seen
 
 
-async def _give_up_claim(session: Session, task: Json) -> None:
+async def give_up_claim(session: Session, resource: Resource, obj: Json) -> None:
     """While we own `spec.suspend`, a server-side apply that sets it fails with a conflict."""
+    namespace, name = obj["metadata"]["namespace"], obj["metadata"]["name"]
     for _ in range(_TRIES):
-        task = await session.reread(task)
-        ours = [entry for entry in _claims(task) if entry.get("manager") == FIELD_MANAGER]
-        if not ours or task["spec"].get("suspend"):
+        obj = await session.client.get(resource.path(namespace, name))
+        ours = [entry for entry in _claims(obj) if entry.get("manager") == FIELD_MANAGER]
+        if not ours or obj["spec"].get("suspend"):
             return
         for entry in ours:
             del entry["fieldsV1"]["f:spec"]["f:suspend"]
             if not entry["fieldsV1"]["f:spec"]:  # An empty set would claim the spec itself.
                 del entry["fieldsV1"]["f:spec"]
-        metadata = {key: task["metadata"][key] for key in ("managedFields", "resourceVersion")}
+        metadata = {key: obj["metadata"][key] for key in ("managedFields", "resourceVersion")}
         with suppress(ConflictError):
-            await session.patch(TASKS, task, {"metadata": metadata})
+            await session.patch(resource, obj, {"metadata": metadata})
             return
-    busy = f"{task['metadata']['name']} kept changing, so {FIELD_MANAGER} still owns spec.suspend"
+    busy = f"{name} kept changing, so {FIELD_MANAGER} still owns spec.suspend"
     remark(("warning: ", "yellow"), busy)
 
 
-def _claims(task: Json) -> list[Json]:
-    entries = task["metadata"].get("managedFields", ())
+def claims_suspend(obj: Json) -> bool:
+    """Whether this command was the last to change `spec.suspend` of a task or a CronJob."""
+    return any(entry.get("manager") == FIELD_MANAGER for entry in _claims(obj))
+
+
+def _claims(obj: Json) -> list[Json]:
+    entries = obj["metadata"].get("managedFields", ())
     return [each for each in entries if "f:suspend" in each.get("fieldsV1", {}).get("f:spec", {})]
 
 

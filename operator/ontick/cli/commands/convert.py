@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from ontick.api.model import Json
+from ontick.api.spec import FollowMode
 from ontick.cli import options
 from ontick.cli.errors import CommandError, ExitCode
 from ontick.cli.options import local_now
@@ -41,7 +42,7 @@ _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
     help="A folder of Kustomize bases and overlays. Prints a diff, unless --in-place is given.",
 )
 @click.option("--in-place", is_flag=True, help="Change the files: all of them, or none.")
-@click.option("--follow", is_flag=True, help="Keep each CronJob, suspended, beside its task.")
+@options.follow_modes
 @options.time_zone("The zone of CronJobs that name none: that of the controller manager.")
 @click.option(
     "--component",
@@ -61,7 +62,7 @@ def command(
     words: tuple[str, ...],
     folder: Path | None,
     in_place: bool,
-    follow: bool,
+    mode: FollowMode | None,
     time_zone: ZoneInfo | None,
     component: Path | None,
     build_with: list[str] | None,
@@ -69,12 +70,13 @@ def command(
 ) -> None:
     """Rewrite CronJob manifests as ScheduledTasks that behave the same.
 
-    Other kinds pass through, and comments are kept. What will differ is noted on standard error.
-    If there is any error, nothing is printed on standard output and no file is changed.
+    With a mode, each CronJob stays, and gets a task that follows it. Other kinds pass through, and
+    comments are kept. What will differ is noted on standard error. If there is any error, nothing
+    is printed on standard output and no file is changed.
 
     \b
       ontick convert -f cronjob.yaml > task.yaml
-      ontick convert -k deploy/ --follow --in-place
+      ontick convert -k deploy/ --watch --in-place
       kubectl get cronjobs -o yaml | ontick convert -f -
     """
     if folder and (filenames or words):
@@ -86,7 +88,7 @@ def command(
     if in_place and "-" in filenames + words:
         raise click.UsageError("--in-place needs files, not standard input")
 
-    converter = Converter(local_now(), time_zone.key if time_zone else None, follow)
+    converter = Converter(local_now(), time_zone.key if time_zone else None, mode)
     if folder:
         resources = DocumentConverter(converter, Reader(()), complete=False)
         editor = Editor(folder, component or folder / "components/ontick", resources)

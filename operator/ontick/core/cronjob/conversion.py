@@ -69,22 +69,6 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
     return Conversion(task, list(dict.fromkeys(notes)))
 
 
-def follow(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = None) -> Conversion:
-    """The task that follows the CronJob, with the policy that keeps its behaviour.
-
-    The task is suspended if `spec` is, so pass the spec from before the hand-over.
-    `metadata` must have a name. Raises CronJobError.
-    """
-    copy = convert(metadata, spec, default_zone=default_zone)
-    fields: Json = {"cronJobRef": {"name": metadata["name"]}}
-    if copy.task["spec"]["trigger"].get("timeZone") != trigger_of(spec, None, []).get("timeZone"):
-        fields["trigger"] = {"timeZone": default_zone}
-    fields |= {k: v for k, v in copy.task["spec"].items() if k not in ("trigger", "jobTemplate")}
-    if not spec.suspend:  # Left to `ontick suspend`, so that GitOps does not undo it.
-        fields.pop("suspend", None)
-    return Conversion(copy.task | {"spec": fields}, copy.notes)
-
-
 def inherited_policy(spec: CronJobSpec) -> Json:
     """The fields that a task with a mode takes from its CronJob. Raises CronJobError."""
     fields = _admission(spec, []) | _ONE_FAILED_JOB | take_retries(_template(spec)["spec"], [])

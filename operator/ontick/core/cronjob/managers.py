@@ -1,14 +1,26 @@
-"""Which tool keeps applying a live CronJob."""
+"""Which tool keeps applying a live CronJob or task."""
 
 from ontick.api.model import Json
 
-ARGO_CD = "Argo CD"
+ARGO_CD, FLUX = "Argo CD", "Flux"
 # Flux applies a HelmRelease through Helm, so it is looked for first.
 _SIGNS = {
-    "Flux": {"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"},
+    FLUX: {"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"},
     ARGO_CD: {"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "argocd-controller"},
     "Helm": {"meta.helm.sh/release-name"},
 }
+_FIELD_MANAGERS = {
+    "kustomize-controller": FLUX,
+    "helm-controller": FLUX,
+    "argocd-controller": ARGO_CD,
+    "helm": "Helm",
+}
+
+
+def applier_of(metadata: Json) -> str | None:
+    """Told by the field managers alone, since a task has the labels of its CronJob."""
+    writers = (entry.get("manager") for entry in metadata.get("managedFields") or ())
+    return next(filter(None, map(_FIELD_MANAGERS.get, writers)), None)
 
 
 def manager_of(metadata: Json) -> str | None:

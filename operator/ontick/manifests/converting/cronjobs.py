@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from ontick.api import names
 from ontick.api.model import Json
-from ontick.core.cronjob.conversion import convert, follow
+from ontick.api.spec import FollowMode
+from ontick.core.cronjob.conversion import Conversion, convert
 from ontick.core.cronjob.handover import record_of
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.manifests import nested
@@ -16,6 +17,7 @@ from ontick.manifests.checks import schema
 from ontick.manifests.checks.job_fields import check_fields
 from ontick.manifests.checks.tasks import check_task
 from ontick.manifests.converting import unknown_values
+from ontick.manifests.converting.followers import follow, in_mode, mode_of
 from ontick.manifests.faults import Fault, Path, unknown_top_level
 from ontick.manifests.placeholders import is_excused
 
@@ -29,6 +31,7 @@ RENAMES: dict[Path, Path] = {
 }
 """The fields of a CronJob that a task has elsewhere."""
 
+_SUSPEND = ("spec", "suspend")
 _PATCH_CURE = "if this is a Kustomize patch, convert its whole folder with `ontick convert -k`"
 
 
@@ -49,10 +52,14 @@ def identity(data: Json) -> tuple[str, str]:
     return str(namespace or ""), str(name or "")
 
 
+def full_name(data: Json) -> str:
+    return "/".join(filter(None, identity(data)))
+
+
 @dataclass(frozen=True)
 class Converted:
     objects: list[Json]
-    """The task; or the suspended CronJob and then its task; or, after an error, the CronJob."""
+    """The task; or the CronJob and then its task; or, after an error, the CronJob."""
     notes: list[str] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
 
@@ -61,7 +68,8 @@ class Converted:
 class Converter:
     now: datetime
     default_zone: str | None = None
-    follow: bool = False
+    mode: FollowMode | None = None
+    """None for a copy."""
 
     def convert(self, cronjob: Json, *, complete: bool = True) -> Converted:
         """A CronJob that is not `complete` is a Kustomize base, which overlays may fill in."""
@@ -73,28 +81,63 @@ class Converter:
             return self._convert(cronjob, [*unknown, unknown_values.SCHEDULE], complete)
         return converted
 
+    def change_mode(self, task: Json, cronjob: Json | None, *, complete: bool = True) -> Converted:
+        """The CronJob, if the input has it, and then its follower, both as the mode needs them."""
+        was, objects = mode_of(task), [each for each in (cronjob, task) if each]
+        if self.mode is None or was is None:
+            return Converted(objects)
+        changed = in_mode(task, self.mode)
+        task, exclusive = changed.task, self.mode == FollowMode.EXCLUSIVE
+        # Kustomize may get the CronJob from elsewhere. The check of its build settles the rest.
+        if (was == FollowMode.EXCLUSIVE) == exclusive or not (cronjob or complete):
+            return Converted([*objects[:-1], task], changed.notes)
+        if cronjob is None:
+            message = "this mode needs a change of the CronJob's suspend; add it to the input"
+            return Converted(objects, faults=[Fault(("spec", "cronJobRef"), message)])
+        # Whether the work is stopped moves to the object that will say so.
+        source, target = (cronjob, task) if exclusive else (task, cronjob)
+        stopped = nested.get(source, _SUSPEND) or (exclusive and nested.get(task, _SUSPEND))
+        target = (
+            nested.put(target, _SUSPEND, stopped) if stopped else nested.without(target, _SUSPEND)
+        )
+        if exclusive:
+            return Converted([nested.put(cronjob, _SUSPEND, True), target], changed.notes)
+        return Converted([target, nested.without(task, _SUSPEND)], changed.notes)
+
     def _convert(self, cronjob: Json, unknown: list[Path], complete: bool) -> Converted:
-        spec, faults = _read(unknown_values.with_samples(cronjob, unknown))
-        faults += unknown_values.values_that_must_be_known(cronjob)
-        if self.follow and not identity(cronjob)[1]:
+        sampled = unknown_values.with_samples(cronjob, unknown)
+        if self.mode:
+            sampled = unknown_values.without_unknown_attempts(sampled)
+        spec, faults = _read(sampled)
+        if not self.mode:
+            faults += unknown_values.values_that_must_be_known(cronjob)
+        elif not identity(cronjob)[1]:
             faults.append(Fault(("metadata", "name"), "is required, for the task to refer to"))
         if faults or not spec:
             return Converted([cronjob], faults=faults)
         try:
-            task_for = follow if self.follow else convert
-            metadata = cronjob.get("metadata") or {}
-            conversion = task_for(metadata, spec, default_zone=self.default_zone)
+            conversion = self._task_for(cronjob.get("metadata") or {}, spec)
         except CronJobError as error:
             fault = Fault(("spec", *error.field.split(".")), error.cause)
             return Converted([cronjob], faults=[fault])
 
-        task = unknown_values.without_samples(conversion.task, cronjob, unknown)
+        task, kept = conversion.task, []
+        if self.mode == FollowMode.EXCLUSIVE:
+            kept = [nested.put(cronjob, _SUSPEND, True)]
+            unknown = [path for path in unknown if path == _SUSPEND]
+        elif self.mode:
+            kept, unknown = [cronjob], []
+        task = unknown_values.without_samples(task, cronjob, unknown)
         faults = check_task(task, self.now)[1] if complete else []
-        kept = [nested.put(cronjob, ("spec", "suspend"), True)] if self.follow else []
         notes = list(conversion.notes)
         if unknown and complete:
             notes.append("placeholders are kept; run `ontick validate` once they are filled in")
         return Converted([*kept, task], notes, [f for f in faults if not is_excused(f, task)])
+
+    def _task_for(self, metadata: Json, spec: CronJobSpec) -> Conversion:
+        if self.mode:
+            return follow(metadata, spec, self.mode, default_zone=self.default_zone)
+        return convert(metadata, spec, default_zone=self.default_zone)
 
 
 def _read(cronjob: Json) -> tuple[CronJobSpec | None, list[Fault]]:

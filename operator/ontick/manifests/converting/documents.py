@@ -9,6 +9,7 @@ from ontick.manifests.converting.cronjobs import (
     RENAMES,
     Converter,
     followed_by,
+    full_name,
     identity,
     is_cronjob,
 )
@@ -24,16 +25,20 @@ class DocumentConverter:
     converter: Converter
     reader: Reader
     complete: bool = True
-    followed: set[tuple[str, str]] = field(default_factory=set)
-    """The CronJobs that already have a task, by namespace and name."""
+    followers: dict[tuple[str, str], Json] = field(default_factory=dict)
+    """The tasks that follow a CronJob already, by that CronJob's namespace and name."""
+    cronjobs: dict[tuple[str, str], Json] = field(default_factory=dict)
     notes: list[tuple[str, list[str]]] = field(default_factory=list)
     """For each CronJob that was converted, its name and what will differ."""
 
     def find_followers(self, document: Document) -> None:
         """Call this for every document before converting any."""
         for manifest in document.manifests():
-            found = (followed_by(each.data) for each in manifest.unwrapped())
-            self.followed.update(filter(None, found))
+            for data in (each.data for each in manifest.unwrapped()):
+                if followed := followed_by(data):
+                    self.followers[followed] = data
+                elif is_cronjob(data):
+                    self.cronjobs[identity(data)] = data
 
     def convert(self, document: Document) -> Rewrite | None:
         """None if nothing in the document changes."""
@@ -49,18 +54,24 @@ class DocumentConverter:
             inner = self.reader.until_full(manifest.unwrapped(), manifest.document.file)
             objects = [each for held in inner for each in self._objects_for(held)]
             return [manifest.data | {"objects": objects}]
-        if not is_cronjob(manifest.data):
-            self.reader.report(manifest, _mentions(manifest.data))
-            return [manifest.data]
-        if identity(manifest.data) in self.followed:
-            fault = Fault(
-                (), "a task already follows this CronJob, so it is left as it is", warning=True
-            )
-            self.reader.report(manifest, [fault])
-            return [manifest.data]
-        converted = self.converter.convert(manifest.data, complete=self.complete)
+        data = manifest.data
+        if (followed := followed_by(data)) and self.converter.mode:
+            cronjob = self.cronjobs.get(followed)
+            changed = self.converter.change_mode(data, cronjob, complete=self.complete)
+            self.reader.report(manifest, changed.faults)
+            self.notes.append((full_name(data), changed.notes))
+            return changed.objects[-1:]
+        if not is_cronjob(data):
+            self.reader.report(manifest, _mentions(data))
+            return [data]
+        if task := self.followers.get(identity(data)):
+            if not self.converter.mode:
+                message = "a task already follows this CronJob, so it is left as it is"
+                self.reader.report(manifest, [Fault((), message, warning=True)])
+            return self.converter.change_mode(task, data).objects[:1]
+        converted = self.converter.convert(data, complete=self.complete)
         self.reader.report(manifest, converted.faults)
-        self.notes.append((manifest.metadata("name"), converted.notes))
+        self.notes.append((full_name(data), converted.notes))
         return converted.objects
 
 

@@ -63,6 +63,14 @@ def values_that_must_be_known(cronjob: Json) -> Iterator[Fault]:
         yield Fault(SCHEDULE, f"a placeholder cannot be kept beside @every or a zone; {cure}")
 
 
+def without_unknown_attempts(cronjob: Json) -> Json:
+    """A follower works its attempts out later, from the live CronJob."""
+    for path in _DECIDE_ATTEMPTS:
+        if has_placeholder(nested.get(cronjob, path)):
+            cronjob = nested.without(cronjob, path)
+    return cronjob
+
+
 def with_samples(cronjob: Json, unknown: list[Path]) -> Json:
     for path in unknown:
         cronjob = nested.put(cronjob, path, _SAMPLES[path].value)

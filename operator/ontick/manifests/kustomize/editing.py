@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ontick.api.model import Json
+from ontick.api.spec import FollowMode
 from ontick.manifests.converting.changes import Changes
 from ontick.manifests.converting.cronjobs import RENAMES, identity
 from ontick.manifests.converting.documents import DocumentConverter
@@ -44,8 +45,8 @@ class Editor:
         return self.resources.reader
 
     @property
-    def follow(self) -> bool:
-        return self.resources.converter.follow
+    def mode(self) -> FollowMode | None:
+        return self.resources.converter.mode
 
     def report(self, file: Path, message: str, *, warning: bool = False) -> None:
         self.reader.file_faults.append(FileFault(_shown(file), None, Fault((), message, warning)))
@@ -137,7 +138,7 @@ class Editor:
         return self._selectors(kustomization, config)
 
     def _selectors(self, kustomization: Kustomization, data: Any) -> Any:
-        if self.follow:
+        if self.mode:
             return data
         for fault in uncopyable_fields(data):
             self.report(kustomization.file, fault.message)
@@ -157,7 +158,7 @@ class Editor:
         }
         if not isinstance(target, dict):
             return entry
-        if not self.follow:
+        if not self.mode:
             return entry | {"target": selecting_tasks(target)}
         if not target.get("kind") and any(map(patches.sets_cronjob_fields, seen)):
             # The task has the CronJob's name and labels, so this target would select it too.
@@ -167,7 +168,9 @@ class Editor:
     def _patch(self, patch: Any, target: Any) -> Any:
         if not patches.is_for_cronjobs(patch, target):
             return patch
-        return patches.keeping_suspended(patch) if self.follow else patches.for_tasks(patch)
+        if self.mode is None:
+            return patches.for_tasks(patch)
+        return patches.keeping_suspended(patch) if self.mode == FollowMode.EXCLUSIVE else patch
 
     def _file_or_text(self, kustomization: Kustomization, entry: Any, change: Change) -> Any:
         """Change the file that `entry` names, or `entry` itself if it is the YAML."""

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from ontick.api import names
 from ontick.api.model import Json
 from ontick.manifests import nested
-from ontick.manifests.converting.cronjobs import followed_by, identity, is_cronjob
+from ontick.manifests.converting.cronjobs import followed_by, full_name, identity, is_cronjob
 from ontick.manifests.faults import ManifestError, dotted
 from ontick.manifests.kubectl_yaml import dump
 from ontick.manifests.kustomize.building import BuildError, Workspace
@@ -34,7 +34,7 @@ _ROUNDS_OF_FIXES = 2
 _CRONJOB = re.compile(rb"""^ *"?kind"?: *["']?CronJob""", re.MULTILINE)
 _NOT_OURS = (
     "comes from a chart, a remote base or a file outside the folder, so it cannot be replaced; "
-    "convert a folder that holds its file, or use --follow"
+    "convert a folder that holds its file, or give a mode"
 )
 
 
@@ -78,7 +78,8 @@ class FolderConversion:
                     broken.add(kustomization.folder)  # Its faults would only repeat its base's.
                     continue
                 wanted = self._convert(kustomization, objects, kustomization.folder not in bases)
-                if wanted == objects and not self._is_affected(kustomization, kustomizations):
+                unchanged = wanted is not None and not differences(wanted, objects)
+                if unchanged and not self._is_affected(kustomization, kustomizations):
                     continue
                 if wanted is None or not self._fix(workspace, kustomization, wanted):
                     broken.add(kustomization.folder)
@@ -107,13 +108,20 @@ class FolderConversion:
         self, kustomization: Kustomization, objects: list[Json], complete: bool
     ) -> list[Json] | None:
         """What the build should become, or None if it has a CronJob that cannot be converted."""
-        followed, wanted, failed = set(map(followed_by, objects)), [], False
+        converter, wanted, failed = self.editor.resources.converter, [], False
+        followed = set(map(followed_by, objects))
+        cronjobs = {identity(data): data for data in objects if is_cronjob(data)}
         for data in objects:
-            if not is_cronjob(data) or identity(data) in followed:
+            if source := followed_by(data):
+                converted = converter.change_mode(data, cronjobs.pop(source, None))
+            elif not is_cronjob(data):
                 wanted.append(data)
                 continue
-            name = identity(data)[1]
-            converted = self.editor.resources.converter.convert(data, complete=complete)
+            elif identity(data) in followed:
+                continue  # It comes with its task.
+            else:
+                converted = converter.convert(data, complete=complete)
+            name = full_name(data)
             for fault in converted.faults:
                 message = f"CronJob {name}: {dotted(fault.path)}: {fault.message}"
                 self.editor.report(kustomization.file, message, warning=fault.warning)
@@ -177,7 +185,7 @@ class FolderConversion:
             else:
                 message = (
                     f"{difference}; look for a patch, replacement, transformer or `openapi` "
-                    "setting that touches it, and make that name the kind CronJob, or use --follow"
+                    "setting that touches it, and make that name the kind CronJob, or give a mode"
                 )
             self.editor.report(kustomization.file, message)
 

@@ -1,45 +1,42 @@
-"""What both kinds of migration share: the checks, and the task until the operator accepts it."""
+"""What every migration of one live CronJob has: its steps, its record, and its task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from pydantic import ValidationError
 
-from ontick.api.model import Json, first_fault
-from ontick.api.reasons import ConditionType, StallReason
-from ontick.api.scalars import format_instant
-from ontick.api.spec import Trigger
-from ontick.api.task import ScheduledTask
-from ontick.cli.cluster.migration.trial_job import check_job
+from ontick.api.model import Json
 from ontick.cli.cluster.session import Session
 from ontick.cli.errors import CommandError
-from ontick.client.connection import NO_CRD, read_task
-from ontick.client.errors import no_operator
-from ontick.client.watching import until
-from ontick.core.cronjob.conversion import Conversion
-from ontick.core.cronjob.handover import MIGRATION_ANNOTATION, Record, last_slot, record_of
-from ontick.core.cronjob.spec import CronJobError, CronJobSpec
-from ontick.core.cronjob.trigger import trigger_of
-from ontick.core.schedule import schedule_of
-from ontick.kube.errors import NotFoundError
-from ontick.kube.resources import TASKS
-from ontick.views.task_words import is_observed
+from ontick.core.cronjob.handover import MIGRATION_ANNOTATION, Record, record_of
+from ontick.kube.resources import CRON_JOBS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    default_zone: str | None
+    patience: timedelta
+    one_by_name: bool
+    runs_suspended: bool | None
+    """Whether the work of a suspended CronJob that has no task is to run. None if nobody said."""
 
 
 @dataclass
 class Migration(ABC):
+    """`plan`, `prepare` and `hand_over` are its steps. Each can be taken again."""
+
     session: Session
+    settings: Settings
     cronjob: Json
-    default_zone: str | None
-    patience: timedelta
+    task: Json
+    """The task that follows the CronJob, or else has its name. Empty while there is none."""
 
     manifest: Json = field(default_factory=dict)
-    task: Json = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warning: str | None = None
+    nothing_to_do: str | None = None
+    """Why no further step is needed, if `plan` has found that."""
 
     @property
     def name(self) -> str:
@@ -50,20 +47,15 @@ class Migration(ABC):
         return str(self.cronjob["metadata"]["namespace"])
 
     @property
+    def is_suspended(self) -> bool:
+        return bool(self.cronjob["spec"].get("suspend"))
+
+    @property
     def record(self) -> Record | None:
         try:
             return record_of(self.cronjob)
         except ValidationError:
             raise CommandError(f"its annotation {MIGRATION_ANNOTATION} is damaged") from None
-
-    @property
-    @abstractmethod
-    def done(self) -> bool: ...
-
-    @property
-    @abstractmethod
-    def was_suspended(self) -> bool:
-        """Whether the CronJob was suspended before any migration."""
 
     @abstractmethod
     async def plan(self) -> None:
@@ -71,95 +63,24 @@ class Migration(ABC):
 
     @abstractmethod
     async def prepare(self) -> None:
-        """Create the task, and have the operator accept it. The CronJob still runs."""
-
-    @abstractmethod
-    async def suspend(self) -> None: ...
+        """Take the steps that leave the slots with whoever has them."""
 
     @abstractmethod
     async def hand_over(self) -> None:
-        """Returns once the task has the slots."""
+        """Returns once the slots are where they should be."""
 
-    async def _look_up_task(self) -> None:
-        if owners := self.cronjob["metadata"].get("ownerReferences"):
-            owner = f"{owners[0]['kind']} {owners[0]['name']}"
-            raise CommandError(f"it belongs to {owner}, which would resume it; change that instead")
-        with suppress(NotFoundError):
-            self.task = await self.session.client.get(TASKS.path(self.namespace, self.name))
+    @abstractmethod
+    def intent(self) -> str:
+        """After `plan`: what the other steps would do."""
 
-    def _spec(self) -> CronJobSpec:
-        try:
-            return CronJobSpec.model_validate(
-                self.cronjob["spec"] | {"suspend": self.was_suspended}
-            )
-        except ValidationError as error:
-            raise CommandError(f"spec.{first_fault(error)}") from None
+    @abstractmethod
+    def outcome(self) -> str:
+        """After `hand_over`: what has happened."""
 
-    def _task_from(self, task_for: Callable[..., Conversion]) -> Json:
-        spec = self._spec()
-        try:
-            conversion = task_for(self.cronjob["metadata"], spec, default_zone=self.default_zone)
-        except CronJobError as error:
-            raise CommandError(str(error)) from None
-        self._check_utc(trigger_of(spec, self.default_zone, []))
-        self.notes = conversion.notes
-        return conversion.task
-
-    def _check_utc(self, trigger: Json) -> None:
-        """A CronJob that names no zone runs in the controller manager's, which we cannot ask."""
-        has_run = self.cronjob.get("status", {}).get("lastScheduleTime")
-        if not has_run or "cron" not in trigger or "timeZone" in trigger:
-            return
-        last = last_slot(self.cronjob)
-        schedule = schedule_of(Trigger.model_validate(trigger), created=last)
-        if not schedule.span(last - timedelta(seconds=1), last):
-            raise CommandError(
-                f"it last ran at {format_instant(last)}, which its schedule does not name in UTC; "
-                "give the controller manager's zone with --time-zone, even if that is UTC"
-            )
-
-    async def _prove(self, task: Json) -> None:
-        await check_job(self.session, task, self._spec())
-
-    async def _create(self, manifest: Json, *, dry_run: bool) -> Json:
-        query = {"dryRun": "All" if dry_run else None, "fieldValidation": "Strict"}
-        try:
-            return await self.session.client.create(TASKS.path(self.namespace), manifest, query)
-        except NotFoundError:
-            raise CommandError(NO_CRD) from None
-
-    async def _await_acceptance(self, *, undo: bool, consequence: str) -> None:
-        """With `undo`, a task that the operator does not accept is deleted."""
-        seen = await until(self.session, self.task, _is_judged, self.patience)
-        fault = _fault_of(read_task(seen)) if seen else None
-        if seen and not fault:
-            self.task = seen
-            return
-        if undo:
-            await self._delete_task()
-        if fault:
-            raise CommandError(f"the task cannot work: {fault}")
-        raise no_operator(self.patience, consequence)
-
-    async def _delete_task(self) -> None:
-        path, uid = TASKS.path(self.namespace, self.name), self.task["metadata"]["uid"]
-        await self.session.client.delete(path, uid=uid, propagation="Background")
-        self.task = {}
-
-    async def _disown(self) -> None:
-        """A field that we still managed would conflict with a server-side apply, or outlive it."""
-        managers = self.task["metadata"]["managedFields"]
-        of_status = [entry for entry in managers if entry.get("subresource") == "status"]
-        changes = {"metadata": {"managedFields": of_status}}
-        self.task = await self.session.patch(TASKS, self.task, changes)
-
-
-def _is_judged(task: ScheduledTask) -> bool:
-    """Whether the operator has found a fault, or its own dry run of the Job has passed."""
-    tried = task.status.checked_generation == task.metadata.generation
-    return is_observed(task) and (tried or _fault_of(task) is not None)
-
-
-def _fault_of(task: ScheduledTask) -> str | None:
-    stalled = task.status.condition(ConditionType.STALLED)
-    return stalled.message if stalled and stalled.reason != StallReason.CRON_JOB_ACTIVE else None
+    async def _suspend_with(self, record: Record, **preconditions: str) -> None:
+        annotations = {MIGRATION_ANNOTATION: record.model_dump_json(exclude_none=True)}
+        changes = {
+            "metadata": {"annotations": annotations, **preconditions},
+            "spec": {"suspend": True},
+        }
+        self.cronjob = await self.session.patch(CRON_JOBS, self.cronjob, changes)

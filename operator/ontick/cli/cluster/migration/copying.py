@@ -16,7 +16,7 @@ from ontick.api.names import MIGRATED_FROM_ANNOTATION, TASK_LABEL, task_label
 from ontick.api.reasons import RequestState
 from ontick.api.scalars import format_instant
 from ontick.api.spec import Trigger
-from ontick.cli.cluster.migration.base import Migration
+from ontick.cli.cluster.migration.adoption import Adoption
 from ontick.cli.errors import CommandError
 from ontick.client.connection import read_task
 from ontick.client.errors import no_operator
@@ -24,7 +24,6 @@ from ontick.client.requests import answer_to, put_request
 from ontick.client.watching import until
 from ontick.core.cronjob.conversion import convert
 from ontick.core.cronjob.handover import (
-    MIGRATION_ANNOTATION,
     Record,
     last_slot,
     owed_after,
@@ -33,24 +32,24 @@ from ontick.core.cronjob.managers import manager_of
 from ontick.core.schedule import Schedule, Span, schedule_of
 from ontick.kube.errors import ConflictError, NotFoundError
 from ontick.kube.resources import CRON_JOBS, JOBS, TASKS
+from ontick.manifests.converting.cronjobs import followed_by
+from ontick.views.run_words import stamp
 from ontick.views.task_words import is_observed
+from ontick.views.words import counted
 
 _TOKEN = "migration"
+_TASK_GONE = "was migrated, but its task has been deleted; `ontick migrate --undo` resumes it"
 _AGAIN = "the CronJob is suspended, so run this again once one does"
 # A task's generation when it has been created, and when it has then been resumed.
 _CREATED, _RESUMED = 1, 2
 
 
 @dataclass
-class CopyingMigration(Migration):
+class CopyingMigration(Adoption):
     jobs: dict[str, Json] = field(default_factory=dict)
     """Each Job of the CronJob that has been seen, even if it has been deleted since."""
     awaited: list[str] = field(default_factory=list)
     backfilled: Span | None = None
-
-    @property
-    def done(self) -> bool:
-        return bool(self.record and self.record.done)
 
     @property
     def was_suspended(self) -> bool:
@@ -58,20 +57,33 @@ class CopyingMigration(Migration):
         return record.was_suspended if record else bool(self.cronjob["spec"].get("suspend"))
 
     async def plan(self) -> None:
-        await self._look_up_task()
+        self._check_unowned()
         if self.task:
             self._check_own_task()
         self.manifest = self._convert()
         if not self.record:
             await self._prove(await self._dry_run_task())
-        if not self.done and (tool := manager_of(self.cronjob["metadata"])):
+        if self.record and self.record.done:
+            self.nothing_to_do = "was migrated already" if self.task else _TASK_GONE
+        elif tool := manager_of(self.cronjob["metadata"]):
             self.warning = (
                 f"{tool} manages this CronJob, and the task is a copy that no later change "
                 "reaches, such as a new image; use --follow, unless you also commit the task"
             )
 
+    def intent(self) -> str:
+        return "would finish an interrupted migration" if self.record else self._takeover_intent()
+
+    def outcome(self) -> str:
+        details = [f"Job {', '.join(self.awaited)} counts as an active run"] if self.awaited else []
+        if gap := self.backfilled:
+            details.append(f"backfilling {counted(gap.size, 'slot')} from {stamp(gap.first)}")
+        return self._migrated(*details)
+
     def _check_own_task(self) -> None:
         task = read_task(self.task).metadata
+        if followed_by(self.task) == (self.namespace, self.name):
+            raise CommandError("a task follows it; run `ontick migrate --undo` for it first")
         if task.annotations.get(MIGRATED_FROM_ANNOTATION) != self.cronjob["metadata"]["uid"]:
             raise CommandError("a task of this name exists, which no migration of it created")
         if not self.record and task.generation != _CREATED:
@@ -100,7 +112,7 @@ class CopyingMigration(Migration):
         while not self.record:
             record = Record(was_suspended=self.was_suspended, suspended_at=self.session.clock.now())
             try:
-                await self._write(
+                await self._suspend_with(
                     record, resourceVersion=self.cronjob["metadata"]["resourceVersion"]
                 )
             except ConflictError:
@@ -137,19 +149,19 @@ class CopyingMigration(Migration):
                     suspended_at=record.suspended_at,
                     deadline=read_task(self.task).spec.max_lateness,
                 )
-                await self._write(record)
+                await self._suspend_with(record)
             await self._resume_task()
             await self._backfill(record.owed_after)
         await self._disown()
         record.done = True
-        await self._write(record)
+        await self._suspend_with(record)
         self.task = await put_request(self.session, self.task, _TOKEN, None)
 
     async def _resume_task(self) -> None:
         if self.task["metadata"]["generation"] == _CREATED:
             self.task = await self.session.patch(TASKS, self.task, {"spec": {"suspend": False}})
-        if not (seen := await until(self.session, self.task, is_observed, self.patience)):
-            raise no_operator(self.patience, _AGAIN)
+        if not (seen := await until(self.session, self.task, is_observed, self.settings.patience)):
+            raise no_operator(self.settings.patience, _AGAIN)
         self.task = seen
 
     async def _backfill(self, after: datetime) -> None:
@@ -167,9 +179,11 @@ class CopyingMigration(Migration):
         # The token is fixed, so asking again after an interruption repeats nothing.
         request = f"backfill {format_instant(gap.first)} {format_instant(gap.last)}"
         asked = await put_request(self.session, self.task, _TOKEN, request)
-        seen = await until(self.session, asked, lambda task: answer_to(task, _TOKEN), self.patience)
+        seen = await until(
+            self.session, asked, lambda task: answer_to(task, _TOKEN), self.settings.patience
+        )
         if not (answer := seen and answer_to(read_task(seen), _TOKEN)):
-            raise no_operator(self.patience, _AGAIN)
+            raise no_operator(self.settings.patience, _AGAIN)
         if answer.state == RequestState.REFUSED:
             await put_request(self.session, self.task, _TOKEN, None)
             raise CommandError(
@@ -189,11 +203,3 @@ class CopyingMigration(Migration):
     def _schedule(self) -> Schedule:
         trigger = Trigger.model_validate(self.task["spec"]["trigger"])
         return schedule_of(trigger, created=read_task(self.task).metadata.creation_timestamp)
-
-    async def _write(self, record: Record, **preconditions: str) -> None:
-        annotations = {MIGRATION_ANNOTATION: record.model_dump_json(exclude_none=True)}
-        changes = {
-            "metadata": {"annotations": annotations, **preconditions},
-            "spec": {"suspend": True},
-        }
-        self.cronjob = await self.session.patch(CRON_JOBS, self.cronjob, changes)
