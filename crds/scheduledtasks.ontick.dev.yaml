@@ -311,15 +311,16 @@ spec:
                     type: string
                   mode:
                     description: Who runs the slots. With Watch the CronJob does, and the task only records
-                      its runs. With Exclusive the task does, while the CronJob is suspended. With a mode,
-                      the task inherits the CronJob's policy. With none, it is Exclusive and inherits
+                      its runs. With Share the task runs each slot that it has reserved, and the CronJob
+                      any other. With Exclusive the task does, while the CronJob is suspended. With a
+                      mode, the task inherits the CronJob's policy. With none, it is Exclusive and inherits
                       no policy.
                     type: string
                     nullable: true
                     maxLength: 63
                     x-kubernetes-validations:
-                    - rule: self in ['Watch', 'Exclusive']
-                      message: 'supported values: "Watch", "Exclusive"'
+                    - rule: self in ['Watch', 'Share', 'Exclusive']
+                      message: 'supported values: "Watch", "Share", "Exclusive"'
                 required:
                 - name
                 type: object
@@ -684,6 +685,14 @@ spec:
               rule: '!has(self.cronJobRef) || !has(self.cronJobRef.mode) || self.cronJobRef.mode == ''Exclusive''
                 || !has(self.trigger) || !(has(self.trigger.cron) || has(self.trigger.every) || has(self.trigger.afterEachRun)
                 || has(self.trigger.at) || has(self.trigger.onceAfter) || has(self.trigger.afterTask))'
+            - message: 'catchUp: All, and an onExcept that moves slots, need cronJobRef.mode: Exclusive'
+              rule: '!has(self.cronJobRef) || !has(self.cronJobRef.mode) || self.cronJobRef.mode != ''Share''
+                || ((!has(self.catchUp) || self.catchUp != ''All'') && (!has(self.trigger) || !has(self.trigger.onExcept)
+                || self.trigger.onExcept == ''Skip''))'
+            - message: in mode Watch the CronJob runs the slots, so suspend and cancel would not stop
+                them; suspend the CronJob, or use mode Share
+              rule: '!has(self.cronJobRef) || !has(self.cronJobRef.mode) || self.cronJobRef.mode != ''Watch''
+                || !(self.suspend || self.cancel)'
             - message: command, args, env, envFrom, resources, securityContext, terminationMessagePolicy,
                 serviceAccountName, imagePullSecrets go with image; with jobTemplate, set them inside
                 it
@@ -733,6 +742,7 @@ spec:
                       - CannotStart
                       - Failing
                       - MissingSlots
+                      - Bypassed
                       - Late
                       - NoRecentSuccess
                       - RunTooLong
@@ -759,7 +769,7 @@ spec:
                   - since
                   - message
                   type: object
-                maxItems: 8
+                maxItems: 9
                 type: array
                 description: What is wrong with the task, the most urgent first. At most one of each type.
                   Absent when all is well.
@@ -775,6 +785,7 @@ spec:
                 - AfterTask
                 - Deleting
                 - TakingOver
+                - CronJob
                 - RetryDelay
                 - RunActive
                 - MutexHeld
@@ -1013,6 +1024,8 @@ spec:
                     - ScheduleChanged
                     - AlreadyPast
                     - CronJobMissing
+                    - NotStarted
+                    - NotSeen
                     - StatusLost
                     - Excluded
                     - OutOfOrder
@@ -1096,12 +1109,15 @@ spec:
                       - Request
                       - Backfill
                       - Replay
+                      - CronJob
+                      - Manual
                       type: string
                       description: What started the run.
                     request:
                       maxLength: 63
                       type: string
-                      description: The token of the run request that it answers.
+                      description: The token of the run request that it answers, or the name of a Job
+                        that was made by hand.
                     parameters:
                       maxProperties: 16
                       type: object
@@ -1116,6 +1132,7 @@ spec:
                       - RequeuesExhausted
                       - MaxAgeExceeded
                       - Fatal
+                      - JobFailed
                       - HandedBack
                       - Cancelled
                       - Replaced
@@ -1267,12 +1284,15 @@ spec:
                       - Request
                       - Backfill
                       - Replay
+                      - CronJob
+                      - Manual
                       type: string
                       description: What started the run.
                     request:
                       maxLength: 63
                       type: string
-                      description: The token of the run request that it answers.
+                      description: The token of the run request that it answers, or the name of a Job
+                        that was made by hand.
                     parameters:
                       maxProperties: 16
                       type: object
@@ -1287,6 +1307,7 @@ spec:
                       - RequeuesExhausted
                       - MaxAgeExceeded
                       - Fatal
+                      - JobFailed
                       - HandedBack
                       - Cancelled
                       - Replaced
@@ -1438,12 +1459,15 @@ spec:
                       - Request
                       - Backfill
                       - Replay
+                      - CronJob
+                      - Manual
                       type: string
                       description: What started the run.
                     request:
                       maxLength: 63
                       type: string
-                      description: The token of the run request that it answers.
+                      description: The token of the run request that it answers, or the name of a Job
+                        that was made by hand.
                     parameters:
                       maxProperties: 16
                       type: object
@@ -1458,6 +1482,7 @@ spec:
                       - RequeuesExhausted
                       - MaxAgeExceeded
                       - Fatal
+                      - JobFailed
                       - HandedBack
                       - Cancelled
                       - Replaced
@@ -1661,6 +1686,7 @@ spec:
                       - NothingToDismiss
                       - TooManyPauses
                       - TooManyRuns
+                      - OnlyWatches
                       type: string
                     ignoredValue:
                       maxLength: 128
@@ -1930,6 +1956,95 @@ spec:
                 type: integer
                 description: The ttlSecondsAfterFinished of a Job until its outcome is recorded. Set only
                   if a policy requires one.
+              following:
+                properties:
+                  name:
+                    description: The CronJob's name.
+                    maxLength: 63
+                    type: string
+                  uid:
+                    description: The CronJob's UID.
+                    maxLength: 63
+                    type: string
+                  generation:
+                    description: The CronJob's generation that the operator last saw.
+                    type: integer
+                  mode:
+                    description: The mode that the operator last saw.
+                    enum:
+                    - Watch
+                    - Share
+                    - Exclusive
+                    type: string
+                  since:
+                    description: When the operator first saw the present schedule.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  countsFrom:
+                    description: The CronJob's last slot of its own, or else its creation.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  suspended:
+                    type: boolean
+                    description: True while the CronJob's suspend pauses the work.
+                  leftExclusive:
+                    type: boolean
+                    description: True while the CronJob is still suspended from mode Exclusive.
+                  zone:
+                    enum:
+                    - Unknown
+                    - Fits
+                    - Mismatch
+                    type: string
+                    description: 'For a CronJob with no timeZone: whether the last slot that it ran is
+                      one of the task''s. Unknown until it has run one.'
+                  overdueSlot:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: The slot that the CronJob should have started, and has not.
+                  slotBeforeClaim:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: 'In mode Share: lastScheduleTime before the newest run of a slot, in
+                      case that is handed back.'
+                  seenBefore:
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                    description: The CronJob's Jobs from before this time have been dealt with. Unset
+                      until its Jobs have been listed.
+                  seenJobs:
+                    description: The later Jobs that have been dealt with, oldest first.
+                    items:
+                      properties:
+                        name:
+                          description: The Job's name.
+                          maxLength: 63
+                          type: string
+                        created:
+                          description: When it was created.
+                          format: date-time
+                          maxLength: 40
+                          type: string
+                      required:
+                      - name
+                      - created
+                      type: object
+                    maxItems: 128
+                    type: array
+                required:
+                - name
+                - uid
+                - generation
+                - mode
+                - since
+                - countsFrom
+                type: object
+                description: 'With cronJobRef: how far the task has followed the CronJob.'
               cronJob:
                 properties:
                   uid:
@@ -1963,7 +2078,7 @@ spec:
                 - uid
                 - generation
                 type: object
-                description: The hand-over of slots between a CronJob and the task.
+                description: 'In mode Exclusive: the hand-over of slots from the CronJob.'
               inheritedRequests:
                 type: boolean
                 description: True while requests that the task was created with remain to be refused.

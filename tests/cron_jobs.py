@@ -18,7 +18,10 @@ class CronJob:
 
     @property
     def status(self):
-        return self.cluster.get("CronJob", self.name, self.namespace)["status"]
+        return self.get()["status"]
+
+    def get(self):
+        return self.cluster.get("CronJob", self.name, self.namespace)
 
     def edit(self, **spec):
         self.cluster.patch("CronJob", self.name, self.namespace, {"spec": spec})
@@ -27,8 +30,8 @@ class CronJob:
         status = {"status": {"lastScheduleTime": time}}
         self.cluster.patch("CronJob", self.name, self.namespace, status, "status")
 
-    def follow(self, name=None, **spec):
-        spec = {"cronJobRef": {"name": self.name}, "trigger": None} | spec
+    def follow(self, name=None, mode=None, **spec):
+        spec = {"cronJobRef": {"name": self.name, "mode": mode}, "trigger": None} | spec
         return Task(self.cluster, self.namespace, name or self.name, **spec)
 
 

@@ -11,6 +11,7 @@ import click
 
 from devtools.chaos.plan import FULL, NEIGHBOURS, SHORT
 from devtools.chaos.run import run_chaos
+from devtools.chaos.sharing.run import SLOTS, run_sharing
 from devtools.cluster.errors import SetupError
 
 _COUNT = click.IntRange(min=1)
@@ -19,6 +20,7 @@ _COUNT = click.IntRange(min=1)
 @click.command()
 @click.option("--short", is_flag=True, help="Each kind of fault once; no time is judged.")
 @click.option("--neighbours", is_flag=True, help="All neighbours, few other tasks and one fault.")
+@click.option("--sharing", is_flag=True, help="CronJobs that share their slots, and nothing else.")
 @click.option("--seed", type=int, help="Repeat the faults and edits of an earlier run.")
 @click.option("--slots", type=_COUNT, help=f"Reach so many slots, not {FULL.slots:,}.")
 @click.option("--faults", type=_COUNT, help=f"Inject so many faults, not {FULL.faults}.")
@@ -36,6 +38,7 @@ def main(
     *,
     short: bool,
     neighbours: bool,
+    sharing: bool,
     seed: int | None,
     slots: int | None,
     faults: int | None,
@@ -53,6 +56,11 @@ def main(
     def say(message: str) -> None:
         click.echo(f"{time.monotonic() - started:4.0f}s  {message}", err=True)
 
+    if sharing:
+        say(f"Seed {seed}: CronJobs in mode Share")
+        lines, failures = run_sharing(slots or SLOTS, seed=seed, say=say)
+        click.echo("\n".join([*lines, f"FAILED: {'; '.join(failures)}" if failures else "PASSED"]))
+        sys.exit(1 if failures else 0)
     say(f"Seed {seed}: {plan.tasks} tasks and their neighbours, and a {plan.lease_seconds}s Lease")
     try:
         report = run_chaos(plan, seed=seed, logs=logs, say=say)

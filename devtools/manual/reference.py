@@ -1,4 +1,4 @@
-"""The reference of fields, flags and chart values, made from the CRDs, the commands and the chart."""
+"""The reference of fields, flags and chart values, made from their sources."""
 
 import inspect
 import json
@@ -85,7 +85,7 @@ def _type(field: Schema) -> str:
         return f"list of up to {field['maxItems']}"
     if "maximum" in field and "minimum" in field:
         return f"{field['minimum']} to {field['maximum']}"
-    kind: str = field.get("format", field.get("type", "any"))
+    kind = str(field.get("format", field.get("type", "any")))
     return {"array": "list", "date-time": "time"}.get(kind, kind)
 
 
@@ -145,7 +145,9 @@ def _chart_values() -> Iterator[str]:
         "`helm show values` prints the same. The chart refuses a misspelt value. "
         "[Install](../getting-started/install.md) shows how to set them."
     )
-    yield _table(("Value", "Default", "Meaning"), _value_rows(yaml.compose(text), schema, text, ""))
+    values = yaml.compose(text)
+    assert isinstance(values, yaml.MappingNode)
+    yield _table(("Value", "Default", "Meaning"), _value_rows(values, schema, text, ""))
 
 
 def _value_rows(node: yaml.MappingNode, schema: Schema, text: str, prefix: str) -> Iterator[Row]:

@@ -18,6 +18,7 @@ ALERT_FOR = {
     "CannotStart": "OntickTaskCannotStart",
     "Failing": "OntickTaskFailing",
     "MissingSlots": "OntickSlotsMissed",
+    "Bypassed": "OntickTaskBypassed",
     "Late": "OntickTaskOverdue",
     "NoRecentSuccess": "OntickExpectationMissed",
     "RunTooLong": "OntickExpectationMissed",

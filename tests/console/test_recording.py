@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from ontick.console.pod_logs.reading import LogReader
 from ontick.console.storage import tables
 from ontick.kube.client import Client
 from ontick.kube.login import Login
+from tests.cli.manifests import job_template
 from tests.console.receiver import SECRET
 from tests.console.rig import Rig, read_table, until
+from tests.cron_jobs import CronJob
 from tests.deploy.accounts import may, user
 from tests.tasks import shell
 
@@ -216,3 +219,16 @@ def test_it_names_the_rights_that_it_lacks(cluster, namespace, start_console):
     console = start_console(kubeconfig=account.kubeconfig, wait=False)
     assert console.wait() == 1
     assert f"get pods/log in namespace {namespace}" in console.log
+
+
+def test_the_log_of_a_watched_cron_job_is_kept_although_it_keeps_no_job(
+    node, operator, cluster, namespace, account, start_console, sqlite_url
+):
+    start_console(f"--database={sqlite_url}", kubeconfig=account)
+    template = job_template({"backoffLimit": 0}, command=["sh", "-c", "echo no such table; exit 1"])
+    cron_job = CronJob(cluster, namespace, "report", jobTemplate=template, failedJobsHistoryLimit=0)
+    cron_job.set_last_slot("2020-01-01T00:00:00Z")
+    cron_job.follow(mode="Watch").seen()
+    cron_job.edit(suspend=False)
+    [(state, log)] = settled_logs(sqlite_url, 1).values()
+    assert (state, zlib.decompress(log)) == ("Stored", b"no such table\n")

@@ -45,8 +45,8 @@ def lua(value):
     return json.dumps(value)
 
 
-def health(obj):
-    program = HARNESS % (lua(str(SCRIPT)), lua(obj))
+def health(obj, script=SCRIPT):
+    program = HARNESS % (lua(str(script)), lua(obj))
     output = subprocess.check_output([tool("lua"), "-"], input=program, text=True)
     return tuple(output.split("\n", 1))
 

@@ -9,10 +9,11 @@ from collections import Counter
 
 from tests.simulation.handover import simulate_handover
 from tests.simulation.oracle.violation import ViolationError
+from tests.simulation.sharing import simulate_sharing
 from tests.simulation.simulate import simulate
 
 _SECONDS_BETWEEN_REPORTS = 10
-_KINDS = {simulate: "", simulate_handover: " ARGS=--handover"}
+_KINDS = {simulate: "", simulate_handover: " ARGS=--handover", simulate_sharing: " ARGS=--sharing"}
 
 
 def replay(kind, seed):
@@ -50,11 +51,14 @@ def main():
     parser.add_argument("--seed", type=int, help="replay this world, and print its trace")
     parser.add_argument("--first", type=int, help="the seed to begin with; a random one by default")
     parser.add_argument("--seconds", type=float, default=300, help="how long to search")
-    parser.add_argument(
-        "--handover", action="store_true", help="only worlds in which a task follows a CronJob"
-    )
+    for flag, kind, what in (
+        ("--handover", simulate_handover, "takes over the slots of a suspended CronJob"),
+        ("--sharing", simulate_sharing, "shares the slots of an active CronJob"),
+    ):
+        text = f"only worlds in which a task {what}"
+        parser.add_argument(flag, dest="only", action="store_const", const=kind, help=text)
     options = parser.parse_args()
-    kinds = [simulate_handover] if options.handover else list(_KINDS)
+    kinds = [options.only] if options.only else list(_KINDS)
     logging.disable()
     if options.seed is not None:
         return replay(kinds[0], options.seed)

@@ -9,13 +9,15 @@ from tests.simulation.replicas.client import Mishap
 from tests.simulation.timeline import START
 from tests.simulation.world import World
 
-PERIOD = 20
-_TURMOIL_SECONDS = 240
-_CALM_SECONDS = 120
+PERIOD = 60
+_TURMOIL_SECONDS = 12 * PERIOD
+_CALM_SECONDS = 3 * PERIOD
 
 
 class HandoverWorld(World):
     """The CronJob `billing`, created as the world begins, and a task of that name."""
+
+    has_cron_jobs = True
 
     def __init__(
         self, seed=0, *, suspend=True, trace=None, launcher=Launcher.JOB_CONTROLLER, **policy
@@ -71,7 +73,7 @@ class _Turmoil:
         world.mishap = self._mishap
         world.freeze_seconds = lambda: rng.choice([3, 12, 30])
         world.nodes.behaviour = lambda: Behaviour(
-            run_seconds=rng.choice([0.1, 3, 3, 15]), exit_code=rng.choice([0, 0, 0, 0, 1])
+            run_seconds=rng.choice([0.1, 3, 3, 45]), exit_code=rng.choice([0, 0, 0, 0, 1])
         )
         for slot in range(int(START) + PERIOD, int(self._until), PERIOD):
             for _ in range(rng.randint(0, 2)):
@@ -92,7 +94,7 @@ class _Turmoil:
     def _silence_watch(self):
         if replicas := self._world.fleet.replicas:
             watch = self._rng.choice(replicas).watches[self._rng.choice([CRON_JOBS, TASKS, JOBS])]
-            watch.silence(self._rng.choice([3, 25, 45]), relist=self._rng.random() < 0.4)
+            watch.silence(self._rng.choice([3, 25, 100]), relist=self._rng.random() < 0.4)
 
     def _mishap(self, request):
         rng, timeline = self._rng, self._world.timeline

@@ -53,7 +53,10 @@ def _run(run):
 
 def _cron_job(cron_job):
     last = cron_job["status"].get("lastScheduleTime")
-    return _words("suspended" if cron_job["spec"]["suspend"] else "active", last and last[11:19])
+    mark = cron_job["metadata"].get("annotations", {}).get("ontick.dev/last-slot")
+    state = "suspended" if cron_job["spec"]["suspend"] else "active"
+    jobs = ",".join(each["name"] for each in cron_job["status"].get("active", ()))
+    return _words(state, last and last[11:19], mark and f"mark {mark}", jobs)
 
 
 def _job(job):

@@ -6,9 +6,10 @@ from collections import Counter
 
 import pytest
 
-from ontick.core.cronjob.facts import OwnedJobs
+from ontick.controller.cache import store
 from ontick.core.following import sync_cron_job
-from ontick.core.jobs import job_manifest, sync_jobs
+from ontick.core.jobs import job_manifest
+from ontick.core.launch import launch_next
 from ontick.kube import cron_jobs
 from tests.simulation.handover import PERIOD, HandoverWorld, simulate_handover
 from tests.simulation.oracle.violation import ViolationError
@@ -65,8 +66,8 @@ def test_the_operator_may_die_after_any_write_of_a_slot(policy, flips):
 @pytest.mark.parametrize(
     ("modules", "name", "broken", "complaint"),
     [
-        ([sync_jobs], "unconfirmed_run", lambda draft: None, "is run by both"),
-        ([cron_jobs], "read_owned_jobs", lambda jobs: OwnedJobs(), "is run by both"),
+        ([launch_next], "begin_claim", lambda draft, run: None, "is run by both"),
+        ([cron_jobs, store], "cron_job_of", lambda metadata: {}, "is run by both"),
         ([sync_cron_job, job_manifest], "has_namesake", lambda draft: False, "CronJob deleted"),
     ],
     ids=["no second write", "no list of Jobs", "a controlling owner"],

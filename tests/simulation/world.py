@@ -20,6 +20,8 @@ from tests.simulation.user import User
 
 
 class World:
+    has_cron_jobs = False
+
     def __init__(
         self,
         seed=0,

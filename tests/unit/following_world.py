@@ -5,7 +5,7 @@ from dataclasses import replace
 from pydantic_core import to_json
 
 from ontick.core.actions import UpdateCronJob
-from ontick.core.cronjob.facts import CronJob, CronJobFacts, OwnedJobs
+from ontick.core.cronjob.facts import CronJob, CronJobFacts
 from tests.unit.world import World
 
 CREATED = "2027-01-07T09:00:10Z"
@@ -27,7 +27,7 @@ class FollowingWorld(World):
             last_schedule_time=self.time(last) if last else None,
             spec=to_json(self.cron_spec),
         )
-        self.owned, self.updates_fail = OwnedJobs(), False
+        self.owned, self.updates_fail = (), False
         super().__init__(**spec if "image" in spec else {"cronJobRef": {"name": "task"}} | spec)
 
     def edit_cron_job(self, **changes):
@@ -54,12 +54,16 @@ class FollowingWorld(World):
             case UpdateCronJob() if self.updates_fail:
                 return False
             case UpdateCronJob(old, mark, success):
+                listed = ({"name": job.name, "uid": job.uid} for job in action.active)
                 self.cron_job = replace(
                     old,
                     mark=mark or old.mark,
                     last_schedule_time=mark.slot if mark else old.last_schedule_time,
                     last_successful_time=success or old.last_successful_time,
+                    active=(*old.active, *listed),
                 )
+                if action.then:
+                    self._perform(action.then)
             case _:
                 return super()._perform(action)
         return True

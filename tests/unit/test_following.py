@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from ontick.api.names import MIGRATED_FROM_ANNOTATION
-from ontick.core.cronjob.facts import Mark, OwnedJobs
+from ontick.core.cronjob.facts import Mark
 from ontick.core.cronjob.managers import manager_of
 from ontick.core.reports import Notice
+from ontick.core.workload.job import Ending, Job
 from tests.unit.following_world import FollowingWorld, template
 
 
@@ -18,7 +19,10 @@ def stall(world):
 
 def test_the_task_waits_a_moment_and_then_carries_on_from_the_cron_jobs_last_slot():
     world = FollowingWorld(last="09:20", catchUp="All", concurrencyPolicy="Allow")
-    world.owned = OwnedJobs(last_slot=world.time("09:30"))
+    slot, done = world.time("09:30"), Ending(succeeded=True, reason="", message="", time=None)
+    world.owned = [
+        Job(name="a", uid="a", resource_version="1", created=slot, slot=slot, ending=done)
+    ]
     assert (world.status.waiting_reason, stall(world), world.started) == ("TakingOver", None, [])
     world.run_until("10:00")
     assert world.started == ["09:40", "09:50", "10:00"]
@@ -153,7 +157,9 @@ def test_only_a_migrated_task_stands_back_for_a_cron_job_of_its_name(migrated):
     world.edit_cron_job(suspend=True)
     world.run_until("10:10")
     assert world.started == (["10:10"] if migrated else ["10:00", "10:10"])
-    assert (world.status.cron_job, world.cron_job.mark) == (None, None)
+    assert world.status.cron_job is None
+    # If somebody resumes the source of a copy, it must not repeat the copy's last slot.
+    assert world.cron_job.last_schedule_time == world.time("10:10" if migrated else "10:00")
     assert "controller" not in world.manifests[-1]["metadata"]["ownerReferences"][0]
 
 

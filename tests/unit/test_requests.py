@@ -45,7 +45,7 @@ def test_a_request_is_carried_out_once_and_its_answer_goes_with_its_annotation()
 @pytest.mark.parametrize(
     ("value", "reason", "cause"),
     [
-        ("", "InvalidRequest", "not a request; write run, cancel <run id>"),
+        ("", "InvalidRequest", "not a request; write run, run-at <time>, cancel <run id>"),
         ("run now", "InvalidRequest", "not a request"),
         ("x" * 100_000, "InvalidRequest", "not a request"),
         ("cancel one", "InvalidRequest", "a run id is a number"),

@@ -1,6 +1,7 @@
 """Public names: the resource, its labels and annotations, and the names derived from a task."""
 
 import hashlib
+from datetime import datetime
 from enum import StrEnum
 
 GROUP = "ontick.dev"
@@ -12,8 +13,11 @@ PLURAL = "scheduledtasks"
 SHORT_NAME = "stask"
 
 TASK_LABEL = "ontick.dev/task"
+TASK_UID_LABEL = "ontick.dev/task-uid"
+"""On a Job that a task made, and whose only owner is a CronJob."""
 RUN_LABEL = "ontick.dev/run"
 ATTEMPT_LABEL = "ontick.dev/attempt"
+JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 
 SCHEDULED_TIME_ANNOTATION = "ontick.dev/scheduled-time"
 REQUEST_ANNOTATION = "ontick.dev/request"
@@ -82,3 +86,8 @@ def job_prefix(name: str, uid: str) -> str:
 def job_name(name: str, uid: str, run: int, attempt: int) -> str:
     """The name of an attempt's Job. It is the lock: a second creation is refused."""
     return f"{job_prefix(name, uid)}{run}-{attempt}"
+
+
+def slot_job_name(cron_job: str, slot: datetime) -> str:
+    """The name that a CronJob gives the Job of a slot."""
+    return f"{cron_job}-{int(slot.timestamp()) // 60}"

@@ -35,6 +35,14 @@ class RunOrigin(StrEnum):
     REQUEST = "Request"
     BACKFILL = "Backfill"
     REPLAY = "Replay"
+    CRON_JOB = "CronJob"
+    MANUAL = "Manual"
+    """Such as by `kubectl create job --from`."""
+
+    @property
+    def observed(self) -> bool:
+        """Whether somebody else made the run's Job, so that the task only records it."""
+        return self in (RunOrigin.CRON_JOB, RunOrigin.MANUAL)
 
 
 class RunReason(StrEnum):
@@ -44,6 +52,7 @@ class RunReason(StrEnum):
     REQUEUES_EXHAUSTED = "RequeuesExhausted"
     MAX_AGE_EXCEEDED = "MaxAgeExceeded"
     FATAL = "Fatal"
+    JOB_FAILED = "JobFailed"
     HANDED_BACK = "HandedBack"
     CANCELLED = "Cancelled"
     REPLACED = "Replaced"
@@ -75,6 +84,8 @@ class SkipReason(StrEnum):
     SCHEDULE_CHANGED = "ScheduleChanged"
     ALREADY_PAST = "AlreadyPast"
     CRON_JOB_MISSING = "CronJobMissing"
+    NOT_STARTED = "NotStarted"
+    NOT_SEEN = "NotSeen"
     STATUS_LOST = "StatusLost"
     # Only with afterTask.
     EXCLUDED = "Excluded"
@@ -106,6 +117,9 @@ class StallReason(StrEnum):
     UNKNOWN_TASK = "UnknownTask"
     SCHEDULE_IN_FUTURE = "ScheduleInFuture"
     CRON_JOB_ACTIVE = "CronJobActive"
+    CRON_JOB_SUSPENDED = "CronJobSuspended"
+    CANNOT_SHARE = "CannotShare"
+    ZONE_MISMATCH = "ZoneMismatch"
     CRON_JOB_MISSING = "CronJobMissing"
     CRON_JOB_CLAIMED = "CronJobClaimed"
     CRON_JOB_FORBIDDEN = "CronJobForbidden"
@@ -126,6 +140,7 @@ class WaitingReason(StrEnum):
     DELETING = "Deleting"
     TAKING_OVER = "TakingOver"
     # The next attempt.
+    CRON_JOB = "CronJob"
     RETRY_DELAY = "RetryDelay"
     RUN_ACTIVE = "RunActive"
     MUTEX_HELD = "MutexHeld"
@@ -174,6 +189,7 @@ class RefusalReason(StrEnum):
     NOTHING_TO_DISMISS = "NothingToDismiss"
     TOO_MANY_PAUSES = "TooManyPauses"
     TOO_MANY_RUNS = "TooManyRuns"
+    ONLY_WATCHES = "OnlyWatches"
 
 
 class ConditionType(StrEnum):
@@ -192,6 +208,7 @@ class ProblemType(StrEnum):
     CANNOT_START = "CannotStart"
     FAILING = "Failing"
     MISSING_SLOTS = "MissingSlots"
+    BYPASSED = "Bypassed"
     LATE = "Late"
     NO_RECENT_SUCCESS = "NoRecentSuccess"
     RUN_TOO_LONG = "RunTooLong"
@@ -224,6 +241,7 @@ class EventReason(StrEnum):
     STALLED = "Stalled"
     TEMPLATE_OVERRIDDEN = "TemplateOverridden"
     TOOK_OVER = "TookOver"
+    BYPASSED = "Bypassed"
 
     @property
     def warning(self) -> bool:

@@ -102,6 +102,7 @@ class FollowMode(StrEnum):
     """Who runs the slots of a followed CronJob."""
 
     WATCH = "Watch"
+    SHARE = "Share"
     EXCLUSIVE = "Exclusive"
 
 
@@ -357,8 +358,15 @@ class CronJobRef(Model):
     mode: FollowMode | None = Field(
         default=None,
         description="Who runs the slots. With Watch the CronJob does, and the task only records "
-        "its runs. With Exclusive the task does, while the CronJob is suspended. With a mode, the "
+        "its runs. With Share the task runs each slot that it has reserved, and the CronJob any "
+        "other. With Exclusive the task does, while the CronJob is suspended. With a mode, the "
         "task inherits the CronJob's policy. With none, it is Exclusive and inherits no policy.",
+    )
+
+
+def _not_in(mode: FollowMode) -> str:
+    return (
+        f"!has(self.cronJobRef) || !has(self.cronJobRef.mode) || self.cronJobRef.mode != '{mode}'"
     )
 
 
@@ -516,6 +524,11 @@ class TaskSpec(Inheriting, RuledModel):
         description="All, the default, keeps the Job of each listed attempt. Last deletes a "
         "failed Job, with its logs, once its run has a later attempt, succeeds or is cancelled.",
     )
+    ttl_after_finished: Duration | None = Field(
+        default=None,
+        description="Delete the task, with its Jobs, this long after it has no slot, run, dead "
+        "letter or problem left.",
+    )
 
     @property
     def follow_mode(self) -> FollowMode | None:
@@ -527,11 +540,19 @@ class TaskSpec(Inheriting, RuledModel):
         """Whether a CronJob runs all its slots, so that no rule about slots applies."""
         return self.follow_mode == FollowMode.WATCH
 
-    ttl_after_finished: Duration | None = Field(
-        default=None,
-        description="Delete the task, with its Jobs, this long after it has no slot, run, dead "
-        "letter or problem left.",
-    )
+    @property
+    def shares_slots(self) -> bool:
+        return self.follow_mode == FollowMode.SHARE
+
+    @property
+    def cron_job_stays_active(self) -> bool:
+        """Whether it follows a CronJob that runs each slot which the task does not take."""
+        return self.only_watches or self.shares_slots
+
+    @property
+    def keeps_job_retries(self) -> bool:
+        """Whether its Jobs retry as the CronJob's own do. Ask the spec as it was written."""
+        return self.cron_job_stays_active and "retry" not in self.model_fields_set
 
     @property
     def follows_schedule(self) -> bool:
@@ -563,6 +584,25 @@ class TaskSpec(Inheriting, RuledModel):
             f"!({' || '.join(f'has(self.trigger.{kind})' for kind in TRIGGER_KINDS)})",
             lambda spec: spec.follow_mode in (None, FollowMode.EXCLUSIVE) or spec.follows_schedule,
             "a trigger with a schedule of its own needs cronJobRef.mode: Exclusive",
+        ),
+        Rule(
+            f"{_not_in(FollowMode.SHARE)} || ((!has(self.catchUp) || self.catchUp != 'All') && "
+            "(!has(self.trigger) || !has(self.trigger.onExcept) || "
+            "self.trigger.onExcept == 'Skip'))",
+            lambda spec: (
+                not spec.shares_slots
+                or (
+                    spec.catch_up != CatchUp.ALL
+                    and (spec.trigger and spec.trigger.on_except) in (None, OnExcept.SKIP)
+                )
+            ),
+            "catchUp: All, and an onExcept that moves slots, need cronJobRef.mode: Exclusive",
+        ),
+        Rule(
+            f"{_not_in(FollowMode.WATCH)} || !(self.suspend || self.cancel)",
+            lambda spec: not (spec.only_watches and (spec.suspend or spec.cancel)),
+            "in mode Watch the CronJob runs the slots, so suspend and cancel would not stop them; "
+            "suspend the CronJob, or use mode Share",
         ),
         Rule(
             "!has(self.jobTemplate) || "

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ontick.api import limits
 from ontick.api.advances import Advances, UpstreamStatus
-from ontick.api.handover import Handover
+from ontick.api.handover import Following, Handover
 from ontick.api.inheritance import Inherited
 from ontick.api.model import OpenModel
 from ontick.api.names import ABOUT_ANNOTATIONS, Launcher
@@ -91,7 +91,9 @@ class Run(Requested):
     state: RunState = Field(description="The run's state.")
     origin: RunOrigin = Field(default=RunOrigin.SCHEDULE, description="What started the run.")
     request: Name | None = Field(
-        default=None, description="The token of the run request that it answers."
+        default=None,
+        description="The token of the run request that it answers, or the name of a Job that was "
+        "made by hand.",
     )
     parameters: Values | None = Field(
         default=None, description="The values that it was given in place of the defaults."
@@ -440,8 +442,11 @@ class TaskStatus(OpenModel):
         description="The ttlSecondsAfterFinished of a Job until its outcome is recorded. Set only "
         "if a policy requires one.",
     )
+    following: Following | None = Field(
+        default=None, description="With cronJobRef: how far the task has followed the CronJob."
+    )
     cron_job: Handover | None = Field(
-        default=None, description="The hand-over of slots between a CronJob and the task."
+        default=None, description="In mode Exclusive: the hand-over of slots from the CronJob."
     )
     inherited_requests: bool | None = Field(
         default=None,
@@ -456,6 +461,12 @@ class TaskStatus(OpenModel):
         yield from self.active
         yield from self.dead_letters
         yield from self.history
+
+    @property
+    def cron_job_left_off(self) -> datetime | None:
+        """The last slot that was the followed CronJob's, or else its creation."""
+        taken_over = self.cron_job.taken_over_after if self.cron_job else None
+        return taken_over or (self.following.counts_from if self.following else None)
 
     def all_pauses(self) -> list[Pause]:
         """`pauses`, or the one pause that version 0.2 stored as `suspendedUntil`."""

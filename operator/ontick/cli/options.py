@@ -66,6 +66,7 @@ def time_zone(purpose: str, **settings: Any) -> Callable[[Command], Command]:
 
 _MODE_FLAGS = {
     FollowMode.WATCH: ("--watch", "The CronJob runs as before; its task adds history and alerts."),
+    FollowMode.SHARE: ("--share", "The task runs the slots; the CronJob does if ontick is down."),
     FollowMode.EXCLUSIVE: (
         "--follow",
         "The CronJob is suspended, and only its task runs the slots.",

@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol
@@ -15,6 +15,7 @@ from ontick.api.model import Json
 from ontick.api.names import REQUEST_PREFIX
 from ontick.api.task import ScheduledTask
 from ontick.core.inheritance import as_in_force
+from ontick.core.stored_task import last_seen_job, open_attempts
 from ontick.kube.client import Client
 from ontick.kube.resources import TASKS
 from ontick.kube.watch import Feed, Scope, list_and_watch, silence_limit
@@ -43,6 +44,10 @@ class CurrentTask:
     health: Health
     about: About
     after_task: str | None
+    cron_job: str | None
+    open_jobs: tuple[str, ...]
+    last_seen_job: datetime
+    """When the newest Job of its CronJob that it has recorded was created, or else it was."""
     phase: str | None
     """None until an operator has seen the task."""
 
@@ -56,18 +61,22 @@ class CurrentTask:
         if requests := {key: text for key, text in annotations if key.startswith(REQUEST_PREFIX)}:
             metadata["annotations"] = requests
         body = {"metadata": metadata, "spec": raw["spec"], "status": status}
+        created = datetime.fromisoformat(source["creationTimestamp"])
         return cls(
             namespace=sys.intern(source["namespace"]),
             name=source["name"],
             uid=source["uid"],
             version=int(source["resourceVersion"]),
             generation=source["generation"],
-            created=datetime.fromisoformat(source["creationTimestamp"]),
+            created=created,
             labels=source.get("labels") or {},
             body=json.dumps(body, separators=(",", ":")).encode(),
             health=Health.of(raw),
             about=about(raw),
             after_task=(raw["spec"].get("trigger") or {}).get("afterTask"),
+            cron_job=(raw["spec"].get("cronJobRef") or {}).get("name"),
+            open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
+            last_seen_job=last_seen_job(status) or created,
             phase=status.get("phase"),
         )
 
@@ -104,6 +113,8 @@ class CurrentTasks:
     def __init__(self, scopes: Sequence[str | None] = (None,), selector: str | None = None) -> None:
         self.entries: dict[tuple[str, str], CurrentTask] = {}
         """By namespace and name."""
+        self._by_job: dict[tuple[str, str], CurrentTask] = {}
+        self._by_cron_job: dict[tuple[str, str], CurrentTask] = {}
         self.revision = 0
         """Grows with each change, so that it can key a cache."""
         self.listener: Listener | None = None
@@ -113,6 +124,13 @@ class CurrentTasks:
 
     def get(self, namespace: str, name: str) -> CurrentTask | None:
         return self.entries.get((namespace, name))
+
+    def running(self, namespace: str, job: str) -> CurrentTask | None:
+        """The task that has an open attempt with this Job."""
+        return self._by_job.get((namespace, job))
+
+    def following(self, namespace: str, cron_job: str) -> CurrentTask | None:
+        return self._by_cron_job.get((namespace, cron_job))
 
     @property
     def loaded(self) -> bool:
@@ -138,14 +156,14 @@ class CurrentTasks:
         task = CurrentTask.of(raw)
         before = self.get(task.namespace, task.name)
         if not before or (before.uid, before.version) != (task.uid, task.version):
-            self.entries[task.namespace, task.name] = task
+            self._replace((task.namespace, task.name), task)
             self.revision += 1
             self._note_version(raw)
             if self.listener:
                 self.listener.changed(task, before if before and before.uid == task.uid else None)
 
     def remove(self, raw: Json) -> None:
-        self.entries.pop((raw["metadata"]["namespace"], raw["metadata"]["name"]), None)
+        self._replace((raw["metadata"]["namespace"], raw["metadata"]["name"]), None)
         self.revision += 1
         self._note_version(raw)
         if self.listener:
@@ -154,7 +172,7 @@ class CurrentTasks:
     def prune(self, namespace: str | None, listed: set[str], version: int) -> None:
         for key, task in list(self.entries.items()):
             if namespace in (None, task.namespace) and task.uid not in listed:
-                del self.entries[key]
+                self._replace(key, None)
                 if self.listener:
                     self.listener.removed(task.uid)
         self.revision += 1
@@ -163,6 +181,25 @@ class CurrentTasks:
             if went_back:
                 self.listener.went_back()
             self.listener.listed(namespace, listed, version)
+
+    def _replace(self, key: tuple[str, str], task: CurrentTask | None) -> None:
+        if old := self.entries.get(key):
+            for index, name in self._index_entries(old):
+                if index.get((old.namespace, name)) is old:
+                    del index[old.namespace, name]
+        if not task:
+            self.entries.pop(key, None)
+            return
+        self.entries[key] = task
+        for index, name in self._index_entries(task):
+            index[task.namespace, name] = task
+
+    def _index_entries(
+        self, task: CurrentTask
+    ) -> Iterator[tuple[dict[tuple[str, str], CurrentTask], str]]:
+        yield from ((self._by_job, job) for job in task.open_jobs)
+        if task.cron_job:
+            yield self._by_cron_job, task.cron_job
 
     def _note_version(self, raw: Json) -> None:
         scope = None if None in self._highest else raw["metadata"]["namespace"]

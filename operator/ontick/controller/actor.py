@@ -93,6 +93,8 @@ class Actor:
         memory.seen[action.name] = job.uid
         if start := after_creating(job, self._now()):
             await self._start_pod(key, memory, start)
+        elif job.cron_job_uid:
+            await self._cron_jobs.list_as_active(key, job)
 
     async def _start_pod(self, key: TaskKey, memory: JobMemory, action: StartPod) -> None:
         self._starting.add(key)
@@ -116,5 +118,8 @@ class Actor:
             memory.refusals[action.for_job] = reply_of(error, self._now())
         else:
             memory.refusals.pop(action.for_job or "", None)
+            if action.then:
+                await self._create(key, memory, action.then)
+                return
         if action.for_job:
             self._again(key)

@@ -59,6 +59,8 @@ class Controller:
         )
         for key in self.capacity.holders:  # Some are only the pods of a task that is gone.
             self._enqueue(key, Lane.BOOKKEEPING)
+        for key in self.store.cron_jobs.reserving_tasks:  # Some may be gone too.
+            self._enqueue(key, Lane.LAUNCH)
         for key, task in self.store.tasks.entries.items():
             self._enqueue(key, Lane.LAUNCH if task.has_runs else Lane.BOOKKEEPING)
             if task.next_run_time:

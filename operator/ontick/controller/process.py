@@ -17,6 +17,7 @@ from prometheus_client import generate_latest
 from ontick import __version__
 from ontick.api.names import TASK_LABEL
 from ontick.controller.cache.cron_job_watch import CronJobWatch
+from ontick.controller.cache.followed_watch import FollowedWatch
 from ontick.controller.cache.policy_watch import PolicyWatch
 from ontick.controller.cache.task_watch import TaskWatch
 from ontick.controller.controller import Controller
@@ -111,10 +112,12 @@ class Process:
         ]
         self._policy_watch = PolicyWatch(self._reader, store.policies)
         self._feeds = [*self._task_feeds.values(), *self._workload_feeds, self._policy_watch.feed]
-        self._cron_job_watches = {
-            namespace: CronJobWatch(self._reader, store.cron_jobs, namespace)
-            for namespace in settings.scopes
-        }
+        self._cron_job_watches: list[tuple[str | None, CronJobWatch | FollowedWatch]] = []
+        for namespace in settings.scopes:
+            self._cron_job_watches += [
+                (namespace, CronJobWatch(self._reader, store.cron_jobs, namespace)),
+                (namespace, FollowedWatch(self._reader, store, namespace)),
+            ]
 
     async def run(self) -> None:
         self._catch_signals()
@@ -192,7 +195,7 @@ class Process:
             *(list_and_watch(self._reader, f, watch_seconds=seconds) for f in self._workload_feeds),
             *(
                 watch.run(self._task_feeds[namespace].loaded, watch_seconds=seconds)
-                for namespace, watch in self._cron_job_watches.items()
+                for namespace, watch in self._cron_job_watches
             ),
             self._policy_watch.run(watch_seconds=seconds),
             self._controller.timers.run(),
@@ -201,7 +204,7 @@ class Process:
     async def _loaded(self) -> None:
         for feed in self._feeds:
             await feed.loaded.wait()
-        for watch in self._cron_job_watches.values():
+        for _, watch in self._cron_job_watches:
             await watch.ready()
 
     async def _take_part(self) -> None:

@@ -76,7 +76,7 @@ class Reconciler:
     ) -> None:
         self._leader, self._store, self._capacity = leader, store, capacity
         self._gateway, self._agenda, self._now, self._report = gateway, agenda, now, report
-        cron_jobs = CronJobCalls(gateway.cron_jobs, store.cron_jobs, now)
+        cron_jobs = self._cron_jobs = CronJobCalls(gateway, store.cron_jobs, now)
         self._answers = Answers(gateway, cron_jobs, now)
         self._actor = Actor(
             gateway=gateway,
@@ -102,6 +102,7 @@ class Reconciler:
         del self._failures[key]
 
     async def _pass(self, key: TaskKey) -> None:
+        await self._cron_jobs.give_back_abandoned(key)
         snapshot = self._store.snapshot(key, self._leader, self._memory.get(key) or JobMemory())
         if snapshot is None:
             self._forget(key)
@@ -199,6 +200,8 @@ class Reconciler:
 
     def _keep_memory(self, key: TaskKey, memory: JobMemory, decision: Decision) -> None:
         jobs = {attempt.job for run in decision.status.active if (attempt := run.open_attempt)}
+        if (following := decision.status.following) and following.overdue_slot:
+            jobs.add(following.name)  # Its last warning is kept under that name.
         if jobs:
             self._memory[key] = memory.about(jobs)
         else:

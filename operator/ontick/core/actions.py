@@ -113,14 +113,20 @@ class DropController:
 
 @dataclass(frozen=True)
 class UpdateCronJob:
-    """Move a CronJob's times forward, if it is still exactly as it was read."""
+    """Change a CronJob's status, if the CronJob is still exactly as it was read."""
 
     cron_job: CronJob
-    mark: Mark | None
+    mark: Mark | None = None
     """The new lastScheduleTime."""
-    last_successful_time: datetime | None
-    for_job: str | None
+    last_successful_time: datetime | None = None
+    for_job: str | None = None
     """The Job that waits for this."""
+    then: CreateJob | None = None
+    """What follows at once if this succeeds."""
+    active: tuple[Job, ...] = ()
+    """The Jobs to add to its status.active."""
+    leaves_mark: bool = True
+    """False when a task that has gone gives its slots back."""
 
 
 Change = (
@@ -164,6 +170,12 @@ def in_order(actions: Sequence[Action]) -> list[Action]:
 def after_creating(job: Job, now: datetime) -> StartPod | None:
     """What follows in the same pass. The stored Job decides: a cluster may drop `managedBy`."""
     return StartPod(job, now) if job.wants_pod else None
+
+
+def giving_back(cron_job: CronJob, reservation: Mark) -> UpdateCronJob:
+    """Let the CronJob run the slots that were only reserved for a task that has gone."""
+    mark = Mark(reservation.taken_until, reservation.task_uid)
+    return UpdateCronJob(cron_job, mark, leaves_mark=False)
 
 
 def fallback_for(action: Action, code: int) -> Change | None:

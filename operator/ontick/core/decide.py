@@ -5,8 +5,10 @@ from datetime import datetime
 
 from ontick.core.decision import Decision
 from ontick.core.draft import Draft, NeedsAnswersError
-from ontick.core.following.check_cron_job import check_cron_job
+from ontick.core.following.cron_job_slots import count_dropped_slots
+from ontick.core.following.follow_cron_job import follow_cron_job
 from ontick.core.following.follow_handover import follow_handover
+from ontick.core.following.record_runs import record_runs
 from ontick.core.following.sync_cron_job import sync_cron_job
 from ontick.core.health.check_spec import check_spec, stall_unreadable_spec
 from ontick.core.health.expectations import report_expectations, stop_clock_in_pauses
@@ -34,8 +36,9 @@ from ontick.core.snapshot import Snapshot
 _STEPS = (
     # First, whether the task can work, and which slots are still open. All later steps ask that.
     rebuild_lost_status,
-    check_cron_job,
+    follow_cron_job,
     follow_handover,
+    record_runs,
     follow_trigger,
     follow_freezes,
     check_spec,
@@ -47,6 +50,7 @@ _STEPS = (
     release_delayed_runs,
     report_suspension,
     # Slots are skipped before one is chosen, and a staged run is useless if its slot was skipped.
+    count_dropped_slots,
     admit_slots,
     discard_stale_staging,
     # A launch goes before staging, because staging is for the slot after it.

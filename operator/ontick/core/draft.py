@@ -6,8 +6,8 @@ from functools import cached_property
 
 from ontick.api.reasons import WaitingReason
 from ontick.api.status import Attempt, Run
-from ontick.core.actions import Action, in_order
-from ontick.core.decision import Decision, Demand, Question, ReadJob
+from ontick.core.actions import Action, CreateJob, in_order
+from ontick.core.decision import Decision, Demand, Question, ReadJob, ReadWarning
 from ontick.core.gate import Hold, Reach, first_hold
 from ontick.core.reports import Report
 from ontick.core.snapshot import Reply, Snapshot
@@ -54,11 +54,19 @@ class Draft(TaskState):
         """By run id: what holds up its open attempt. The text ends a sentence about the attempt."""
         self.launch_wait: Wait | None = None
         """What holds up the next launch. The text follows "waits for"."""
+        self.cron_job_wait: Wait | None = None
+        """The same for an overdue slot that is the CronJob's to start."""
 
         self.actions: list[Action] = []
         self.reports: list[Report] = []
         self.claimed: Attempt | None = None
         """The attempt that this decision claims."""
+        self.create_once_confirmed: CreateJob | None = None
+        """The Job of `unconfirmed_run`."""
+        self.observed: list[Run] = []
+        """The runs that this decision adds for Jobs of the followed CronJob."""
+        self.has_recorded_all_jobs = False
+        """Whether each known Job of the followed CronJob is a run."""
         self.ended: list[Run] = []
         """The runs that this decision ends, in order."""
         self.in_window = 0
@@ -105,9 +113,25 @@ class Draft(TaskState):
         if attempt.job not in self.snapshot.read_live:
             raise NeedsAnswersError(ReadJob(attempt.job))
 
+    def require_warning(self, name: str, uid: str, since: datetime) -> str | None:
+        """The cause of a full quota or a volume that does not mount, which only an Event tells.
+
+        It is remembered under `name`. Raises NeedsAnswersError when it is time to read it again.
+        """
+        reply = self.snapshot.memory.warnings.get(name)
+        if name in self.snapshot.warnings_read:
+            self.wake_at(max(next_try(reply, since), self.now + SECOND))
+        elif self.reached_or_wake_at(next_try(reply, since)):
+            raise NeedsAnswersError(ReadWarning(name, uid))
+        return reply.text if reply else None
+
     def job_of(self, attempt: Attempt) -> Job | None:
         job = self.snapshot.jobs.get(attempt.job)
         return job if job and attempt.job_uid in (None, job.uid) else None
+
+    def only_observes(self, job: Job) -> bool:
+        """Whether it is a CronJob's Job that this task did not make."""
+        return job.cron_job_uid is not None and job.owner_uid != self.metadata.uid
 
     def last_known_job(self, attempt: Attempt) -> Job | None:
         """The attempt's Job, or its last state if it has been deleted."""
@@ -142,6 +166,11 @@ class Draft(TaskState):
         """`next_slot`, if its time has come."""
         slot = self._slot_to_schedule(unless=Reach.DUE)
         return slot if slot and self.due_time(slot) <= self.now else None
+
+    @property
+    def overdue_slot(self) -> datetime | None:
+        """The slot that `cron_job_wait` is about."""
+        return self.next_slot if self.cron_job_wait else None
 
     @property
     def startable_slot(self) -> datetime | None:

@@ -17,29 +17,32 @@ from ontick.core.snapshot import Snapshot
 class Resolved(NamedTuple):
     spec: TaskSpec
     inherited: list[Inherited]
-    cron_job_error: CronJobError | None
-    """Why the followed CronJob's spec could not be used."""
+    cron_job: CronJobSpec | CronJobError | None
+    """The followed CronJob's spec, or why that could not be used."""
 
 
 def resolve_spec(snapshot: Snapshot) -> Resolved:
     """A field's value is the task's own, else its CronJob's, else a policy's, else ontick's."""
-    spec, error = snapshot.task.spec, None
+    spec, followed = snapshot.task.spec, None
     layers: list[Layer] = []
     if ref := spec.cron_job_ref:
         source = f"CronJob/{ref.name}"
-        spec, policy, error = _following(snapshot, source)
+        spec, policy, followed = _following(snapshot, source)
         layers += [Layer(source, policy)] if ref.mode else []
-    return Resolved(*with_inherited(snapshot.task.spec, spec, layers, snapshot.rules), error)
+    return Resolved(*with_inherited(snapshot.task.spec, spec, layers, snapshot.rules), followed)
 
 
-def _following(snapshot: Snapshot, source: str) -> tuple[TaskSpec, Json, CronJobError | None]:
+def _following(
+    snapshot: Snapshot, source: str
+) -> tuple[TaskSpec, Json, CronJobSpec | CronJobError | None]:
     """The spec with the CronJob's template and schedule, and the CronJob's policy."""
     own, status, error = snapshot.task.spec, snapshot.task.status, None
     cron_job = snapshot.cron_job.source
     if snapshot.cron_job.visible and cron_job and cron_job.spec:
         try:
             followed = CronJobSpec.model_validate_json(cron_job.spec)
-            return followed_spec(own, followed), inherited_policy(followed), None
+            policy = inherited_policy(followed, job_retries=own.keeps_job_retries)
+            return followed_spec(own, followed), policy, followed
         except CronJobError as refused:
             error = refused
     # The last known schedule and policy stay in force.

@@ -53,6 +53,13 @@ def _suspended(task: TaskState) -> Hold | None:
     return Hold(Reach.SCHEDULE, Phase.SUSPENDED, WaitingReason.SUSPENDED, message)
 
 
+def _cron_job_suspended(task: TaskState) -> Hold | None:
+    if not (task.cron_job_suspended and task.spec.cron_job_ref):
+        return None
+    message = f"No scheduled run starts while CronJob {task.spec.cron_job_ref.name} is suspended"
+    return Hold(Reach.SCHEDULE, Phase.SUSPENDED, WaitingReason.SUSPENDED, message)
+
+
 def _frozen(task: TaskState) -> Hold | None:
     if not (freeze := task.freeze):
         return None
@@ -78,9 +85,15 @@ def _claim_open(task: TaskState) -> Hold | None:
     return Hold(Reach.DUE, Phase.RUNNING, None, "The CronJob may still take the last slot")
 
 
+def _left_to_cron_job(task: TaskState) -> Hold | None:
+    if not (slot := task.slot_left_to_cron_job):
+        return None
+    return Hold(Reach.DUE, Phase.SCHEDULED, None, f"The next run is at {format_instant(slot)}")
+
+
 def _run_failed(task: TaskState) -> Hold | None:
     """A dead letter holds the schedule, also while it is being replayed."""
-    if task.spec.on_failure != OnFailure.HOLD:
+    if task.spec.on_failure != OnFailure.HOLD or task.spec.only_watches:
         return None
     replays = [run for run in task.status.active if run.origin == RunOrigin.REPLAY]
     for run in task.status.dead_letters + replays:
@@ -91,4 +104,14 @@ def _run_failed(task: TaskState) -> Hold | None:
 
 
 # Those with the widest reach come first.
-_CHECKS = (_stalled, _suspended, _frozen, _taking_over, _run_end_awaited, _claim_open, _run_failed)
+_CHECKS = (
+    _stalled,
+    _suspended,
+    _cron_job_suspended,
+    _frozen,
+    _taking_over,
+    _run_end_awaited,
+    _claim_open,
+    _left_to_cron_job,
+    _run_failed,
+)

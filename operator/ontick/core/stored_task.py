@@ -12,6 +12,7 @@ from ontick.api.spec import TaskSpec
 from ontick.api.status import UNSEEN, TaskStatus
 from ontick.api.task import Metadata, ScheduledTask
 from ontick.core.text import head, sentence
+from ontick.core.workload.fields import time_of
 
 _WAY_OUT = (
     "correct the status with `kubectl edit stask {name} --subresource=status`, "
@@ -52,6 +53,18 @@ def read_advances(status: bytes) -> Advances:
         return _Followed.model_validate_json(status).advances
     except ValidationError:
         return Advances()
+
+
+def still_follows(task: Json, uid: str, cron_job: str) -> bool:
+    metadata, ref = task["metadata"], task["spec"].get("cronJobRef") or {}
+    same = metadata["uid"] == uid and "deletionTimestamp" not in metadata
+    return same and ref.get("name") == cron_job
+
+
+def last_seen_job(status: Json) -> datetime | None:
+    """When the newest Job of the followed CronJob that the task has dealt with was created."""
+    seen = status.get("following", {}).get("seenJobs")
+    return time_of(seen[-1], "created") if seen else None
 
 
 def open_attempts(status: Json) -> list[Json]:

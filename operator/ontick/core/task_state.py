@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from ontick.api.reasons import RunOrigin, RunState, SkipReason, StallReason
 from ontick.api.spec import Trigger
 from ontick.api.status import UNSEEN, Freeze, Run, TaskStatus
+from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.core.effective_spec import resolve_spec
 from ontick.core.policy.applying import freezes_of
 from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule_of, source_of
@@ -33,8 +34,10 @@ class TaskState:
         self.snapshot = snapshot
         self.now = now.replace(microsecond=now.microsecond // 1000 * 1000)
         self.metadata = snapshot.task.metadata
-        self.spec, inherited, self.cron_job_error = resolve_spec(snapshot)
+        self.spec, inherited, followed = resolve_spec(snapshot)
         """The effective spec."""
+        self.cron_job_spec = followed if isinstance(followed, CronJobSpec) else None
+        self.cron_job_error = followed if isinstance(followed, CronJobError) else None
         self.source = source_of(self.spec.trigger)
         self.follows_schedule = snapshot.task.spec.follows_schedule
         self.first_sight = snapshot.task.status.observed_generation == UNSEEN
@@ -50,6 +53,8 @@ class TaskState:
         """Set while the slots are a CronJob's. Unlike `stall`, it stops nothing else."""
         self.takeover_wait: str | None = None
         """Set while it is not yet known which slots are the task's: what that waits for."""
+        self.unconfirmed_run: Run | None = None
+        """The run whose slot the CronJob may still take. Its Job waits until that is ruled out."""
         self._schedules: dict[tuple[datetime, datetime | None], Schedule | TriggerError] = {}
 
     @cached_property
@@ -106,7 +111,7 @@ class TaskState:
     @property
     def pause_reason(self) -> SkipReason | None:
         """Why the open slots get no run, if a pause or a freeze has been holding them."""
-        if self.status.observed_suspend:
+        if self.status.observed_suspend or self.cron_job_suspended:
             return SkipReason.SUSPENDED
         frozen = any(each.started for each in self.status.freezes or ())
         return SkipReason.FROZEN if frozen and self.thawed_at == EPOCH else None
@@ -152,8 +157,29 @@ class TaskState:
         return max(due, self.thawed_at) if self.status.freezes else due
 
     def slots_due_by(self, time: datetime) -> datetime:
-        """The slots up to the time that this returns are due by `time`."""
-        return self.source.slots_due_by(time - self.jitter, self.status)
+        """The slots up to the time that this returns are the task's, and due by `time`."""
+        return self.own_until(self.source.slots_due_by(time - self.jitter, self.status))
+
+    def own_until(self, time: datetime) -> datetime:
+        """`time`, or the earlier one after which the slots are still an active CronJob's."""
+        if not self.spec.cron_job_stays_active:
+            return time
+        cron_job = self.snapshot.cron_job.source
+        mark = cron_job.mark if cron_job else None
+        return min(time, mark.slot if mark and mark.task_uid == self.metadata.uid else EPOCH)
+
+    @property
+    def slot_left_to_cron_job(self) -> datetime | None:
+        """The open slot, once it is due, if it is for an active CronJob to start."""
+        slot = self.open_slot if self.spec.cron_job_stays_active else None
+        if not slot or slot > self.now:
+            return None
+        return None if self.spec.shares_slots and self.own_until(slot) == slot else slot
+
+    @property
+    def cron_job_suspended(self) -> bool:
+        """Whether the followed CronJob's `suspend` pauses the work."""
+        return bool(self.status.following and self.status.following.suspended)
 
     def saved_schedule(self, saved: str | None) -> Schedule | None:
         """The schedule of a trigger that the status holds."""
@@ -188,18 +214,15 @@ class TaskState:
     def _parse(self, trigger: Trigger) -> Schedule | TriggerError:
         end = self.status.last_scheduled_run_end_time
         try:
-            return schedule_of(trigger, created=self.counts_from, last_run_end=end)
+            schedule = schedule_of(trigger, created=self.counts_from, last_run_end=end)
         except TriggerError as error:
             return error
-
-    @property
-    def _taken_over_after(self) -> datetime | None:
-        return self.status.cron_job.taken_over_after if self.status.cron_job else None
+        return schedule.of_cron_job() if self.spec.only_watches else schedule
 
     @property
     def counts_from(self) -> datetime:
         """Where the schedule begins: at the task's creation, or where its CronJob left off."""
-        left_off = self._taken_over_after if self.follows_schedule else None
+        left_off = self.status.cron_job_left_off if self.follows_schedule else None
         return left_off or self.metadata.creation_timestamp
 
     @property
@@ -208,7 +231,8 @@ class TaskState:
         return self.cursor_under(self.source)
 
     def cursor_under(self, source: SlotSource) -> datetime:
-        marks = self.status.scheduled_since, self._taken_over_after
+        handover = self.status.cron_job
+        marks = self.status.scheduled_since, handover.taken_over_after if handover else None
         return source.cursor(self.status, self.counts_from, *marks)
 
     def counts_from_active_run(self, source: SlotSource) -> bool:
@@ -224,5 +248,4 @@ class TaskState:
     @property
     def awaits_cron_job(self) -> bool:
         """Whether the CronJob has the slots, or may yet take one. None is run or skipped then."""
-        claim = self.status.cron_job and self.status.cron_job.claimed_run
-        return bool(self.standing_back or self.takeover_wait or claim)
+        return bool(self.standing_back or self.takeover_wait or self.unconfirmed_run)

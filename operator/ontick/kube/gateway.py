@@ -56,9 +56,10 @@ class Gateway:
         self.selector = selector
         self.cron_jobs = CronJobApi(client)
 
-    async def read_task(self, namespace: str, name: str) -> Json | None:
+    async def read_task(self, namespace: str, name: str, *, any_shard: bool = False) -> Json | None:
         """The task as it is now; None if it is gone, or has moved to another shard."""
-        query = {"fieldSelector": f"metadata.name={name}", "labelSelector": self.selector}
+        selector = None if any_shard else self.selector
+        query = {"fieldSelector": f"metadata.name={name}", "labelSelector": selector}
         found = await self._client.items(TASKS.path(namespace), query)
         return found[0] if found else None
 

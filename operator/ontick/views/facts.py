@@ -10,7 +10,7 @@ from ontick.api.spec import Expect
 from ontick.api.task import ScheduledTask
 from ontick.core.schedule import one_line
 from ontick.core.text import head
-from ontick.views.following import trigger_in_force
+from ontick.views.following import following_facts, trigger_in_force
 from ontick.views.pauses import suspensions
 from ontick.views.policies import freeze_facts, inherited_facts
 from ontick.views.request_words import asked_for, declaration, with_requester
@@ -26,8 +26,7 @@ Fact = tuple[str, str]
 def declared(task: ScheduledTask, *, name_utc: bool = False) -> Iterator[Fact]:
     """What the spec asks for."""
     spec, trigger = task.spec, trigger_in_force(task)
-    if spec.cron_job_ref:
-        yield "Follows", f"CronJob {spec.cron_job_ref.name}"
+    yield from following_facts(task)
     yield "Schedule", in_words(trigger, name_utc=name_utc)
     if trigger and trigger.cron:
         yield "Cron", one_line(trigger)

@@ -8,6 +8,7 @@ from ontick.api.status import Pause, Requested
 from ontick.api.task import ScheduledTask
 from ontick.core.draft import TICK
 from ontick.core.requests.request_syntax import RefusedError, suspension_end
+from ontick.views.following import suspended_by_cron_job
 from ontick.views.request_words import with_requester
 from ontick.views.run_words import stamp
 from ontick.views.timeline import Entry, timing_of
@@ -15,11 +16,13 @@ from ontick.views.words import counted, relative
 
 
 def suspensions(task: ScheduledTask, now: datetime) -> Iterator[str]:
-    """For `spec.suspend` and for each pause: until when, its name, by whom and why."""
+    """For `spec.suspend`, each pause and a CronJob: until when, its name, by whom and why."""
     if task.spec.suspend:
         yield spec_suspension_in_words(task)
     for pause in task.status.all_pauses():
         yield pause_in_words(pause, now)
+    if by := suspended_by_cron_job(task):
+        yield by
 
 
 def state_in_words(task: ScheduledTask, now: datetime) -> str:

@@ -15,7 +15,7 @@ from ontick.core.schedule import Schedule, TriggerError, jitter_offset, schedule
 from ontick.core.schedule.cron import Cron
 from ontick.core.schedule.exclusions import Gap, join_exclusions
 from ontick.core.schedule.slots import EPOCH
-from ontick.views.following import counts_from, trigger_in_force
+from ontick.views.following import counts_from, suspended_by_cron_job, trigger_in_force
 
 _MINUTE = timedelta(minutes=1)
 MOST_STARTS = 5_000_000
@@ -66,7 +66,8 @@ class Entry:
             task.spec.model_copy(update={"trigger": trigger_in_force(task)}),
             counts_from(task),
             task.status.last_scheduled_run_end_time,
-            stopped=task.status.phase in (Phase.HELD, Phase.STALLED),
+            stopped=task.status.phase in (Phase.HELD, Phase.STALLED)
+            or bool(suspended_by_cron_job(task)),
             suspended_until=task.status.suspended_until,
             skips_after=task.status.skip.since if task.status.skip else None,
             freezes=task.status.freezes or (),
@@ -107,6 +108,8 @@ def timing_of(entry: Entry) -> Timing | None:
         schedule = schedule_of(trigger, created=entry.created, last_run_end=entry.last_run_end)
     except TriggerError:
         return None
+    if entry.spec.only_watches:
+        schedule = schedule.of_cron_job()
     if source_of(trigger).follows_own_runs:  # Only its next slot is known.
         schedule = replace(schedule, end=min(schedule.start, schedule.end))
     offset = jitter_offset(trigger, entry.namespace, entry.name)
@@ -126,7 +129,7 @@ def starts_after(task: ScheduledTask, time: datetime) -> Iterator[datetime]:
 def next_start(task: ScheduledTask, now: datetime) -> datetime | None:
     """When the next slot that will run is due. In the past while that slot waits."""
     status, until = task.status, task.status.suspended_until
-    if status.phase == Phase.HELD:
+    if status.phase == Phase.HELD or suspended_by_cron_job(task):
         return None
     due, freezes = status.next_run_time, status.freezes or ()
     if not (status.skip or until or any(each.covers(due or now) for each in freezes)):

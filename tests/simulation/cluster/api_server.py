@@ -13,6 +13,7 @@ from tests.simulation.cluster.objects import (
     key,
     merged,
     name,
+    selects,
     uid,
 )
 from tests.simulation.timeline import instant
@@ -138,7 +139,8 @@ class ApiServer:
 
     def _delete(self, request):
         old = self._find(request)
-        _require(old, "uid", request.body["preconditions"]["uid"])
+        for field, expected in request.body["preconditions"].items():
+            _require(old, field, expected)
         self._storage.delete(request.kind, old, request.body["propagationPolicy"])
         return {"details": {"uid": uid(old)}}
 
@@ -155,9 +157,8 @@ def _require(raw, field, expected):
 
 
 def _selects(request, raw):
-    label, _, value = (request.query.get("labelSelector") or "").partition("=")
     return (
         request.namespace in (None, raw["metadata"]["namespace"])
         and request.query.get("fieldSelector") in (None, f"metadata.name={name(raw)}")
-        and (not value or raw["metadata"]["labels"].get(label) == value)
+        and selects(request.query.get("labelSelector"), raw)
     )

@@ -1,21 +1,40 @@
-"""Kubernetes' CronJob controller, for `@every` schedules. It acts on a cache that lags."""
+"""Kubernetes' CronJob controller, for `@every` and `*/n * * * *`. It acts on a cache that lags."""
 
-from tests.simulation.cluster.objects import CRON_JOBS, JOBS, is_finished, key, merged, name, uid
+from tests.simulation.cluster.objects import (
+    CRON_JOBS,
+    JOBS,
+    conditions,
+    controller,
+    is_finished,
+    key,
+    merged,
+    name,
+    uid,
+)
 from tests.simulation.timeline import instant, seconds_of
 
 SLOT = "batch.kubernetes.io/cronjob-scheduled-timestamp"
-_KEPT_JOBS = 3
+_LIMITS = {"Complete": ("successfulJobsHistoryLimit", 3), "Failed": ("failedJobsHistoryLimit", 1)}
 
 
-def period_of(cron_job):
-    return int(cron_job["spec"]["schedule"].removeprefix("@every ").removesuffix("s"))
+def slots_of(spec, after, until, *, zone_offset=0):
+    """`zone_offset` is in seconds, and counts only if the CronJob names no zone."""
+    schedule, after = spec["schedule"], int(after)
+    if schedule.startswith("@every "):
+        period = int(schedule.removeprefix("@every ").removesuffix("s"))
+        return range(after + period, int(until) + 1, period)
+    period = 60 * int(schedule.split()[0].removeprefix("*/"))
+    offset = 0 if "timeZone" in spec else zone_offset
+    return range(after + period - (after + offset) % period, int(until) + 1, period)
 
 
 class CronJobController:
     def __init__(self, timeline, storage, rng):
         self._timeline, self._storage = timeline, storage
-        self._cache, self._last_due, self._alarms = {}, 0, set()
+        self._cache = {CRON_JOBS: {}, JOBS: {}}
+        self._last_due, self._alarms = 0, set()
         self.lag = lambda: rng.choice([0.01, 0.1, 1, 4])
+        self.zone_offset = 0
         self.superseded = set()
         """The slots that it left out, because it runs only the newest of those that are due."""
         self.unrecorded = 0
@@ -23,55 +42,92 @@ class CronJobController:
         storage.listeners.append(self._notice)
 
     def _notice(self, kind, old, new):
-        if kind == CRON_JOBS:
+        if kind in self._cache:
             self._last_due = max(self._last_due, self._timeline.now + self.lag())
-            self._timeline.at(self._last_due, self._hear, key(new or old), new)
+            self._timeline.at(self._last_due, self._hear, kind, new or old, new is None)
 
-    def _hear(self, which, cron_job):
-        self._cache[which] = cron_job
-        self._sync(which)
+    def _hear(self, kind, raw, gone):
+        self._cache[kind].pop(key(raw), None)
+        if not gone:
+            self._cache[kind][key(raw)] = raw
+        self._sync(key(raw) if kind == CRON_JOBS else (key(raw)[0], controller(raw).get("name")))
 
     def _sync(self, which):
-        if not (cron_job := self._cache[which]):
+        if not (cron_job := self._cache[CRON_JOBS].get(which)):
             return
-        self._remove_old_jobs(cron_job)
-        if cron_job["spec"].get("suspend"):
-            return
-        status, period = cron_job["status"], period_of(cron_job)
-        last = seconds_of(status.get("lastScheduleTime", cron_job["metadata"]["creationTimestamp"]))
-        due = range(int(last) + period, int(self._timeline.now) + 1, period)
-        if due:
-            self.superseded.update(due[:-1])
-            self._run(cron_job, due[-1])
-        if (alarm := (last + period * (len(due) + 1), which)) not in self._alarms:
-            self._alarms.add(alarm)
-            self._timeline.at(alarm[0] + 0.1, self._sync, which)
-
-    def _run(self, cron_job, slot):
-        owner = {"kind": "CronJob", "name": name(cron_job), "uid": uid(cron_job)}
-        metadata = {
-            "name": f"{name(cron_job)}-{slot}",
-            "namespace": cron_job["metadata"]["namespace"],
-            "labels": {},
-            "annotations": {SLOT: instant(slot)},
-            "ownerReferences": [owner | {"controller": True}],
-        }
-        job = merged(cron_job["spec"]["jobTemplate"], {"metadata": metadata})
-        if created := not self._storage.get(JOBS, *key(job)):
-            self._storage.create(JOBS, job)
+        # It takes a Job for its own by the name of the Job's controller alone.
+        jobs = [
+            job for job in self._cache[JOBS].values() if controller(job).get("name") == which[1]
+        ]
+        self._remove_old_jobs(cron_job, jobs)
+        status = cron_job["status"] | {"active": self._still_active(cron_job, jobs)}
+        created = False if cron_job["spec"].get("suspend") else self._schedule(cron_job, status)
         if self._storage.current(CRON_JOBS, cron_job) == cron_job:
-            recorded = {"status": {"lastScheduleTime": instant(slot)}}
-            self._storage.patch(CRON_JOBS, cron_job, recorded)
+            self._storage.patch(
+                CRON_JOBS, cron_job, {"status": status | {"active": status["active"] or None}}
+            )
         else:  # A conflict.
             self.unrecorded += created
 
-    def _remove_old_jobs(self, cron_job):
-        """It takes a Job for its own by the name of the Job's controller alone."""
-        finished = [
-            job
-            for job in self._storage.all(JOBS)
-            for owner in job["metadata"].get("ownerReferences", ())
-            if owner.get("controller") and owner["name"] == name(cron_job) and is_finished(job)
+    def _still_active(self, cron_job, jobs):
+        """A Job that it does not own stays listed for as long as it exists."""
+        own, namespace = {uid(job): job for job in jobs}, key(cron_job)[0]
+        return [
+            each
+            for each in cron_job["status"].get("active", ())
+            if (
+                not is_finished(own[each["uid"]])
+                if each["uid"] in own
+                else self._storage.get(JOBS, namespace, each["name"])
+            )
         ]
-        for job in finished[:-_KEPT_JOBS]:
-            self._storage.delete(JOBS, job)
+
+    def _schedule(self, cron_job, status):
+        """Returns whether it created a Job."""
+        spec, now = cron_job["spec"], self._timeline.now
+        last = seconds_of(status.get("lastScheduleTime", cron_job["metadata"]["creationTimestamp"]))
+        slots = slots_of(spec, last, max(now, last) + 3600, zone_offset=self.zone_offset)
+        due = [slot for slot in slots if slot <= now]
+        if (alarm := (slots[len(due)], key(cron_job))) not in self._alarms:
+            self._alarms.add(alarm)
+            self._timeline.at(alarm[0] + 0.1, self._sync, alarm[1])
+        if not due or now - due[-1] > spec.get("startingDeadlineSeconds", now):
+            return False
+        job_name, policy = f"{name(cron_job)}-{due[-1] // 60}", spec.get("concurrencyPolicy")
+        if any(policy == "Forbid" or each["name"] == job_name for each in status["active"]):
+            return False
+        if policy == "Replace":
+            for each in status["active"]:
+                if job := self._storage.get(JOBS, each["namespace"], each["name"]):
+                    self._storage.delete(JOBS, job)
+            status["active"] = []
+        self.superseded.update(due[:-1])
+        return self._run(cron_job, status, job_name, due[-1])
+
+    def _run(self, cron_job, status, job_name, slot):
+        namespace = cron_job["metadata"]["namespace"]
+        existing = self._storage.get(JOBS, namespace, job_name)
+        job = existing or self.create_job(cron_job, job_name, {SLOT: instant(slot)})
+        if controller(job).get("uid") == uid(cron_job):
+            entry = {"name": job_name, "namespace": namespace, "uid": uid(job)}
+            status |= {"active": [*status["active"], entry], "lastScheduleTime": instant(slot)}
+        return not existing
+
+    def create_job(self, cron_job, job_name, annotations):
+        owner = {"kind": "CronJob", "name": name(cron_job), "uid": uid(cron_job)}
+        metadata = {
+            "name": job_name,
+            "namespace": cron_job["metadata"]["namespace"],
+            "labels": {},
+            "annotations": annotations,
+            "ownerReferences": [owner | {"controller": True}],
+        }
+        job = merged(cron_job["spec"]["jobTemplate"], {"metadata": metadata})
+        return self._storage.create(JOBS, job)
+
+    def _remove_old_jobs(self, cron_job, jobs):
+        for result, (field, default) in _LIMITS.items():
+            finished = [job for job in jobs if result in conditions(job)]
+            finished.sort(key=lambda job: job["metadata"]["creationTimestamp"], reverse=True)
+            for job in finished[cron_job["spec"].get(field, default) :]:
+                self._storage.delete(JOBS, job)

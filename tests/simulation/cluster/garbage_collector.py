@@ -1,8 +1,8 @@
-"""Passes the deletion of a task on to its Jobs, and that of a Job on to its pods."""
+"""Passes the deletion of a task or a CronJob on to its Jobs, and that of a Job on to its pods."""
 
-from tests.simulation.cluster.objects import JOBS, PODS, TASKS, is_deleting, owner, uid
+from tests.simulation.cluster.objects import CRON_JOBS, JOBS, PODS, TASKS, is_deleting, owner, uid
 
-_DEPENDENTS = {TASKS: JOBS, JOBS: PODS}
+_DEPENDENTS = {TASKS: JOBS, CRON_JOBS: JOBS, JOBS: PODS}
 
 
 class GarbageCollector:

@@ -26,6 +26,22 @@ def owner(raw):
     return next((ref["uid"] for ref in raw["metadata"].get("ownerReferences", ())), None)
 
 
+def controller(raw):
+    owners = raw["metadata"].get("ownerReferences", ())
+    return next((ref for ref in owners if ref.get("controller")), {})
+
+
+def selects(selector, raw):
+    """For the forms `a`, `!a` and `a=b`, joined by commas."""
+    labels = raw["metadata"].get("labels", {})
+
+    def holds(term):
+        which, _, value = term.removeprefix("!").partition("=")
+        return (labels.get(which) == value if value else which in labels) != term.startswith("!")
+
+    return all(map(holds, selector.split(","))) if selector else True
+
+
 def is_deleting(raw):
     return "deletionTimestamp" in raw["metadata"]
 

@@ -2,6 +2,7 @@
 
 from tests.simulation.cluster.objects import (
     CRON_JOBS,
+    JOB_UID,
     JOBS,
     PODS,
     POLICIES,
@@ -49,6 +50,8 @@ class Storage:
             "generation": 1,
             "creationTimestamp": instant(self._timeline.now),
         }
+        if kind == JOBS:  # As a real API server does, so that a live read finds the Job's pods.
+            raw = merged(raw, {"spec": {"selector": {"matchLabels": {JOB_UID: metadata["uid"]}}}})
         return self._store(kind, merged(raw, {"metadata": metadata, "status": _FIRST_STATUS[kind]}))
 
     def patch(self, kind, raw, patch):

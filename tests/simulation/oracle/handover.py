@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tests.simulation.cluster.cron_job_controller import SLOT, period_of
+from tests.simulation.cluster.cron_job_controller import SLOT, slots_of
 from tests.simulation.cluster.objects import (
     CRON_JOBS,
     JOB_UID,
@@ -38,15 +38,16 @@ class HandoverOracle:
         """Call it once the faults have stopped, and the slots up to `until` have had their time."""
         storage = self._world.storage
         (cron_job,), (task,) = storage.all(CRON_JOBS), storage.all(TASKS)
-        first, period = seconds_of(cron_job["metadata"]["creationTimestamp"]), period_of(cron_job)
-        slots = set(range(int(first) + period, int(until), period))
+        created = seconds_of(cron_job["metadata"]["creationTimestamp"])
+        slots = set(slots_of(cron_job["spec"], created, until - 1))
         strays = {slot for slot in self.runners if slot < until} - slots
         require(not strays, f"ran {[*map(instant, strays)]}, which are no slots")
         unrun = slots - self.runners.keys() - self._world.cron_job_controller.superseded
         counts = task["status"]["counts"]
         counted = counts["skipped"] + counts["missed"]
         require(len(unrun) <= counted, f"neither ran {[*map(instant, sorted(unrun))]}")
-        require(not counted or task["spec"].get("catchUp") != "All", "gave up a slot")
+        dropped = len(self._world.cron_job_controller.superseded)
+        require(counted <= dropped or task["spec"].get("catchUp") != "All", "gave up a slot")
 
     def _check_start(self, work):
         job = self._jobs[label(work.pod, JOB_UID)]
@@ -62,7 +63,7 @@ class HandoverOracle:
         request = self._world.api.serving
         if kind == JOBS and new and not is_deleting(new):
             self._jobs[uid(new)] = new
-        elif kind == JOBS and not request:
+        elif kind == JOBS and not request and "ontick.dev/run" in old["metadata"]["labels"]:
             for task in self._world.storage.all(TASKS):
                 listed = name(old) in attempts_of(task["status"])
                 require(not listed, f"the CronJob deleted Job {name(old)} of the task")

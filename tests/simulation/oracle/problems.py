@@ -117,5 +117,6 @@ def _last_move(task, storage):
     times = [attempt["startTime"] for attempt in running_attempts(task["status"])]
     times += [each["metadata"]["creationTimestamp"] for each in jobs + pods]
     containers = [each for pod in pods for each in pod["status"].get("containerStatuses", ())]
-    times += [end["finishedAt"] for each in containers if (end := each["state"].get("terminated"))]
+    ends = (each.get("state", {}).get("terminated", {}).get("finishedAt") for each in containers)
+    times += filter(None, ends)
     return max(map(seconds_of, times))

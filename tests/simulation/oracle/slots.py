@@ -41,6 +41,8 @@ class SlotLedger:
 
     def __init__(self, task):
         self._dealt_with = seconds_of(task["metadata"]["creationTimestamp"])
+        if "at" in task["spec"].get("trigger", {}):  # It may be up to 10 seconds in the past.
+            self._dealt_with -= 11
         self._trigger = None
         """The last valid trigger that an operator saw."""
         self._owed = []

@@ -49,7 +49,9 @@ class Fleet:
 
     def _notice(self, kind, old, new):
         for replica in self.replicas:
-            replica.watches[kind].offer(old, new)
+            for which in (kind, f"followed {kind}"):
+                if watch := replica.watches.get(which):
+                    watch.offer(old, new)
 
     def _add(self):
         self.replicas.append(Replica(self._world, f"operator-{next(self._numbers)}"))

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from ontick.api.names import TASK_LABEL
+from ontick.controller.cache.followed_watch import followed_feeds
 from ontick.controller.keys import TaskKey
 from ontick.core.snapshot import Leader
 from ontick.kube.errors import KubeError
@@ -35,6 +36,9 @@ class Replica:
             )
             for kind, sink in sinks.items()
         }
+        for feed in followed_feeds(store, None) if world.has_cron_jobs else ():
+            kind = feed.scope.resource.plural
+            self.watches[f"followed {kind}"] = Watch(world, self.process, feed)
 
     @property
     def leading(self):

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from tests.simulation.cluster.objects import POLICIES, name, uid
+from tests.simulation.cluster.objects import POLICIES, name, selects, uid
 
 
 class Watch:
@@ -22,10 +22,11 @@ class Watch:
         return bool(self._queue)
 
     def offer(self, old, new):
-        if not self._selects(new or old):
+        if not any(raw and self._selects(raw) for raw in (old, new)):
             return
+        gone = not (new and self._selects(new))
         due = self._last_due = max(self._last_due, self._world.timeline.now + self._world.latency())
-        self._queue.append((due, "MODIFIED" if new else "DELETED", new or old))
+        self._queue.append((due, "DELETED" if gone else "MODIFIED", new or old))
         self._process.at(due, self._deliver)
 
     def silence(self, seconds, *, relist=False):
@@ -53,7 +54,7 @@ class Watch:
         self.feed.take_page(page, first=True)
 
     def _selects(self, raw):
-        return self.feed.scope.selector in (None, *raw["metadata"].get("labels", ()))
+        return selects(self.feed.scope.selector, raw)
 
     def _show(self, raw, *, gone=False):
         if self._kind == POLICIES:

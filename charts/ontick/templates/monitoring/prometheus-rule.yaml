@@ -15,6 +15,8 @@ While a task has one of those, it fires only their alert. An expectation always 
     "one" "has a run that cannot start." "many" "have a run that cannot start.")
   (dict "name" "OntickSlotsMissed" "types" "MissingSlots" "causes" "Stalled|Failing|CannotStart" "help" "a-slot-was-missed"
     "one" "has missed a slot." "many" "have missed a slot.")
+  (dict "name" "OntickTaskBypassed" "types" "Bypassed" "help" "a-cronjob-ran-in-spite-of-a-rule"
+    "one" "had a slot run by its CronJob, against a rule." "many" "had a slot run by their CronJob, against a rule.")
   (dict "name" "OntickTaskOverdue" "types" "Late" "causes" "Stalled|Failing|CannotStart|MissingSlots"
     "for" (printf "%ds" $lateFor) "help" "a-run-does-not-start"
     "one" "has waited too long to start." "many" "have waited too long to start.")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from ontick.api.model import Json
-from ontick.api.names import API_VERSION
+from ontick.api.names import API_VERSION, JOB_NAME_LABEL
 from ontick.audit.inventory import AuditedCronJob, Inventory
 from ontick.cli.cluster.session import Session
 from ontick.cli.terminal.output import remark
@@ -14,7 +14,7 @@ from ontick.kube.errors import ApiError, NotFoundError
 from ontick.kube.resources import CRON_JOBS, JOBS, PODS, TASKS, Resource
 
 _PENDING_PODS_OF_JOBS = {
-    "labelSelector": "batch.kubernetes.io/job-name",
+    "labelSelector": JOB_NAME_LABEL,
     "fieldSelector": "status.phase=Pending",
 }
 

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from itertools import islice
 
 from ontick.api.model import Json
-from ontick.api.names import TASK_LABEL, task_label
+from ontick.api.names import JOB_NAME_LABEL
 from ontick.api.reasons import AttemptReason
 from ontick.api.status import Attempt
 from ontick.api.task import ScheduledTask
@@ -80,8 +80,7 @@ async def read_tails(
     async def read_namespace(namespace: str, jobs: dict[str, ScheduledTask]) -> None:
         try:
             async with reads:
-                names = {task.metadata.name for task in jobs.values()}
-                pods = await pods_by_job(session, namespace, names)
+                pods = await pods_by_job(session, namespace, jobs)
         except KubeError as error:
             tails.update({(namespace, job): _unreadable(error, "list pods") for job in jobs})
         else:
@@ -94,10 +93,10 @@ async def read_tails(
 
 
 async def pods_by_job(
-    session: Session, namespace: str, tasks: Iterable[str]
+    session: Session, namespace: str, jobs: Iterable[str]
 ) -> defaultdict[str, list[Json]]:
-    """The pods of those tasks, oldest first."""
-    selector = f"{TASK_LABEL} in ({','.join(map(task_label, tasks))})"
+    """The pods of those Jobs, oldest first. A CronJob's own have no label of the task."""
+    selector = f"{JOB_NAME_LABEL} in ({','.join(jobs)})"
     pods = await session.client.items(PODS.path(namespace), {"labelSelector": selector})
     by_job = defaultdict(list)
     for pod in sorted(pods, key=lambda pod: pod["metadata"]["creationTimestamp"]):

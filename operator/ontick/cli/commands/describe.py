@@ -88,7 +88,13 @@ def _facts(raw: Json, task: ScheduledTask, now: datetime) -> Iterator[tuple[str,
 
 
 def _rows(task: ScheduledTask, run: Run, tails: LogTails, now: datetime) -> Iterator[list[Part]]:
-    origin = "" if run.origin == RunOrigin.SCHEDULE else f" ({run.origin.lower()})"
+    origin = (
+        ""
+        if run.origin == RunOrigin.SCHEDULE
+        else f" ({run.origin})"
+        if run.origin == RunOrigin.CRON_JOB
+        else f" ({run.origin.lower()})"
+    )
     state = line(styled(run.state))
     if run.reason and run.reason.value != run.state:
         state = line(state, f" ({run.reason})")

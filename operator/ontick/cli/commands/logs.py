@@ -84,7 +84,7 @@ async def _find(
         run_id, attempt = run.id, _attempt(run, number)
         if attempt:
             outputs, can_wait = {}, wait and not attempt.end_time
-            for pod in (await pods_by_job(session, session.namespace, [name]))[attempt.job]:
+            for pod in (await pods_by_job(session, session.namespace, [attempt.job]))[attempt.job]:
                 shown = container or container_to_show(
                     pod, task.spec.main_container, can_wait=can_wait
                 )

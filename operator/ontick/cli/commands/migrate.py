@@ -73,7 +73,7 @@ async def command(
 
     \b
       ontick migrate --watch -A
-      ontick migrate --follow report -o yaml > report.yaml
+      ontick migrate --share report -o yaml > report.yaml
       ontick migrate --undo -l team=shop --dry-run
     """
     if undo and (mode or output):

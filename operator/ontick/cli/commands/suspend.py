@@ -7,15 +7,17 @@ from datetime import timedelta
 import click
 
 from ontick.api.model import Json
+from ontick.api.reasons import RefusalReason
 from ontick.api.scalars import IS_TIME, format_duration
 from ontick.api.status import TaskStatus
 from ontick.api.task import ScheduledTask
 from ontick.cli.cluster import flags, many, suspension
 from ontick.cli.cluster.session import Session
 from ontick.client.connection import read_task
-from ontick.client.errors import no_operator
+from ontick.client.errors import RefusedError, no_operator
 from ontick.client.requests import Waiter, ask
 from ontick.client.watching import until as until_one
+from ontick.core.requests.answer_requests import ONLY_WATCHES
 from ontick.views.pauses import pause_in_words, slots_in_pause, state_in_words
 from ontick.views.run_words import stamp
 from ontick.views.task_words import is_observed
@@ -62,6 +64,12 @@ async def command(
         raise click.UsageError("give --for or --until, but not both")
     end = format_duration(span) if span else until
     chosen = await many.chosen_tasks(session, selection)
+    if watching := [each for each in chosen if each.task.spec.only_watches]:
+        if len(watching) == len(chosen):
+            raise RefusedError(RefusalReason.ONLY_WATCHES, ONLY_WATCHES)
+        rows = [(task, "its CronJob runs the slots") for _, task in watching]
+        many.show_tasks("These are in mode Watch, and go on running:", rows, output)
+        chosen = [each for each in chosen if not each.task.spec.only_watches]
     name = await suspension.name_in_use(session, selection, pause)
     request = shlex.join(filter(None, ("suspend", end, end and pause)))
     work = _Suspension(session, request, end, name, patience, reason)
@@ -111,6 +119,7 @@ class _Suspension:
         if self.end and (name := self.name or await self.session.username()):
             replaced = (each for each in task.status.all_pauses() if each.name == name)
             effects = [f"replaces the pause {pause_in_words(each, now)}" for each in replaced]
+        effects += ["only while an operator runs (mode Share)"] if task.spec.shares_slots else []
         return [slots_in_pause(task, self.end, now), *effects]
 
     async def apply(self, task: Json, wait: Waiter) -> tuple[str, TaskStatus]:

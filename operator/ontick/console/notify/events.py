@@ -17,6 +17,7 @@ class Event(StrEnum):
     CANNOT_START = "CannotStart"
     FAILED = "Failed"
     MISSED = "Missed"
+    BYPASSED = "Bypassed"
     LATE = "Late"
     EXPECTATION_MISSED = "ExpectationMissed"
     RECOVERED = "Recovered"
@@ -32,7 +33,11 @@ def opening_event(problem: ProblemType) -> Event:
         case ProblemType.NO_RECENT_SUCCESS | ProblemType.RUN_TOO_LONG:
             return Event.EXPECTATION_MISSED
         case (
-            ProblemType.OVERDUE | ProblemType.STALLED | ProblemType.CANNOT_START | ProblemType.LATE
+            ProblemType.OVERDUE
+            | ProblemType.STALLED
+            | ProblemType.CANNOT_START
+            | ProblemType.BYPASSED
+            | ProblemType.LATE
         ):
             return Event(problem)
     assert_never(problem)

@@ -10,10 +10,11 @@ first line is read while the pod runs. If the log later begins differently, it w
 import asyncio
 import logging
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from ontick.api.model import Json
-from ontick.api.names import TASK_LABEL, task_label
+from ontick.api.names import JOB_NAME_LABEL
 from ontick.console.current import CurrentTask, CurrentTasks
 from ontick.console.pod_logs.reading import SHORT_LOG_BYTES, LogEnd, LogReader, has_failed, job_of
 from ontick.kube.errors import KubeError
@@ -28,7 +29,6 @@ _MAX_BYTES = 32 << 20
 _MAX_READS = 5000
 _FIRST_LOOK_SECONDS, _SLOWEST_LOOK_SECONDS = 1, 60
 _POD_NAMES = ("namespace", "name", "uid")
-_SHORTEST_SHORTENED = 50  # A label shorter than this is a whole name, so no search is needed.
 
 
 class _Read(NamedTuple):
@@ -38,7 +38,7 @@ class _Read(NamedTuple):
 
 
 class EarlyLogs:
-    """Watches the pods of tasks, and holds their logs in memory until they are asked for."""
+    """Watches the pods of Jobs. For those of tasks, it holds the logs until they are asked for."""
 
     def __init__(self, reader: LogReader, current: CurrentTasks) -> None:
         self._reader, self._current = reader, current
@@ -48,7 +48,7 @@ class EarlyLogs:
         self._looks: dict[str, tuple[str, asyncio.Task[None]]] = {}
         """By UID, for each pod that has run: its namespace, and the wait for its first line."""
         self.feeds = [
-            Feed(Scope(PODS, feed.scope.namespace, TASK_LABEL), self) for feed in current.feeds
+            Feed(Scope(PODS, feed.scope.namespace, JOB_NAME_LABEL), self) for feed in current.feeds
         ]
 
     async def watch(self) -> None:
@@ -84,14 +84,13 @@ class EarlyLogs:
         earlier = self._reads.get(key)
         if earlier and (earlier.pod == metadata["uid"] or earlier.failed or not failed):
             return
-        task = self._task_of(metadata["namespace"], metadata["labels"][TASK_LABEL])
-        if not task or not _is_running(source := task.json(), job):
+        if not (task := self._task_of(raw)):
             return
 
         self.discard(*key)
         if len(self._reads) == _MAX_READS:  # Another replica has stored the oldest by now.
             self.discard(*next(iter(self._reads)))
-        reading = self._read(key, raw, source["spec"].get("mainContainer"), follow=not ended)
+        reading = self._read(key, raw, task.json()["spec"].get("mainContainer"), follow=not ended)
         self._reads[key] = _Read(metadata["uid"], failed, asyncio.create_task(reading))
 
     def remove(self, raw: Json) -> None:
@@ -112,7 +111,7 @@ class EarlyLogs:
         uid, namespace = pod["metadata"]["uid"], pod["metadata"]["namespace"]
         if pod["status"].get("phase") != "Running" or uid in self._looks:
             return
-        task = self._task_of(namespace, pod["metadata"]["labels"][TASK_LABEL])
+        task = self._task_of(pod)
         if task and (container := started_container(pod, task.json()["spec"].get("mainContainer"))):
             names = {"metadata": {field: pod["metadata"][field] for field in _POD_NAMES}}
             self._looks[uid] = namespace, asyncio.create_task(self._first_line(names, container))
@@ -127,12 +126,14 @@ class EarlyLogs:
         self._reader.beginnings[pod["metadata"]["uid"]] = container, beginning
         log.debug("Noted the first line of pod %s", pod["metadata"]["name"])
 
-    def _task_of(self, namespace: str, label: str) -> CurrentTask | None:
-        """A long name is shortened in the label."""
-        same_namespace = (t for t in self._current.entries.values() if t.namespace == namespace)
-        shortened = (task for task in same_namespace if task_label(task.name) == label)
-        found = self._current.get(namespace, label)
-        return found or (next(shortened, None) if len(label) > _SHORTEST_SHORTENED else None)
+    def _task_of(self, pod: Json) -> CurrentTask | None:
+        """The task whose attempt has not ended, or that may be about to record this Job."""
+        namespace, job = pod["metadata"]["namespace"], job_of(pod) or ""
+        if task := self._current.running(namespace, job):
+            return task
+        created = datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
+        task = self._current.following(namespace, job.rpartition("-")[0])
+        return task if task and created >= task.last_seen_job else None
 
     async def _read(
         self, key: tuple[str, str], pod: Json, main: str | None, *, follow: bool
@@ -147,8 +148,3 @@ class EarlyLogs:
         while sum(self._sizes.values()) > _MAX_BYTES:  # A long log never pushes out a short one.
             self.discard(*max(self._sizes, key=lambda each: self._sizes[each] > SHORT_LOG_BYTES))
         return found
-
-
-def _is_running(task: Json, job: str) -> bool:
-    attempts = (a for run in task["status"].get("active", ()) for a in run.get("attempts", ()))
-    return any(attempt["job"] == job and "endTime" not in attempt for attempt in attempts)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from ontick.api.model import Json
+from ontick.api.names import JOB_NAME_LABEL
 from ontick.console.storage.tables import LogState
 from ontick.kube.client import Client, Query
 from ontick.kube.errors import ApiError
@@ -21,7 +22,6 @@ SHORT_LOG_BYTES = 64 << 10
 
 _BYTES_FOR_LONG_LOGS = 32 << 20
 _READS_AT_ONCE, _FOLLOWS_AT_ONCE = 64, 256
-_JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 _LONGEST_FOLLOW = 600
 _USUAL_LINE_BYTES = 32
 _BEGINNING_BYTES = 64
@@ -46,7 +46,7 @@ class LogEnd:
 
 
 def job_of(pod: Json) -> str | None:
-    job: str | None = pod["metadata"].get("labels", {}).get(_JOB_NAME_LABEL)
+    job: str | None = pod["metadata"].get("labels", {}).get(JOB_NAME_LABEL)
     return job
 
 
@@ -56,7 +56,7 @@ def has_failed(pod: Json) -> bool:
 
 async def pods_of_job(client: Client, namespace: str, job: str) -> list[Json]:
     """The one with the most useful log first: the newest that failed, or else the newest."""
-    pods = await client.items(PODS.path(namespace), {"labelSelector": f"{_JOB_NAME_LABEL}={job}"})
+    pods = await client.items(PODS.path(namespace), {"labelSelector": f"{JOB_NAME_LABEL}={job}"})
     pods.sort(key=lambda pod: (has_failed(pod), pod["metadata"]["creationTimestamp"]))
     return pods[::-1]
 

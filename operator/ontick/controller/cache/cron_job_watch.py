@@ -70,5 +70,5 @@ class CronJobWatch:
         """Asking often is worth it only while a task waits for the rights."""
         for _ in range(_PAUSES_WITHOUT_FOLLOWERS):
             await asyncio.sleep(_ASK_AGAIN_SECONDS)
-            if self._cache.has_followers:
+            if self._cache.has_followers_in(self._namespace):
                 return

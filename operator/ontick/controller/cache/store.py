@@ -1,91 +1,26 @@
 """Everything that the operator knows of the cluster, and the snapshot of it for one task."""
 
-import sys
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
-from typing import Generic, TypeVar
 
 from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
 from ontick.controller.cache.cron_jobs import CronJobCache
+from ontick.controller.cache.grouped import Group, GroupedCache, T
 from ontick.controller.cache.policies import PolicyCache
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
 from ontick.core.launch.places import Holdings, holdings
 from ontick.core.snapshot import JobMemory, Leader, Snapshot
-from ontick.core.workload.job import Ending, Job, read_job
+from ontick.core.workload.fields import controller_of, cron_job_of
+from ontick.core.workload.job import Job, read_job
 from ontick.core.workload.pod import Pod, read_pod
 
-T = TypeVar("T", Job, Pod)
-_Group = tuple[str, str]
-"""A namespace, and a value of the task label."""
+_MOST_DELETED = 128
 
 
-class LabelledCache(Generic[T]):
-    """Jobs or pods, grouped by task. Only its watch adds to it, so it never goes back in time."""
-
-    def __init__(
-        self,
-        read: Callable[[Json], T],
-        changed: Callable[[_Group], None],
-        removed: Callable[[_Group, T], None],
-        relisted: Callable[[str | None], None],
-        updated: Callable[[_Group, T | None, T], None] = lambda group, old, new: None,
-    ) -> None:
-        self._read: Callable[[Json], T] = read
-        self._changed = changed
-        self._removed: Callable[[_Group, T], None] = removed
-        self._relisted = relisted
-        self._updated: Callable[[_Group, T | None, T], None] = updated
-        self._groups: dict[_Group, dict[str, T]] = {}
-        self._group_of: dict[str, _Group] = {}
-
-    def __contains__(self, uid: str) -> bool:
-        return uid in self._group_of
-
-    def in_group(self, group: _Group) -> list[T]:
-        return list(self._groups.get(group, {}).values())
-
-    def put(self, raw: Json) -> None:
-        metadata, item = raw["metadata"], self._read(raw)
-        group = sys.intern(metadata["namespace"]), sys.intern(metadata["labels"][TASK_LABEL])
-        if self._group_of.get(item.uid, group) != group:
-            self._drop(item.uid)
-        items = self._groups.setdefault(group, {})
-        item = item.after(items.get(item.uid, item))
-        if (old := items.get(item.uid)) != item:
-            items[item.uid], self._group_of[item.uid] = item, group
-            self._updated(group, old, item)
-            self._changed(group)
-
-    def mark_deleting(self: "LabelledCache[Job]", uid: str) -> None:
-        """Spare a pass that comes before the watch's word from deleting the Job again."""
-        if group := self._group_of.get(uid):
-            self._groups[group][uid] = replace(self._groups[group][uid], deleting=True)
-
-    def mark_finished(self: "LabelledCache[Job]", job: Job, ending: Ending) -> None:
-        """The same for finishing it. If the cache has moved on, it knows better."""
-        if (group := self._group_of.get(job.uid)) and self._groups[group][job.uid] == job:
-            self._groups[group][job.uid] = replace(job, ending=ending, active=0)
-
-    def remove(self, raw: Json) -> None:
-        if raw["metadata"]["uid"] in self:
-            self._drop(raw["metadata"]["uid"], last_state=self._read(raw))
-
-    def prune(self, namespace: str | None, listed: set[str], version: int) -> None:
-        for uid, group in list(self._group_of.items()):
-            if namespace in (None, group[0]) and uid not in listed:
-                self._drop(uid)
-        self._relisted(namespace)
-
-    def _drop(self, uid: str, last_state: T | None = None) -> None:
-        group = self._group_of.pop(uid)
-        item = self._groups[group].pop(uid)
-        if not self._groups[group]:
-            del self._groups[group]
-        self._removed(group, last_state.after(item) if last_state else item)
-        self._changed(group)
+def _task_label_of(metadata: Json) -> str | None:
+    return str(metadata.get("labels", {}).get(TASK_LABEL, "")) or None
 
 
 class Store:
@@ -102,10 +37,19 @@ class Store:
         self._changed, self._scheduled = changed, scheduled
         self.tasks = TaskCache(self._task_changed, went_back)
         self.policies = PolicyCache(self.tasks, changed)
-        self.cron_jobs = CronJobCache(self.tasks, changed)
-        self.jobs = LabelledCache(read_job, self._group_changed, self._job_removed, self._relisted)
-        self.pods = LabelledCache(
-            read_pod, self._group_changed, self._pod_removed, self._relisted, self._pod_updated
+        self.cron_jobs = CronJobCache(self.tasks, changed, self._unfollowed)
+        labelled = _task_label_of, self._group_changed
+        self.jobs = GroupedCache(read_job, *labelled, self._labelled_removed, self._relisted)
+        self.pods = GroupedCache(
+            read_pod, *labelled, self._labelled_removed, self._relisted, self._pod_updated
+        )
+        # Those of followed CronJobs that have no task label.
+        tell, removed = self._tell_followers, self._followed_removed
+        self.followed_jobs = GroupedCache(
+            read_job, self._cron_job_of_job, tell, removed, self._relisted
+        )
+        self.followed_pods = GroupedCache(
+            read_pod, self._cron_job_of_pod, tell, removed, self._relisted
         )
         # Deleted objects take their evidence with them, so their last state is kept here, by Job
         # name, until the attempt has ended.
@@ -118,19 +62,28 @@ class Store:
             return None
         task, spec_fault = cached.parse()
         group = key.namespace, task_label(key.name)
-        jobs = self.jobs.in_group(group)
+        jobs, pods = self.jobs.in_group(group), self.pods.in_group(group)
         self._forget_ended(key)
+        facts = self.cron_jobs.facts_for(key)
+        if followed := self.cron_jobs.followed_by(key):
+            jobs = [*self.followed_jobs.in_group(followed), *jobs]
+            names = {
+                *(job.name for job in jobs),
+                *cached.open_jobs,
+                *self._deleted_jobs.get(key, ()),
+            }
+            pods += [pod for pod in self.followed_pods.in_group(followed) if pod.job in names]
         return Snapshot(
             task=task,
             spec_fault=spec_fault,
             leader=leader,
             jobs={job.name: job for job in jobs},
-            pods=[*self._deleted_pods.get(key, {}).values(), *self.pods.in_group(group)],
+            pods=[*self._deleted_pods.get(key, {}).values(), *pods],
             deleted_jobs=dict(self._deleted_jobs.get(key, {})),
             upstream=self.tasks.upstream_of(task),
             advances_seen=self.tasks.advances_seen(key),
             had_status=cached.had_status,
-            cron_job=self.cron_jobs.facts_for(key),
+            cron_job=facts,
             memory=memory,
         )
 
@@ -147,11 +100,11 @@ class Store:
             now=now,
         )
 
-    def _key_for(self, group: _Group) -> TaskKey:
+    def _key_for(self, group: Group) -> TaskKey:
         """The pods of a task that is gone go by their label, which shortens a long name."""
         return self.tasks.key_for_label(*group) or TaskKey(*group)
 
-    def _group_changed(self, group: _Group) -> None:
+    def _group_changed(self, group: Group) -> None:
         self._changed(self._key_for(group))
 
     def _relisted(self, namespace: str | None) -> None:
@@ -168,27 +121,66 @@ class Store:
         for each in dict.fromkeys([self._key_for(group), key, TaskKey(*group)]):
             self._changed(each)
 
-    def _job_removed(self, group: _Group, job: Job) -> None:
-        if (key := self.tasks.key_for_label(*group)) and job.name in self._open_jobs(key):
-            self._deleted_jobs.setdefault(key, {})[job.name] = job
+    def _cron_job_of_job(self, metadata: Json) -> str | None:
+        return self._if_followed(metadata["namespace"], cron_job_of(metadata).get("name"))
 
-    def _pod_updated(self, group: _Group, old: Pod | None, new: Pod) -> None:
+    def _cron_job_of_pod(self, metadata: Json) -> str | None:
+        """A pod can arrive before its Job, or outlive it. Then only the Job's name tells."""
+        job = controller_of(metadata)
+        known = self.followed_jobs.group_of(job.get("uid", ""))
+        if group := known or self.followed_pods.group_of(metadata["uid"]):
+            return group[1]
+        name, _, minute = job.get("name", "").rpartition("-")
+        return self._if_followed(metadata["namespace"], name) if minute.isdecimal() else None
+
+    def _if_followed(self, namespace: str, name: str | None) -> str | None:
+        return name if name and self.cron_jobs.followers_of((namespace, name)) else None
+
+    def _tell_followers(self, cron_job: Group) -> None:
+        for key in self.cron_jobs.followers_of(cron_job):
+            self._changed(key)
+
+    def _unfollowed(self, cron_job: Group) -> None:
+        self.followed_jobs.drop_group(cron_job)
+        self.followed_pods.drop_group(cron_job)
+
+    def _followed_removed(self, cron_job: Group, item: Job | Pod) -> None:
+        for key in self.cron_jobs.followers_of(cron_job):
+            self._keep_deleted(key, item)
+
+    def _labelled_removed(self, group: Group, item: Job | Pod) -> None:
+        if key := self.tasks.key_for_label(*group):
+            self._keep_deleted(key, item)
+
+    def _pod_updated(self, group: Group, old: Pod | None, new: Pod) -> None:
         left = (old is None or old.awaits_scheduler) and not new.awaits_scheduler
         if left and (key := self.tasks.key_for_label(*group)):
             self._scheduled(key)
 
-    def _pod_removed(self, group: _Group, pod: Pod) -> None:
-        if (key := self.tasks.key_for_label(*group)) and pod.job in self._open_jobs(key):
-            self._deleted_pods.setdefault(key, {})[pod.job] = pod.vanished()
+    def _keep_deleted(self, key: TaskKey, item: Job | Pod) -> None:
+        if not self._is_evidence(key, item):
+            return
+        if isinstance(item, Job):
+            self._deleted_jobs.setdefault(key, {})[item.name] = item
+        else:
+            self._deleted_pods.setdefault(key, {})[item.job] = item.vanished()
+        self._forget_ended(key)
 
-    def _open_jobs(self, key: TaskKey) -> tuple[str, ...]:
-        task = self.tasks.entries.get(key)
-        return task.open_jobs if task else ()
+    def _is_evidence(self, key: TaskKey, item: Job | Pod) -> bool:
+        """For an open attempt, or for a run of a CronJob that the task has yet to record."""
+        if not (task := self.tasks.entries.get(key)):
+            return False
+        if (item.name if isinstance(item, Job) else item.job) in task.open_jobs:
+            return True
+        if not task.follows or item.labelled:
+            return False
+        return task.follows.last_job is None or item.created >= task.follows.last_job
 
     def _forget_ended(self, key: TaskKey) -> None:
-        for deleted in (self._deleted_jobs, self._deleted_pods):
-            if key in deleted:
-                for name in deleted[key].keys() - self._open_jobs(key):
-                    del deleted[key][name]
-                if not deleted[key]:
-                    del deleted[key]
+        self._keep_only_evidence(key, self._deleted_jobs)
+        self._keep_only_evidence(key, self._deleted_pods)
+
+    def _keep_only_evidence(self, key: TaskKey, deleted: dict[TaskKey, dict[str, T]]) -> None:
+        items = deleted.pop(key, {}).items()
+        if kept := [(name, item) for name, item in items if self._is_evidence(key, item)]:
+            deleted[key] = dict(kept[-_MOST_DELETED:])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from pydantic_core import to_json
@@ -16,7 +17,7 @@ from ontick.controller.keys import TaskKey
 from ontick.core.launch.places import Claim, read_claims
 from ontick.core.schedule import source_of
 from ontick.core.snapshot import Upstream
-from ontick.core.stored_task import open_attempts, read_advances, read_task
+from ontick.core.stored_task import last_seen_job, open_attempts, read_advances, read_task
 from ontick.core.workload.fields import time_of
 
 _METADATA = (
@@ -37,6 +38,8 @@ class Following(NamedTuple):
     """When the task was created."""
     begun: bool
     """Whether the task's status has a record of the CronJob."""
+    last_job: datetime | None
+    """When the newest Job of the CronJob that the task has dealt with was created."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -119,7 +122,8 @@ def _had_status(metadata: Json) -> bool:
 def _following(spec: Json, metadata: Json, status: Json) -> Following | None:
     if not spec.get("cronJobRef") or "deletionTimestamp" in metadata:
         return None
-    return Following(spec["cronJobRef"]["name"], metadata["creationTimestamp"], "cronJob" in status)
+    begun, last_job = "cronJob" in status or "following" in status, last_seen_job(status)
+    return Following(spec["cronJobRef"]["name"], metadata["creationTimestamp"], begun, last_job)
 
 
 def _for_followers(task: CachedTask) -> object:

@@ -24,6 +24,7 @@ _BOOKKEEPING = {
 }
 # A CronJob has a failed Job only for a run that failed, and alerts rely on that.
 _ONE_FAILED_JOB = {"keepFailedJobs": "Last"}
+_ONE_ATTEMPT = {"retry": {"maxAttempts": 1}, "lease": {"onExpiry": "Wait"}}
 # How the downward API names the label that holds the Job's name.
 _READS_JOB_NAME = re.compile(r"metadata\.labels\['(batch\.kubernetes\.io/)?job-name'\]")
 
@@ -69,17 +70,21 @@ def convert(metadata: Json, spec: CronJobSpec, *, default_zone: str | None = Non
     return Conversion(task, list(dict.fromkeys(notes)))
 
 
-def inherited_policy(spec: CronJobSpec) -> Json:
-    """The fields that a task with a mode takes from its CronJob. Raises CronJobError."""
+def inherited_policy(spec: CronJobSpec, *, job_retries: bool = False) -> Json:
+    """The fields that a task with a mode takes from its CronJob. Raises CronJobError.
+
+    With `job_retries` the Job replaces a failed or lost pod itself, so a run is one attempt.
+    """
     fields = _admission(spec, []) | _ONE_FAILED_JOB | take_retries(_template(spec)["spec"], [])
     fields.pop("suspend", None)
-    return fields
+    return fields | _ONE_ATTEMPT if job_retries else fields
 
 
-def followed_template(spec: CronJobSpec) -> Json:
-    """A live CronJob's Job template, without the retries that are now the task's to make."""
+def followed_template(spec: CronJobSpec, *, job_retries: bool) -> Json:
+    """A live CronJob's Job template. Without `job_retries`, the retries are the task's to make."""
     template = _template(spec)
-    take_retries(template["spec"], [])
+    if not job_retries:
+        take_retries(template["spec"], [])
     metadata = template.get("metadata") or {}
     copied = {field: metadata[field] for field in ("labels", "annotations") if field in metadata}
     return {"metadata": copied, "spec": template["spec"]}

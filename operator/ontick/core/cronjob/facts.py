@@ -1,6 +1,6 @@
 """The facts about a live CronJob that decisions rest on."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -10,10 +10,9 @@ from pydantic_core import to_json
 from ontick.api.model import Json
 from ontick.api.names import ABOUT_ANNOTATIONS, CRON_JOB_MARK_ANNOTATION
 from ontick.api.scalars import format_instant
-from ontick.core.cronjob.handover import slot_of
 from ontick.core.text import sentence
 from ontick.core.workload.fields import time_of
-from ontick.core.workload.job import Job, read_job
+from ontick.core.workload.job import Job
 
 
 class Mark(NamedTuple):
@@ -24,9 +23,20 @@ class Mark(NamedTuple):
 
     slot: datetime
     task_uid: str
+    reserved_after: datetime | None = None
+    """Set while the slots after this time are only reserved, and so can be given back."""
+    task: str = ""
+    """The task's name, along with `reserved_after`."""
+
+    @property
+    def taken_until(self) -> datetime:
+        return self.reserved_after or self.slot
 
     def __str__(self) -> str:
-        return f"{format_instant(self.slot)} {self.task_uid}"
+        text = f"{format_instant(self.slot)} {self.task_uid}"
+        if not self.reserved_after:
+            return text
+        return f"{text} reserved-after {format_instant(self.reserved_after)} {self.task}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,14 +54,29 @@ class CronJob:
     """As JSON. It is most of a CronJob's size, so it is kept only while a task follows it."""
     about: dict[str, str] | None = None
     """Its owner, runbook and description, by annotation. Kept only along with `spec`."""
+    active: tuple[Json, ...] = ()
+    """The entries of its status.active. Kept only along with `spec`."""
 
+    @property
+    def current_mark(self) -> Mark | None:
+        """Its mark, unless lastScheduleTime has been moved since."""
+        return self.mark if self.mark and self.mark.slot == self.last_schedule_time else None
 
-@dataclass(frozen=True)
-class OwnedJobs:
-    """What a CronJob's own Jobs show."""
+    @property
+    def reservation(self) -> Mark | None:
+        mark = self.current_mark
+        return mark if mark and mark.reserved_after else None
 
-    last_slot: datetime | None = None
-    unfinished: tuple[Job, ...] = ()
+    @property
+    def own_last_slot(self) -> datetime | None:
+        """Its lastScheduleTime, if its controller has set that."""
+        return None if self.current_mark else self.last_schedule_time
+
+    @property
+    def left_off(self) -> datetime:
+        """No slot up to this time is still to run."""
+        mark = self.current_mark
+        return mark.taken_until if mark else self.last_schedule_time or self.created
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +91,7 @@ class CronJobFacts:
     """The name of an older task that follows the same CronJob."""
     read_live: bool = False
     """Whether `source` comes from a live read, and not from the cache."""
-    jobs: OwnedJobs | None = None
+    jobs: Sequence[Job] | None = None
     """The answer to the question `ListOwnedJobs`."""
 
 
@@ -84,6 +109,7 @@ def read_cron_job(raw: Json, *, with_spec: bool) -> CronJob:
         mark=_read_mark((metadata.get("annotations") or {}).get(CRON_JOB_MARK_ANNOTATION, "")),
         spec=to_json(raw["spec"]) if with_spec else None,
         about=_read_about(metadata.get("annotations") or {}) if with_spec else None,
+        active=tuple(status.get("active") or ()) if with_spec else (),
     )
 
 
@@ -92,15 +118,7 @@ def _read_about(annotations: dict[str, str]) -> dict[str, str] | None:
     return {name: sentence(text) for name, text in texts.items() if text} or None
 
 
-def read_owned_jobs(raws: Iterable[Json]) -> OwnedJobs:
-    jobs = [(slot_of(raw), read_job(raw)) for raw in raws]
-    return OwnedJobs(
-        last_slot=max((slot for slot, _ in jobs if slot), default=None),
-        unfinished=tuple(job for _, job in jobs if not job.ending),
-    )
-
-
 def _read_mark(text: str) -> Mark | None:
-    time, _, task_uid = text.partition(" ")
-    slot = time_of({"slot": time}, "slot")
-    return Mark(slot, task_uid) if slot else None
+    words = dict(zip(("slot", "uid", "state", "after", "task"), text.split(), strict=False))
+    slot, after = time_of(words, "slot"), time_of(words, "after")
+    return Mark(slot, words.get("uid", ""), after, words.get("task", "")) if slot else None

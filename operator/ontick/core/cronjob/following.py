@@ -13,7 +13,8 @@ def followed_spec(spec: TaskSpec, cron_job: CronJobSpec) -> TaskSpec:
 
     The result keeps `cronJobRef`, so it is for reading and could not be applied.
     """
-    template, trigger = followed_template(cron_job), followed_trigger(spec, cron_job)
+    template = followed_template(cron_job, job_retries=spec.keeps_job_retries)
+    trigger = followed_trigger(spec, cron_job)
     return spec.model_copy(update={"job_template": template, "trigger": trigger})
 
 
@@ -25,6 +26,8 @@ def followed_trigger(spec: TaskSpec, cron_job: CronJobSpec) -> Trigger | None:
     if not spec.follows_schedule:
         return spec.trigger
     own = spec.trigger or Trigger()
+    if spec.only_watches:  # No other field could change what the CronJob does.
+        own = Trigger(time_zone=own.time_zone)
     zone = named_zone(cron_job) or own.time_zone  # With `@every` too, since `except` is read in it.
     try:
         schedule = Trigger.model_validate(trigger_of(cron_job, zone, []) | {"timeZone": zone})
@@ -33,3 +36,10 @@ def followed_trigger(spec: TaskSpec, cron_job: CronJobSpec) -> Trigger | None:
     return own.model_copy(
         update={field: getattr(schedule, field) for field in schedule.model_fields_set}
     )
+
+
+def why_not_shareable(cron_job: CronJobSpec) -> str | None:
+    """What in a CronJob rules out mode Share. What in a task does, its schema refuses."""
+    if "@every" in cron_job.schedule:
+        return "an @every schedule counts from lastScheduleTime, so its slots cannot be reserved"
+    return None

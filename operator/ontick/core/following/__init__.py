@@ -1,1 +1,1 @@
-"""Taking slots over from a CronJob, and giving them back."""
+"""Following a CronJob: recording its runs, sharing its slots, or taking them over."""

@@ -1,4 +1,4 @@
-"""Decide whether the task or its CronJob runs the slots, and where the task carries on.
+"""In mode Exclusive, and for a copy: decide whether the task or its CronJob runs the slots.
 
 A change of the CronJob's spec is read live before it is recorded, so a stale cache does no harm.
 """
@@ -9,22 +9,17 @@ from ontick.api.handover import Handover
 from ontick.api.names import task_label
 from ontick.api.reasons import (
     EventReason,
-    RunReason,
-    RunState,
-    SkipReason,
     StallReason,
 )
 from ontick.api.scalars import format_instant
 from ontick.core.actions import LabelJob
-from ontick.core.cronjob.facts import CronJob
-from ontick.core.cursor import leave_out_slots_until, reopen_slots_after
+from ontick.core.cronjob.facts import CronJob, Mark
+from ontick.core.cursor import leave_out_slots_until
 from ontick.core.decision import ListOwnedJobs
 from ontick.core.draft import Draft, NeedsAnswersError
-from ontick.core.following.handover import require_live_cron_job, unconfirmed_run, was_migrated
+from ontick.core.following.handover import hand_back, require_live_cron_job, was_migrated
 from ontick.core.reports import Notice
-from ontick.core.runs.runs import end_run
 from ontick.core.schedule.trigger import save_trigger
-from ontick.core.slots.skipped_slots import skip_slots_until
 from ontick.core.task_state import Stall
 
 # The CronJob controller works from a cache, so it may create one more Job after a suspension.
@@ -33,20 +28,21 @@ _LABEL_DELAY = timedelta(seconds=2)
 
 
 def follow_handover(draft: Draft) -> None:
+    known = draft.status.cron_job
+    claimed = (run for run in draft.status.active if known and run.id == known.claimed_run)
+    draft.unconfirmed_run = next(claimed, draft.unconfirmed_run)
     if draft.stall:
         return
-    cron_job, known = _cron_job_to_share_with(draft), draft.status.cron_job
-    older = draft.snapshot.cron_job.older_follower
+    cron_job = _cron_job_to_take_over(draft)
+    gives_up = draft.snapshot.cron_job.older_follower or draft.spec.cron_job_stays_active
     if cron_job and known:
-        _settle_claim(draft, known, cron_job, may_wait=not older)
-    if cron_job and older:
-        draft.standing_back = Stall(
-            StallReason.CRON_JOB_CLAIMED,
-            f"spec.cronJobRef: the older task {older} already follows CronJob {cron_job.name}; "
-            "delete one of the two tasks",
-        )
-    if cron_job is None or older:
-        _stop_sharing(draft)
+        _settle_claim(draft, known, cron_job, may_wait=not gives_up)
+    if cron_job is None or gives_up:
+        _end_handover(draft)
+        return
+    if cron_job.reservation:
+        wait = "a slot that is reserved to be given back"
+        draft.takeover_wait = f"Taking over from CronJob {cron_job.name}: waiting for {wait}"
         return
 
     handover = draft.status.cron_job = _follow_change(draft, known, cron_job)
@@ -57,10 +53,10 @@ def follow_handover(draft: Draft) -> None:
     elif not cron_job.suspended:
         _stand_back(draft, cron_job)
     if handover.in_charge and not draft.spec.cron_job_ref:
-        _stop_sharing(draft)
+        _end_handover(draft)
 
 
-def _cron_job_to_share_with(draft: Draft) -> CronJob | None:
+def _cron_job_to_take_over(draft: Draft) -> CronJob | None:
     """A migrated task takes notice of its source only from the moment that both would run."""
     cron_job = draft.snapshot.cron_job.source
     if cron_job is None or draft.spec.cron_job_ref:
@@ -69,12 +65,14 @@ def _cron_job_to_share_with(draft: Draft) -> CronJob | None:
     return cron_job if was_migrated(draft) and (both_active or draft.status.cron_job) else None
 
 
-def _stop_sharing(draft: Draft) -> None:
+def _end_handover(draft: Draft) -> None:
     """The slots that were the CronJob's must not run again."""
     status = draft.status
     if status.cron_job:
-        leave_out_slots_until(draft, status.cron_job.taken_over_after or draft.now)
-        status.cron_job = None
+        # Beside an active CronJob, the open slots stay open for it to run.
+        last = draft.cursor if draft.spec.cron_job_stays_active else draft.now
+        leave_out_slots_until(draft, status.cron_job.taken_over_after or last)
+        status.cron_job = draft.unconfirmed_run = None
 
 
 def _stayed_suspended(known: Handover, cron_job: CronJob) -> bool:
@@ -88,16 +86,15 @@ def _stayed_suspended(known: Handover, cron_job: CronJob) -> bool:
 
 def _settle_claim(draft: Draft, known: Handover, cron_job: CronJob, *, may_wait: bool) -> None:
     """Let the claimed run start if its slot is now the task's, or end it if it cannot be."""
-    run = unconfirmed_run(draft)
+    run = draft.unconfirmed_run if known.claimed_run else None
     if run and not run.reason and not _is_confirmed(draft, known, cron_job, run.scheduled_time):
         require_live_cron_job(draft)
         is_open = (cron_job.last_schedule_time or cron_job.created) < run.scheduled_time
         if may_wait and is_open and _stayed_suspended(known, cron_job):
             return
-        # The slot is open again, in case the CronJob is suspended before it has run it.
-        reopen_slots_after(draft, known.slot_before_claim)
-        run.attempts, run.reason = [], RunReason.HANDED_BACK
-        end_run(draft, run, RunState.CANCELLED)
+        hand_back(draft, run, known.slot_before_claim)
+    if run:
+        draft.unconfirmed_run = None
     known.claimed_run = known.slot_before_claim = None
 
 
@@ -114,17 +111,13 @@ def _is_confirmed(draft: Draft, known: Handover, cron_job: CronJob, slot: dateti
 def _follow_change(draft: Draft, known: Handover | None, cron_job: CronJob) -> Handover:
     if known is None or (known.uid, known.generation) != (cron_job.uid, cron_job.generation):
         require_live_cron_job(draft)
-        if draft.spec.cron_job_ref:  # As for an edit of the task: a new dry run and staged Job.
-            draft.status.checked_generation = draft.status.staged_for = None
     if known and _stayed_suspended(known, cron_job) and not _moved_by_another(draft, cron_job):
         known.generation = cron_job.generation
         return known
 
     handover = Handover(uid=cron_job.uid, generation=cron_job.generation)
     _drop_overtaken_skip(draft, cron_job, cron_job.last_schedule_time)
-    if known and known.uid != cron_job.uid:
-        _count_gap(draft, known, cron_job)
-    elif known and cron_job.suspended:
+    if known and known.uid == cron_job.uid and cron_job.suspended:
         handover.taken_over_after = known.taken_over_after
     handover.waiting_since = draft.now if cron_job.suspended else None
     return handover
@@ -132,8 +125,8 @@ def _follow_change(draft: Draft, known: Handover | None, cron_job: CronJob) -> H
 
 def _drop_overtaken_skip(draft: Draft, cron_job: CronJob, last_slot: datetime | None) -> None:
     """If the CronJob has run the slot that was to be skipped, no later one takes its place."""
-    skip, own = draft.status.skip, cron_job.mark == (last_slot, draft.metadata.uid)
-    if skip and last_slot and last_slot > skip.since and not own:
+    skip = draft.status.skip
+    if skip and last_slot and last_slot > skip.since and not _marked(draft, cron_job, last_slot):
         draft.status.skip = None
 
 
@@ -141,16 +134,13 @@ def _moved_by_another(draft: Draft, cron_job: CronJob) -> bool:
     """By hand, or by a task of another shard."""
     known, moved_to = draft.status.cron_job, cron_job.last_schedule_time
     in_charge = draft.follows_schedule and known is not None and known.in_charge
-    own = cron_job.mark == (moved_to, draft.metadata.uid)  # Past a slot that `except` leaves out.
-    return in_charge and not own and moved_to is not None and moved_to > draft.cursor
+    if not (in_charge and moved_to and moved_to > draft.cursor):
+        return False
+    return not _marked(draft, cron_job, moved_to)  # The task passes slots that `except` leaves out.
 
 
-def _count_gap(draft: Draft, known: Handover, cron_job: CronJob) -> None:
-    """The slots between a CronJob that was deleted and its successor are run by neither."""
-    old = draft.saved_schedule(draft.status.observed_trigger)
-    if old and known.taken_over_after and draft.follows_schedule:
-        reason = SkipReason.SUSPENDED if draft.paused else SkipReason.CRON_JOB_MISSING
-        skip_slots_until(draft, old, min(cron_job.created, draft.now), reason)
+def _marked(draft: Draft, cron_job: CronJob, slot: datetime) -> bool:
+    return cron_job.mark == Mark(slot, draft.metadata.uid)
 
 
 def _accept_trigger(draft: Draft) -> None:
@@ -184,15 +174,14 @@ def _take_over(draft: Draft, handover: Handover, cron_job: CronJob, at: datetime
         return
     if (jobs := draft.snapshot.cron_job.jobs) is None:
         raise NeedsAnswersError(ListOwnedJobs(cron_job.uid, not_before=at))
-    # With the task's label, a Job is watched and counts as an active run.
-    if unseen := [job for job in jobs.unfinished if job.name not in draft.snapshot.jobs]:
+    # A copy does not watch the CronJob's Jobs. With its label, they count as active runs.
+    if unseen := [job for job in jobs if not (job.ending or job.name in draft.snapshot.jobs)]:
         draft.actions += [LabelJob(job, task_label(draft.metadata.name)) for job in unseen]
         draft.wake_in(_LABEL_DELAY)
         wait_for(f"its Job {unseen[0].name} to get the task's label")
         return
-    last = max(
-        filter(None, (cron_job.last_schedule_time, jobs.last_slot)), default=cron_job.created
-    )
+    slots = (cron_job.last_schedule_time, *(job.slot for job in jobs))
+    last = max(filter(None, slots), default=cron_job.created)
     if not draft.reached_or_wake_at(last):
         wait_for(f"{format_instant(last)}, up to which it has marked the slots as run")
         return

@@ -4,10 +4,17 @@ A slot is claimed in two writes: the task's status, then the CronJob's lastSched
 second makes it the task's, so until then its Job is neither created nor released.
 """
 
-from ontick.api.names import MIGRATED_FROM_ANNOTATION
+from datetime import datetime
+
+from ontick.api.names import MIGRATED_FROM_ANNOTATION, slot_job_name
+from ontick.api.reasons import RunReason, RunState, SkipReason
 from ontick.api.status import Run
+from ontick.core.cursor import reopen_slots_after
 from ontick.core.decision import ReadCronJob
 from ontick.core.draft import Draft, NeedsAnswersError
+from ontick.core.runs.runs import add_attempt, end_run
+from ontick.core.schedule import Span
+from ontick.core.slots.skipped_slots import count_skipped_slots
 
 
 def require_live_cron_job(draft: Draft) -> None:
@@ -30,12 +37,23 @@ def has_namesake(draft: Draft) -> bool:
 
 def begin_claim(draft: Draft, run: Run) -> None:
     """Call this before the task's own lastScheduleTime moves to the run's slot."""
-    if draft.follows_schedule and (handover := draft.status.cron_job):
-        handover.claimed_run = run.id
-        handover.slot_before_claim = draft.status.last_schedule_time
+    status = draft.status
+    if draft.spec.shares_slots and (following := status.following):
+        following.slot_before_claim = status.last_schedule_time
+        add_attempt(draft, run, slot_job_name(following.name, run.scheduled_time))
+        draft.unconfirmed_run = run
+    elif draft.follows_schedule and (handover := status.cron_job):
+        handover.claimed_run, handover.slot_before_claim = run.id, status.last_schedule_time
+        draft.unconfirmed_run = run
 
 
-def unconfirmed_run(draft: Draft) -> Run | None:
-    """The run whose slot the CronJob may still take."""
-    claimed = draft.status.cron_job.claimed_run if draft.status.cron_job else None
-    return next((run for run in draft.status.active if run.id == claimed), None)
+def hand_back(draft: Draft, run: Run, slot_before: datetime | None) -> None:
+    """End a run whose slot the task did not get. That opens again, unless it is overtaken."""
+    slot, known = run.scheduled_time, draft.status.following
+    slots_run = {each.scheduled_time for each in draft.status.runs() if each.origin.observed}
+    if not known or known.counts_from < slot:
+        reopen_slots_after(draft, slot_before)
+    elif slot not in slots_run:
+        count_skipped_slots(draft, Span(1, slot, slot), SkipReason.SUPERSEDED)
+    run.attempts, run.reason = [], RunReason.HANDED_BACK
+    end_run(draft, run, RunState.CANCELLED)

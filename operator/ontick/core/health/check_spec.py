@@ -47,7 +47,9 @@ def check_spec(draft: Draft) -> None:
     if draft.stall and draft.stall.reason in _NOTHING_TO_CHECK:
         return
     offline = _check_limits(draft) or _check_template(draft) or _check_parameters(draft)
-    draft.stall = offline or _try_job(draft) or _check_pool(draft) or draft.stall
+    # A task that only watches must work even where a policy admits just the CronJob's Jobs.
+    tried = offline or (None if draft.spec.only_watches else _try_job(draft))
+    draft.stall = tried or _check_pool(draft) or draft.stall
 
 
 def stall_unreadable_spec(draft: Draft) -> None:
@@ -91,7 +93,8 @@ def _try_job(draft: Draft) -> Stall | None:
     if reply.code in _ACCEPTED and not (stripped or is_refusal(reply)):
         status.checked_generation, status.interim_ttl = draft.metadata.generation, form.interim_ttl
         status.launcher = form.launcher if chooses_launcher else None
-        warnings = [*overrides(draft.spec), *map(str, clashes(draft.spec))]
+        overridden = () if draft.snapshot.task.spec.keeps_job_retries else overrides(draft.spec)
+        warnings = [*overridden, *map(str, clashes(draft.spec))]
         warnings += _ttl_warnings(form.interim_ttl)
         draft.reports += [Notice(EventReason.TEMPLATE_OVERRIDDEN, text) for text in warnings]
         return None

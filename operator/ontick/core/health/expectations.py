@@ -18,7 +18,8 @@ _TYPES = (ProblemType.NO_RECENT_SUCCESS, ProblemType.RUN_TOO_LONG)
 def stop_clock_in_pauses(draft: Draft) -> None:
     """Stop the clock of successWithin while the task is not meant to run."""
     status, expect = draft.status, draft.spec.expect
-    if expect and expect.success_within and (draft.paused or draft.freeze or draft.standing_back):
+    paused = draft.paused or draft.freeze or draft.standing_back or draft.cron_job_suspended
+    if expect and expect.success_within and paused:
         status.success_clock_stopped_at = status.success_clock_stopped_at or draft.now
     elif stopped_at := status.success_clock_stopped_at:
         clock, since = Clock(draft.whole_schedule), without_success_since(draft)

@@ -22,7 +22,7 @@ def expire(draft: Draft) -> None:
         # The garbage collector would do this too, but it has a rate limit.
         for job in draft.snapshot.jobs.values():
             if job.owner_uid == draft.metadata.uid and not job.deleting:
-                driver_of(job).delete(draft)
+                driver_of(draft, job).delete(draft)
         draft.actions.append(DeleteTask(draft.metadata))
 
 

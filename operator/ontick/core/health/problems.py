@@ -98,7 +98,8 @@ def _failing_with_no_dead_letter(draft: Draft) -> Cause | None:
 
 
 def _missing_slots(draft: Draft, before: Problem | None) -> Cause | None:
-    if any(isinstance(report, SlotClaimed) for report in draft.reports):
+    started = [run.scheduled_time for run in draft.observed if run.origin == RunOrigin.CRON_JOB]
+    if _claims_slot(draft) or draft.status.last_schedule_time in started:
         return None
     if cause := _missed_now(draft) or Cause.of(before):
         return cause
@@ -107,6 +108,19 @@ def _missing_slots(draft: Draft, before: Problem | None) -> Cause | None:
         return None
     message = last.message or "A slot was missed"
     return Cause(last.reason, message, last.scheduled_time) if _is_loss(last.reason) else None
+
+
+def _claims_slot(draft: Draft) -> bool:
+    return any(isinstance(report, SlotClaimed) for report in draft.reports)
+
+
+def _bypassed(draft: Draft, before: Problem | None) -> Cause | None:
+    if _claims_slot(draft) or not draft.spec.shares_slots:
+        return None
+    for report in reversed(draft.reports):
+        if isinstance(report, Notice) and report.reason == EventReason.BYPASSED:
+            return Cause(RunOrigin.CRON_JOB, report.message, draft.now, report.run)
+    return Cause.of(before)
 
 
 def _is_loss(reason: SkipReason) -> bool:
@@ -133,6 +147,7 @@ _CHECKS: dict[ProblemType, Callable[[Draft, Problem | None], Cause | None]] = {
     ProblemType.CANNOT_START: waiting.cannot_start,
     ProblemType.FAILING: _failing,
     ProblemType.MISSING_SLOTS: _missing_slots,
+    ProblemType.BYPASSED: _bypassed,
     ProblemType.LATE: waiting.late,
     ProblemType.NO_RECENT_SUCCESS: expectations.no_recent_success,
     ProblemType.RUN_TOO_LONG: expectations.run_too_long,

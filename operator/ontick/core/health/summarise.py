@@ -50,7 +50,7 @@ def summarise(draft: Draft) -> None:
     if _only_just_paced(draft):
         return
     status.phase, message, status.waiting_reason, status.waiting_run = _summary(draft)
-    if _due_slot(draft) and (request := _waiting_request(draft)):
+    if draft.startable_slot and (request := _waiting_request(draft)):
         message = f"{head(message, 800)}; {request.name} waits until no slot is due"
     message = _with_plans(draft, message)
     readable = not draft.snapshot.spec_fault
@@ -137,7 +137,8 @@ def _summary(draft: Draft) -> _Summary:
 
 def _of_work(draft: Draft) -> _Summary | None:
     """The summary of a task that has a run under way, or one that is due."""
-    due, wait = _due_slot(draft) or _waiting_request(draft), draft.launch_wait or QUEUED
+    due = _due_slot(draft) or _waiting_request(draft)
+    wait = draft.cron_job_wait or draft.launch_wait or QUEUED
     if runs := draft.runs_in(RunState.RUNNING, RunState.STOPPING):
         held_up = (run for run in runs if run.id in draft.attempt_waits)
         summary = _of_open_attempt(draft, next(held_up, runs[-1]))
@@ -182,7 +183,7 @@ def _between_runs(draft: Draft) -> _Summary:
 
 
 def _due_slot(draft: Draft) -> _Work | None:
-    slot = draft.startable_slot
+    slot = draft.startable_slot or draft.overdue_slot
     return _Work(f"the slot of {_time(slot)}") if slot else None
 
 

@@ -97,7 +97,8 @@ def late(draft: Draft, before: Problem | None) -> Cause | None:
 
 def obstacle(draft: Draft) -> Wait | None:
     """What a slot waits for, or would if one were due. The text follows "waits for"."""
-    return _hold(draft) or draft.launch_wait or concurrency_wait(draft) or mutex_wait(draft)
+    waits = draft.cron_job_wait or _hold(draft) or draft.launch_wait
+    return waits or concurrency_wait(draft) or mutex_wait(draft)
 
 
 def _hold(draft: Draft) -> Wait | None:
@@ -112,7 +113,7 @@ def _due_work(draft: Draft) -> Iterator[_Due]:
         return
     status = draft.status
     failing = failures_in_a_row(status) > failures_allowed(draft)
-    if (slot := draft.due_slot) and not (failing and _hold(draft)):
+    if (slot := draft.due_slot or draft.overdue_slot) and not (failing and _hold(draft)):
         yield _Due(draft.due_time(slot), f"The slot of {format_instant(slot)}")
     own_wait = draft.launch_wait or QUEUED
     for run in status.active:
@@ -135,7 +136,7 @@ def next_update_time(draft: Draft) -> datetime | None:
     waits for its next slot needs none, because nextRunTime says the same.
     """
     runs = draft.started_runs + draft.runs_in(RunState.DUE)
-    if draft.stall or not (runs or draft.demand or draft.launch_wait):
+    if draft.stall or not (runs or draft.demand or draft.launch_wait or draft.cron_job_wait):
         return None
     times = [run.next_attempt_time for run in runs] + [draft.status.suspended_until]
     if (slot := draft.next_slot) and not _hold(draft):

@@ -56,7 +56,7 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, form: JobForm) -> Jso
         "ONTICK_LAST_SUCCESSFUL_SLOT": local(draft.status.last_successful_slot),
         "ONTICK_IDEMPOTENCY_KEY": idempotency_key(draft.metadata, run),
     }
-    job = _manifest(draft, run, attempt.number, variables)
+    job = _manifest(draft, run, attempt, variables)
     job["metadata"]["annotations"] |= {
         names.SCHEDULED_TIME_ANNOTATION: format_instant(run.scheduled_time),
         names.CRONJOB_SLOT_ANNOTATION: local(run.scheduled_time.replace(microsecond=0)),
@@ -67,6 +67,8 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, form: JobForm) -> Jso
         job["metadata"]["annotations"][names.REQUEST_ANNOTATION] = run.request
     if run.partial:
         job["metadata"]["annotations"][names.PARAMETERS_ANNOTATION] = _values_as_json(run)
+    if draft.spec.shares_slots:
+        return job  # It must start and expire without an operator too.
     # Until the outcome is recorded the Job is the only evidence, so it must not expire.
     # An invalid TTL stays, for the API server to refuse.
     if isinstance(ttl := job["spec"].get("ttlSecondsAfterFinished"), int) and 0 <= ttl < 2**31:
@@ -83,12 +85,13 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, form: JobForm) -> Jso
     return job
 
 
-def _manifest(draft: Draft, run: Run, attempt: int, variables: dict[str, str]) -> Json:
+def _manifest(draft: Draft, run: Run, attempt: Attempt, variables: dict[str, str]) -> Json:
     task, template = draft.metadata, template_of(draft.spec)
+    retries_itself = draft.snapshot.task.spec.keeps_job_retries
     labels = {
         names.TASK_LABEL: names.task_label(task.name),
         names.RUN_LABEL: str(run.id),
-        names.ATTEMPT_LABEL: str(attempt),
+        names.ATTEMPT_LABEL: str(attempt.number),
     }
 
     pod_metadata = template["spec"]["template"].get("metadata") or {}
@@ -98,26 +101,32 @@ def _manifest(draft: Draft, run: Run, attempt: int, variables: dict[str, str]) -
         pod_metadata = pod_metadata | {
             "annotations": (pod_metadata.get("annotations") or {}) | held
         }
-    pod = template["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
+    pod = template["spec"]["template"]["spec"] | (
+        {} if retries_itself else {"restartPolicy": "Never"}
+    )
     for kind in ("initContainers", "containers"):
         if pod.get(kind):
             pod[kind] = [_container(draft, run, each, variables) for each in pod[kind]]
 
-    spec = {"podReplacementPolicy": "Failed"} | template["spec"]
+    spec = ({} if retries_itself else {"podReplacementPolicy": "Failed"}) | template["spec"]
     spec["template"] = spec["template"] | {
         "metadata": pod_metadata | {"labels": (pod_metadata.get("labels") or {}) | labels},
         "spec": pod,
     }
-    if is_single_pod(spec):
+    if is_single_pod(spec) and not retries_itself:
         spec["backoffLimit"] = 0
 
     metadata = template.get("metadata") or {}
     owner = owner_reference(task.name, task.uid, controller=not has_namesake(draft))
+    if draft.spec.shares_slots and (cron_job := draft.snapshot.cron_job.source):
+        owner = {"apiVersion": "batch/v1", "kind": "CronJob", "controller": True}
+        owner |= {"name": cron_job.name, "uid": cron_job.uid}
+        labels = labels | {names.TASK_UID_LABEL: task.uid}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
         "metadata": {
-            "name": names.job_name(task.name, task.uid, run.id, attempt),
+            "name": attempt.job,
             "namespace": task.namespace,
             # Kubernetes gives a Job without labels those of its pod. Ours would prevent that.
             "labels": (metadata.get("labels") or pod_metadata.get("labels") or {}) | labels,

@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 
 from ontick.api.reasons import AttemptReason, EventReason, WaitingReason
 from ontick.api.scalars import format_instant
-from ontick.api.spec import OnExpiry
 from ontick.api.status import Attempt, Run
 from ontick.core.decision import Question
 from ontick.core.draft import Draft, NeedsAnswersError, Wait
@@ -49,14 +48,14 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
         return
     job = draft.job_of(attempt)
     if job:
-        driver_of(job).find_pods(draft, attempt)
+        driver_of(draft, job).find_pods(draft, attempt)
         # The spec may have been edited between the claim and the Job's creation.
         attempt.image = main_image(job.images, draft.spec.main_container) or attempt.image
     else:
         draft.require_live_read(attempt)
     attempt.job_uid = attempt.job_uid or _seen_uid(draft, attempt)
     job, pods = _without_lost_pods(draft, attempt, job)
-    job = job and driver_of(job).observe(draft, run, attempt, pods)
+    job = job and driver_of(draft, job).observe(draft, run, attempt, pods)
     live = any(pod.live for pod in pods)
     if job and job.ending and (live or not pods):
         draft.require_live_read(attempt)  # The cache of pods may lag that of Jobs.
@@ -69,7 +68,7 @@ def _observe(draft: Draft, run: Run, attempt: Attempt) -> None:
     if not attempt.stop_time and (verdict := _reason_to_stop(draft, run, attempt, job, pods)):
         stop_attempt(draft, run, attempt, verdict)
         # A Job that is stopped before it has a pod may be over at once.
-        job = job and driver_of(job).observe(draft, run, attempt, pods)
+        job = job and driver_of(draft, job).observe(draft, run, attempt, pods)
 
     if live:
         _follow_lease(draft, run, attempt, job, pods)
@@ -120,7 +119,9 @@ def _result_before_deletion(draft: Draft, attempt: Attempt, pods: Sequence[Pod])
 
 
 def _judge(draft: Draft, job: Job, ending: Ending, pods: Sequence[Pod]) -> Verdict:
-    if not pods and (verdict := driver_of(job).verdict_without_pods(ending)):
+    if job.restarts_in_place and ending.reason == "BackoffLimitExceeded":
+        return outcome.judge_restarts(ending, pods)
+    if not pods and (verdict := driver_of(draft, job).verdict_without_pods(ending)):
         return verdict
     fatal = draft.spec.retry.fatal_exit_codes or ()
     return outcome.judge_finished_job(ending, pods, draft.spec.main_container, fatal)
@@ -129,14 +130,17 @@ def _judge(draft: Draft, job: Job, ending: Ending, pods: Sequence[Pod]) -> Verdi
 def _reason_to_stop(
     draft: Draft, run: Run, attempt: Attempt, job: Job | None, pods: Sequence[Pod]
 ) -> Verdict | None:
-    if job.deleting if job else attempt.job_uid:
+    if job.deleting if job else attempt.job_uid or run.origin.observed:
         return Verdict(AttemptReason.JOB_DELETED, f"Job {attempt.job} was deleted")
     if job and (job.ending or job.concluding):
+        return None
+    if job and not driver_of(draft, job).manages:
+        check_timeouts(draft, run, attempt, job, pods)  # Only to say what holds it up.
         return None
     lingers = any(pod.live and not pod.exited for pod in pods)
     if lingers and (verdict := outcome.judge_main_container(pods, draft.spec.main_container)):
         return verdict
-    if job and (verdict := driver_of(job).reason_to_stop(draft, pods)):
+    if job and (verdict := driver_of(draft, job).reason_to_stop(draft, pods)):
         draft.require_live_read(attempt)
         return verdict
     verdict = check_timeouts(draft, run, attempt, job, pods)
@@ -151,7 +155,7 @@ def _makes_no_more_pods(draft: Draft, attempt: Attempt, job: Job | None, stopped
         return draft.reached_or_wake_at(stopped + WATCH_TIMEOUT)  # It may yet show a result.
     if job is None or job.deleting or job.ending:
         return True
-    return driver_of(job).has_stopped(draft, stopped)
+    return driver_of(draft, job).has_stopped(draft, stopped)
 
 
 def _follow_lease(
@@ -179,7 +183,7 @@ def _follow_lease(
         )
         return
 
-    requeue = draft.spec.lease.on_expiry == OnExpiry.REQUEUE
+    requeue = attempt_lease.requeues(draft, job)
     newly_lost = attempt.reason is None
     if newly_lost or requeue:
         draft.require_live_read(attempt)
@@ -193,8 +197,8 @@ def _follow_lease(
     else:
         draft.attempt_waits[run.id] = Wait(
             WaitingReason.NODE_SILENT,
-            f"lost its lease: {_SILENCE}; onExpiry is Wait, so it waits until the pod is known "
-            "to have ended",
+            f"lost its lease: {_SILENCE}; as with onExpiry: Wait, it waits until the pod is "
+            "known to have ended",
         )
 
 

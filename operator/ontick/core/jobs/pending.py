@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 
 from ontick.api.reasons import WaitingReason
 from ontick.api.status import Attempt
-from ontick.core.decision import ReadWarning
-from ontick.core.draft import SECOND, Draft, NeedsAnswersError, Wait, next_try
+from ontick.core.draft import Draft, Wait
 from ontick.core.workload import outcome
 from ontick.core.workload.job import Job
 from ontick.core.workload.pod import Pod
@@ -34,7 +33,7 @@ def why_pod_is_pending(draft: Draft, job: Job, pod: Pod, since: datetime) -> Wai
     if pod.accepted:
         if not draft.reached_or_wake_at(since + CONTAINER_DELAY):
             return None
-        text = require_warning(draft, job, pod.uid, since) or "its container is being created"
+        text = draft.require_warning(job.name, pod.uid, since) or "its container is being created"
         # The newest warning may be an old one. Only one about a missing Secret or the like lasts.
         return Wait(WaitingReason.CONTAINER_NOT_STARTED, text, refused="not found" in text)
     if not draft.reached_or_wake_at(since + min(_NODE_DELAY, draft.spec.pending_timeout)):
@@ -72,16 +71,3 @@ def _cause_in_status(pod: Pod) -> Wait | None:
     if not (cause := outcome.why_not_started(pod)):
         return None
     return Wait(WaitingReason.CONTAINER_NOT_STARTED, cause, refused=outcome.is_refused(pod))
-
-
-def require_warning(draft: Draft, job: Job, uid: str, since: datetime) -> str | None:
-    """The cause of a full quota or a volume that does not mount, which only an Event tells.
-
-    Raises NeedsAnswersError when it is time to read the Events again.
-    """
-    reply = draft.snapshot.memory.warnings.get(job.name)
-    if job.name in draft.snapshot.warnings_read:
-        draft.wake_at(max(next_try(reply, since), draft.now + SECOND))
-    elif draft.reached_or_wake_at(next_try(reply, since)):
-        raise NeedsAnswersError(ReadWarning(job.name, uid))
-    return reply.text if reply else None

@@ -1,4 +1,4 @@
-"""Delete Jobs that the status still lists: as the spec asks, and for a full quota.
+"""Delete Jobs that the status still lists: as the spec asks, for a full quota, or with a CronJob.
 
 Their attempts stay in the status, with their exit codes and messages. Only the logs are lost.
 """
@@ -11,6 +11,7 @@ from ontick.api.spec import KeepFailedJobs
 from ontick.api.status import Attempt, Run
 from ontick.core.actions import DeleteJob
 from ontick.core.draft import Draft
+from ontick.core.following.handover import require_live_cron_job
 from ontick.core.reports import Notice
 from ontick.core.snapshot import Reply
 from ontick.core.workload.job import Job
@@ -20,6 +21,9 @@ _QUOTA_DELAY = timedelta(seconds=3)
 
 
 def remove_kept_jobs(draft: Draft) -> None:
+    if _cron_job_has_gone(draft):
+        _delete_all(draft)
+        return
     only_last = draft.spec.keep_failed_jobs == KeepFailedJobs.LAST
     limit = draft.spec.failed_jobs_history_limit
     older = set() if limit is None else {run.id for run in draft.status.dead_letters[limit:]}
@@ -31,6 +35,21 @@ def remove_kept_jobs(draft: Draft) -> None:
             draft.actions.append(DeleteJob(job))
     if not any(isinstance(action, DeleteJob) for action in draft.actions):
         _make_room(draft)
+
+
+def _cron_job_has_gone(draft: Draft) -> bool:
+    """Not for a name that never was a CronJob's, as after a typo."""
+    ref, known = draft.spec.cron_job_ref, draft.status.following
+    missing = draft.snapshot.cron_job.visible and not draft.snapshot.cron_job.source
+    return bool(missing and ref and known and known.name == ref.name)
+
+
+def _delete_all(draft: Draft) -> None:
+    """As the CronJob's own Jobs go. A kept pod would hold the volume claim of a chart."""
+    for job in draft.snapshot.jobs.values():
+        if job.owner_uid == draft.metadata.uid and not (job.cron_job_uid or job.deleting):
+            require_live_cron_job(draft)
+            draft.actions.append(DeleteJob(job))
 
 
 def _make_room(draft: Draft) -> None:
@@ -70,6 +89,6 @@ def _kept(draft: Draft) -> Iterator[tuple[Run, Attempt, Job]]:
     for run in draft.status.runs():
         for attempt in run.attempts:
             job = draft.job_of(attempt) if attempt.end_time and attempt.job_uid else None
-            finished = job and job.ending and not job.deleting
+            finished = job and job.ending and not (job.deleting or draft.only_observes(job))
             if job and finished and not any(pod.live for pod in draft.pods_of(attempt)):
                 yield run, attempt, job

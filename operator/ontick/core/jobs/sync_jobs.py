@@ -17,7 +17,6 @@ from ontick.core.actions import (
     ReplaceTerminatingPods,
 )
 from ontick.core.draft import Draft, next_try
-from ontick.core.following.handover import unconfirmed_run
 from ontick.core.jobs.drivers import driver_of
 from ontick.core.jobs.job_manifest import chosen_form, job_manifest
 from ontick.core.jobs.pending import awaits_watches
@@ -51,16 +50,19 @@ def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
     if job is None:
         _sync_missing(draft, run, attempt)
         return
+    driver = driver_of(draft, job)
     if not attempt.stop_time:
-        driver_of(job).start(draft, attempt)
+        driver.start(draft, attempt)
     if run.state == RunState.STAGED:
         return
     pods = draft.pods_of(attempt)
     if attempt.stop_time:
         if not job.deleting:
-            driver_of(job).stop(draft, attempt)
-    elif run is not unconfirmed_run(draft):
+            driver.stop(draft, attempt)
+    elif run is not draft.unconfirmed_run:
         draft.actions += [LiftGate(pod) for pod in pods if pod.gated and pod.live]
+    if not driver.manages:
+        return
     _replace_lost_pods(draft, run, attempt, job)
     # The lease of an attempt that starts now can wait until the launch is done.
     if attempt is draft.claimed:
@@ -88,9 +90,13 @@ def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
         too_soon = refusal and not draft.reached_or_wake_at(
             next_try(refusal, attempt.start_time or draft.now)
         )
-        if draft.stall or too_soon or run is unconfirmed_run(draft):
+        if draft.stall or too_soon:
             return
-        draft.actions.append(CreateJob(job_manifest(draft, run, attempt, chosen_form(draft))))
+        create = CreateJob(job_manifest(draft, run, attempt, chosen_form(draft)))
+        if run is draft.unconfirmed_run:
+            draft.create_once_confirmed = create
+            return
+        draft.actions.append(create)
     draft.wake_in(_WATCH_DELAY)
 
 
@@ -100,13 +106,13 @@ def _is_in_window(draft: Draft, attempt: Attempt, job: Job | None) -> bool:
     if job is None:
         refused = attempt.job in draft.snapshot.memory.refusals
         return not (attempt.job_uid or attempt.stop_time or draft.stall or refused)
-    waits = driver_of(job).is_in_window(draft.pods_of(attempt))
+    waits = driver_of(draft, job).is_in_window(draft.pods_of(attempt))
     return waits and not draft.reached_or_wake_at(job.created + _LONGEST_IN_WINDOW)
 
 
 def _sync_ended(draft: Draft, attempt: Attempt, job: Job) -> None:
     if not job.deleting:
-        driver_of(job).finish(draft, attempt)
+        driver_of(draft, job).finish(draft, attempt)
         # A TTL that somebody else has set is left as it is.
         if job.held_ttl is not None and job.ttl in (None, draft.status.interim_ttl):
             draft.actions.append(ReleaseTtl(job))
@@ -118,9 +124,11 @@ def _sync_unlisted(draft: Draft, listed: set[str]) -> None:
         if job.uid in listed or job.deleting:
             continue
         if job.owner_uid != task.uid:
-            driver_of(job).finish_orphan(draft)
+            driver_of(draft, job).finish_orphan(draft)
             continue
-        driver_of(job).delete(draft)
+        if job.cron_job_uid and job.ending:
+            continue  # The CronJob's history limits apply.
+        driver_of(draft, job).delete(draft)
         was_listed = any(a.job_uid == job.uid for run in before.runs() for a in run.attempts)
         if not (job.ending or job.gated or was_listed):
             message = f"Deleting Job {job.name}, which belongs to no attempt in the status"

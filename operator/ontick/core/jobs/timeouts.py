@@ -45,7 +45,7 @@ def check_timeouts(
 
     since = max(claimed, job.created, job.resumed_at or claimed)
     live = [pod for pod in pods if pod.live]
-    driver = driver_of(job)
+    driver = driver_of(draft, job)
     if not (pods or driver.is_pending(draft)):
         return None
     if job.single_pod and any(pod.succeeded for pod in pods):

@@ -31,6 +31,8 @@ def template_ttl(draft: Draft) -> int | None:
 
 def try_job(draft: Draft) -> tuple[Reply, JobForm]:
     """The API server's verdict, and the form that it is for. Raises NeedsAnswersError."""
+    if draft.spec.shares_slots:  # Its Job has only one form.
+        return _dry_run(draft, "shared", trial_manifest(draft, JobForm())), JobForm()
     wants_direct = draft.snapshot.leader.launcher == Launcher.DIRECT
     if wants_direct and can_launch_directly(trial_manifest(draft, JobForm())):
         reply, form = _first_accepted(draft, Launcher.DIRECT)

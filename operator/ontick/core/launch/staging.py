@@ -23,7 +23,7 @@ def stage_next_slot(draft: Draft) -> None:
     )
     if not slot or status.skip or draft.hold:
         return
-    if ahead == timedelta(0) or not can_stage(spec):
+    if ahead == timedelta(0) or not can_stage(spec) or spec.cron_job_stays_active:
         return
     # An active run may change ONTICK_LAST_SUCCESSFUL_SLOT. And staging is tried only once for
     # each fingerprint, in case something in the cluster keeps removing gated pods.
@@ -61,7 +61,7 @@ def _still_good(draft: Draft, run: Run) -> bool:
     if awaits_watches(draft, attempt):
         return True
     if job := draft.job_of(attempt):
-        if not driver_of(job).can_stay_staged(draft, attempt):
+        if not driver_of(draft, job).can_stay_staged(draft, attempt):
             return False
         pods_intact = all(pod.live and not pod.deleted_at for pod in draft.pods_of(attempt))
         return pods_intact and not (job.deleting or job.ending or job.concluding or job.suspended)

@@ -55,6 +55,8 @@ def _harm_of(default: Inherited, spec: TaskSpec) -> str | None:
     field, value = default.field, default.value
     if (field, value, spec.on_failure) == ("deadLetterLimit", "0", OnFailure.HOLD):
         return "onFailure: Hold needs a dead letter"
+    if (field, value) == ("catchUp", CatchUp.ALL) and spec.shares_slots:
+        return "it needs cronJobRef.mode: Exclusive"
     if field == "expect.successWithin":
         source = source_of(spec.trigger)
         if source.runs_once or not spec.trigger:

@@ -39,6 +39,11 @@ from ontick.core.text import head, sentence
 
 # Matching values takes time. After this many bytes of requests, the next decision carries on.
 _BYTES_PER_DECISION = 1024
+ONLY_WATCHES = (
+    "in mode Watch the CronJob runs the slots, and the task cannot hold them back; "
+    "suspend the CronJob, or use mode Share"
+)
+_WHILE_AN_OPERATOR_RUNS = "in mode Share this holds only while an operator reserves the slots"
 _INHERITED = (
     "the task already carried this request when the operator first saw it, as after a restore; "
     "remove it, and ask again under a new token if it is still wanted"
@@ -82,7 +87,12 @@ def _answer(draft: Draft, token: str, value: str, *, inherited: bool) -> Answer:
         if inherited:
             raise RefusedError(RefusalReason.INHERITED, _INHERITED)
         request = parse_request(value)
-        answer.message = sentence(_carry_out(draft, request, answer) + _despite(draft, request))
+        holds_slots = isinstance(request, Suspend | Skip)
+        if holds_slots and draft.spec.only_watches:
+            raise RefusedError(RefusalReason.ONLY_WATCHES, ONLY_WATCHES)
+        message = _carry_out(draft, request, answer) + _despite(draft, request)
+        shared = holds_slots and draft.spec.shares_slots
+        answer.message = sentence(f"{message}; {_WHILE_AN_OPERATOR_RUNS}" if shared else message)
     except RefusedError as refusal:
         answer.state, answer.reason = RequestState.REFUSED, refusal.reason
         answer.message = sentence(str(refusal))

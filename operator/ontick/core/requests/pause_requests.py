@@ -76,7 +76,8 @@ def _nothing_to_end(draft: Draft, request: Resume, still: str) -> str:
     if request.name:
         return f'no pause has the name "{request.name}"; {still}'
     if not draft.status.spec_suspension:
-        return f"{still}, and no request can end a freeze"
+        what = "a freeze" if draft.freeze else "that; set suspend: false in the CronJob"
+        return f"{still}, and no request can end {what}"
     return f"{still}, and a request cannot change the spec; unset it"
 
 
@@ -84,7 +85,8 @@ def _still_in_force(draft: Draft, pauses: list[Pause]) -> str:
     spec = draft.spec
     field = "spec.cancel" if spec.cancel else "spec.suspend" if spec.suspend else None
     freeze = freeze_in_words(draft.freeze) if draft.freeze else None
-    causes = " and ".join(filter(None, (field, _in_words(pauses), freeze)))
+    cron_job = "the CronJob's suspend" if draft.cron_job_suspended else None
+    causes = " and ".join(filter(None, (field, _in_words(pauses), freeze, cron_job)))
     return causes and f"the task stays suspended by {causes}"
 
 

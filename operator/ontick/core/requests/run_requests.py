@@ -94,6 +94,8 @@ def _dismiss_problems(draft: Draft) -> str:
     if status.problem(ProblemType.MISSING_SLOTS) and status.last_skipped:
         status.last_skipped.dismissed = True
         ended.append(ProblemType.MISSING_SLOTS)
+    if status.problem(ProblemType.BYPASSED):
+        ended.append(ProblemType.BYPASSED)
     if not ended:
         cure = "no slot is missing; for a dead letter, write dismiss <run id>"
         raise RefusedError(RefusalReason.NOTHING_TO_DISMISS, cure)

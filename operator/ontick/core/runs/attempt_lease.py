@@ -62,13 +62,18 @@ def awaits_reports(draft: Draft, attempt: Attempt, pods: Sequence[Pod]) -> bool:
     )
 
 
+def requeues(draft: Draft, job: Job | None) -> bool:
+    """Whether the end of a lease is acted on. A Job that the task did not make is left alone."""
+    return draft.spec.lease.on_expiry == OnExpiry.REQUEUE and not (job and draft.only_observes(job))
+
+
 def pods_to_replace(draft: Draft, attempt: Attempt, job: Job | None) -> list[Pod]:
     """The lost pods of a Job of several pods. The Job replaces them, and its attempt goes on."""
     if job is None or job.single_pod or job.has_failure_policy or attempt.stop_time:
         return []
     job_spec = (draft.spec.job_template or {}).get("spec")
     waits = isinstance(job_spec, dict) and job_spec.get("podReplacementPolicy") == "Failed"
-    if waits or draft.spec.lease.on_expiry == OnExpiry.WAIT:
+    if waits or not requeues(draft, job):
         return []
     return [
         pod

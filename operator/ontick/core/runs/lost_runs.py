@@ -15,7 +15,7 @@ def note_missed(draft: Draft, slots: Span) -> None:
 
 
 def note_dropped(draft: Draft, run: Run) -> None:
-    of_a_slot = run.origin != RunOrigin.REQUEST and not run.partial
+    of_a_slot = not (run.request or run.partial)
     reason = LossReason.DROPPED if of_a_slot else LossReason.REQUEST_DROPPED
     slot = Span(1, run.scheduled_time, run.scheduled_time)
     _note(draft, reason, slot, run.end_time or draft.now)

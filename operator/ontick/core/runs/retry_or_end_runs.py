@@ -67,6 +67,8 @@ def _retry_or_end(draft: Draft, run: Run, attempt: Attempt) -> None:
 def _spend_budget(draft: Draft, run: Run, attempt: Attempt) -> datetime | RunReason:
     """When the next attempt is due, or why there will be none."""
     retry, due = draft.spec.retry, draft.now
+    if run.origin.observed:
+        return RunReason.JOB_FAILED
     if _is_fatal(draft, attempt):
         return RunReason.FATAL
     if _is_requeued(attempt):

@@ -17,6 +17,7 @@ _WHY_IT_ENDED = {
     RunReason.REQUEUES_EXHAUSTED: "retry.maxRequeues is used up",
     RunReason.MAX_AGE_EXCEEDED: "retry.maxAge allows no further attempt",
     RunReason.FATAL: "that failure is fatal",
+    RunReason.JOB_FAILED: "it is the CronJob's Job, which ontick does not retry",
     RunReason.CANCELLED: "a user cancelled it",
     RunReason.REPLACED: "a newer slot replaced it",
     RunReason.HANDED_BACK: "its CronJob changed before the slot was handed over",

@@ -26,9 +26,9 @@ def add_run(draft: Draft, slot: datetime, origin: RunOrigin) -> Run:
     return run
 
 
-def add_attempt(draft: Draft, run: Run) -> Attempt:
+def add_attempt(draft: Draft, run: Run, name: str | None = None) -> Attempt:
     number = run.attempts[-1].number + 1 if run.attempts else 1
-    name = job_name(draft.metadata.name, draft.metadata.uid, run.id, number)
+    name = name or job_name(draft.metadata.name, draft.metadata.uid, run.id, number)
     run.attempts.append(Attempt(number=number, job=name))
     return run.attempts[-1]
 
@@ -83,7 +83,8 @@ def end_run(draft: Draft, run: Run, result: RunState, *, at: datetime | None = N
         if not run.partial:
             failed_runs, status.success_clock_start = 0, None
             status.last_successful_time = run.end_time
-        if not (run.request or run.partial):
+        # A CronJob's Job may have ended before the task existed.
+        if not (run.request or run.partial or run.end_time < draft.metadata.creation_timestamp):
             _advance(draft, Advance(slot=run.scheduled_time, time=run.end_time))
     elif result == RunState.CANCELLED:
         status.counts.cancelled += 1

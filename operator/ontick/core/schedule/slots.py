@@ -7,7 +7,7 @@ clocks change or `except` leaves a gap, so the cost grows with those alone.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -59,6 +59,15 @@ class Schedule:
     """Where a cron slot goes that `except` covers: 1 for later days, -1 for earlier, 0 nowhere."""
     cut_out: Exclusions = Exclusions()  # noqa: RUF009
     """Gaps that are no part of the trigger. Their slots are gone, and do not move."""
+    by_wall_clock: bool = False
+    """As a CronJob: a time that a clock change leaves out has no slot, and a repeated one two."""
+
+    def of_cron_job(self) -> "Schedule":
+        """The slots that a CronJob has, which knows nothing of the rest of the trigger."""
+        return Schedule(self.source, self.zone, by_wall_clock=True) if self.crons else self
+
+    def has(self, slot: datetime) -> bool:
+        return self.next_after(slot - timedelta(seconds=1)) == slot
 
     @property
     def crons(self) -> tuple[Cron, ...]:
@@ -119,6 +128,8 @@ class Schedule:
         parts = (part for each in times for part in stretches(self.zone, *each))
         if isinstance(source, Grid):
             return filter(None, (_grid_batch(source, part, calendar) for part in parts))
+        if self.by_wall_clock:
+            parts = (part._replace(shift=0) for part in parts)
         crons, moves = cron_set(source), _moves(self) if self.move else None
         return filter(None, (_cron_batch(crons, part, calendar, moves) for part in parts))
 

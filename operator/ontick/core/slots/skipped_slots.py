@@ -22,12 +22,16 @@ _WHY = {
     SkipReason.TOO_LATE: "maxLateness passed before it could start",
     SkipReason.SCHEDULE_CHANGED: "the schedule changed before it could start",
     SkipReason.CRON_JOB_MISSING: "the CronJob that the task follows did not exist",
+    SkipReason.NOT_STARTED: "the CronJob did not start it",
+    SkipReason.NOT_SEEN: "no operator saw a Job of the CronJob for it, so check whether it ran",
     SkipReason.STATUS_LOST: "the status was deleted, so check whether it and earlier slots ran",
     SkipReason.ALREADY_PAST: "it was already in the past when the task was created or edited",
     SkipReason.EXCLUDED: "except, weekInterval, notBefore or notAfter leaves it out",
     SkipReason.OUT_OF_ORDER: "this task has already run or skipped that slot or a later one",
     SkipReason.BACKLOG_FULL: "the other task succeeded too many times while this slot waited",
 }
+_MAY_HAVE_RUN = (SkipReason.STATUS_LOST, SkipReason.NOT_SEEN)
+"""So no backfill of them is offered."""
 
 
 def skip_slots_until(draft: Draft, schedule: Schedule, until: datetime, reason: SkipReason) -> None:
@@ -54,7 +58,7 @@ def count_skipped_slots(draft: Draft, slots: Span, reason: SkipReason) -> None:
         status.counts.skipped += slots.size
     else:
         status.counts.missed += slots.size
-        if reason != SkipReason.STATUS_LOST:  # It may have run, so offer no backfill of it.
+        if reason not in _MAY_HAVE_RUN:
             note_missed(draft, slots)
 
     last = format_instant(slots.last)

@@ -11,7 +11,7 @@ from ontick.core.slots.skipped_slots import skip_slots_until
 
 
 def note_suspension(draft: Draft) -> None:
-    set_pauses(draft, draft.status.all_pauses())
+    set_pauses(draft, [] if draft.spec.only_watches else draft.status.all_pauses())
 
 
 def set_pauses(draft: Draft, pauses: list[Pause]) -> None:
@@ -54,4 +54,4 @@ def follow_resumption(draft: Draft) -> None:
     if draft.schedule and draft.spec.catch_up != CatchUp.ALL and not draft.awaits_run_end:
         until = draft.slots_due_by(last + draft.jitter)  # Also those that wait out their jitter.
         skip_slots_until(draft, draft.schedule, until, SkipReason.SUSPENDED)
-        leave_out_slots_until(draft, last)
+        leave_out_slots_until(draft, draft.own_until(last))

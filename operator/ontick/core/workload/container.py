@@ -20,6 +20,8 @@ class Container:
     exit_code: int | None = None
     """None while it runs, and while it waits to be restarted."""
     restarted: bool = False
+    last_failure: int | None = None
+    """The exit code after which it was last restarted in place."""
 
     @property
     def waiting(self) -> bool:
@@ -46,7 +48,7 @@ def read_container(
     if first_start and not live and exit_code is None:  # Its pod ended during a back-off.
         detail, exit_code = previous, previous.get("exitCode")
     if live and exit_code is not None and (all_restart or _restarts_after(exit_code, spec)):
-        detail, exit_code, first_start = {}, None, first_start or started_at
+        previous, detail, exit_code, first_start = detail, {}, None, first_start or started_at
 
     return Container(
         name=status["name"],
@@ -56,6 +58,7 @@ def read_container(
         finished_at=time_of(detail, "finishedAt"),
         exit_code=exit_code,
         restarted=first_start is not None,
+        last_failure=previous.get("exitCode") or None,
     )
 
 

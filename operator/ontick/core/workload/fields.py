@@ -46,6 +46,11 @@ def controller_of(metadata: Json) -> Json:
     return next((owner for owner in owners if owner.get("controller")), {})
 
 
+def cron_job_of(metadata: Json) -> Json:
+    owner = controller_of(metadata)
+    return owner if owner.get("kind") == "CronJob" else {}
+
+
 def owner_of(metadata: Json) -> Json:
     """An object's controller, or else the task that owns it without being its controller."""
     tasks = (

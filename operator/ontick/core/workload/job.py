@@ -11,7 +11,15 @@ from ontick.api import names
 from ontick.api.model import Json
 from ontick.api.status import Values
 from ontick.core.text import head
-from ontick.core.workload.fields import Place, controller_of, is_gated, owner_of, place_of, time_of
+from ontick.core.workload.fields import (
+    Place,
+    controller_of,
+    cron_job_of,
+    is_gated,
+    owner_of,
+    place_of,
+    time_of,
+)
 from ontick.core.workload.template import (
     Images,
     images_of,
@@ -50,8 +58,13 @@ class Job:
     resource_version: str
     created: datetime
     owner_uid: str | None = None
+    """The task that made it, or else its controller."""
     controlled: bool = True
-    """Whether its owner is also its controller."""
+    """Whether it has a controller."""
+    cron_job_uid: str | None = None
+    """Its controller, if that is a CronJob."""
+    slot: datetime | None = None
+    """Set if it has the name that this CronJob gives the Job of a slot."""
     purpose: Purpose | None = None
     place: Place | None = None
     images: Images = ()
@@ -72,6 +85,7 @@ class Job:
     deadline: datetime | None = None
     """When its activeDeadlineSeconds pass."""
     has_failure_policy: bool = False
+    restarts_in_place: bool = False
     replaces_terminating: bool = False
     """Whether it replaces a deleted pod without waiting for that pod to end."""
     single_pod: bool = True
@@ -119,18 +133,23 @@ def read_job(raw: Json) -> Job:
     direct = spec.get("managedBy") == names.MANAGED_BY
     limit = timedelta(seconds=min(seconds or 0, _LONGEST_DEADLINE))
     resumed_at = time_of(conditions.get("Suspended", {}), "lastTransitionTime")
+    labels, cron_job = metadata.get("labels") or {}, cron_job_of(metadata)
+    slot = time_of(annotations, names.CRONJOB_SLOT_ANNOTATION) if cron_job else None
+    named = slot and metadata["name"] == names.slot_job_name(cron_job["name"], slot)
     return Job(
         name=metadata["name"],
         uid=metadata["uid"],
         resource_version=metadata.get("resourceVersion", ""),
         created=datetime.fromisoformat(metadata["creationTimestamp"]),
-        owner_uid=owner_of(metadata).get("uid"),
+        owner_uid=labels.get(names.TASK_UID_LABEL) or owner_of(metadata).get("uid"),
+        cron_job_uid=cron_job.get("uid"),
+        slot=slot if named else None,
         controlled=bool(controller_of(metadata)),
-        purpose=_read_purpose(metadata.get("labels") or {}, annotations),
+        purpose=_read_purpose(labels, annotations),
         place=place_of(spec["template"]),
         images=images_of(spec),
         deleting="deletionTimestamp" in metadata,
-        labelled=names.TASK_LABEL in (metadata.get("labels") or {}),
+        labelled=names.TASK_LABEL in labels,
         ended_first=bool(ending and (not deleted_at or (ending.time or deleted_at) < deleted_at)),
         delegated=is_delegated(spec),
         direct=direct,
@@ -139,6 +158,7 @@ def read_job(raw: Json) -> Job:
         started_at=started_at,
         deadline=started_at + limit if started_at and limit else None,
         has_failure_policy="podFailurePolicy" in spec,
+        restarts_in_place=spec["template"]["spec"].get("restartPolicy") == "OnFailure",
         replaces_terminating=spec.get("podReplacementPolicy") == "TerminatingOrFailed",
         single_pod=is_single_pod(spec),
         gated=is_gated(spec["template"]["spec"]),

@@ -47,7 +47,7 @@ def judge_deleted_job(job: Job, pods: Sequence[Pod], main: str | None) -> Verdic
         return None
     if pods[-1].succeeded:
         return Verdict(AttemptReason.COMPLETED, pods[-1].containers[0].message, 0)
-    if job.has_failure_policy:  # It might have replaced the pod.
+    if not job.simple:  # It might have replaced the pod.
         return None
     return judge_main_container(pods, main) or _judge_failure(pods[-1], failed_container(pods[-1]))
 
@@ -77,6 +77,13 @@ def judge_finished_job(
     if ending.reason == "BackoffLimitExceeded" and all(pod.succeeded for pod in pods):
         return Verdict(AttemptReason.DISRUPTED, "the pod was evicted or deleted")
     return Verdict(AttemptReason.ERROR, f"{ending.reason}: {ending.message}")
+
+
+def judge_restarts(ending: Ending, pods: Sequence[Pod]) -> Verdict:
+    """For a Job that restarted its containers too often. It has deleted their pod for that."""
+    containers = [c for pod in pods for c in (*pod.init_containers, *pod.containers)]
+    code = next(filter(None, (c.last_failure or c.exit_code for c in containers)), None)
+    return Verdict(AttemptReason.ERROR, f"{ending.reason}: {ending.message}", code)
 
 
 def failed_container(pod: Pod) -> Container | None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from ontick.api.model import Json
-from ontick.api.names import STOPPED_AT_ANNOTATION, TASK_LABEL
+from ontick.api.names import JOB_NAME_LABEL, STOPPED_AT_ANNOTATION, TASK_LABEL
 from ontick.core.text import head
 from ontick.core.workload.container import Container, is_sidecar, read_container
 from ontick.core.workload.fields import Place, controller_of, is_gated, place_of, time_of
@@ -14,7 +14,6 @@ _LONGEST_GRACE = 100 * 365 * 86400  # Kubernetes allows more seconds than a date
 # A kubelet needs a moment after the grace period to kill a pod and to say so.
 _REPORTING_TIME = timedelta(seconds=10)
 _KINDS = ("initContainers", "containers")
-_JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 _JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
 
 
@@ -101,6 +100,8 @@ def read_pod(raw: Json) -> Pod:
     initialized = time_of(conditions.get("Initialized", {}), "lastTransitionTime")
     began = time_of(status, "startTime") or created
     specs = {c["name"]: c for kind in _KINDS for c in spec.get(kind) or ()}
+    if spec.get("restartPolicy") == "OnFailure":
+        specs = {name: {"restartPolicy": "OnFailure"} | each for name, each in specs.items()}
     all_restart = conditions.get("AllContainersRestarting", {}).get("status") == "True"
     read = partial(read_container, live=live, all_restart=all_restart)
     init_containers = tuple(
@@ -125,7 +126,7 @@ def read_pod(raw: Json) -> Pod:
     return Pod(
         name=metadata["name"],
         uid=metadata["uid"],
-        job=owner.get("name") or labels.get(_JOB_NAME_LABEL, ""),
+        job=owner.get("name") or labels.get(JOB_NAME_LABEL, ""),
         job_uid=owner.get("uid") or labels.get(_JOB_UID_LABEL, ""),
         created=created,
         orphaned=not owner,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ontick.api.spec import TaskSpec, Trigger
-from ontick.core.cronjob.following import followed_trigger
+from ontick.core.cronjob.following import followed_trigger, why_not_shareable
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.manifests import nested
 from ontick.manifests.checks.expectations import check_expectations
@@ -16,6 +16,7 @@ from ontick.manifests.faults import Fault
 
 _REF = ("spec", "cronJobRef", "name")
 _CONTAINERS = ("spec", "jobTemplate", "spec", "template", "spec", "containers")
+_ABOUT_SLOTS = ("catchUp", "maxLateness", "onFailure", "prepareAhead")
 _FROM_THE_CRON_JOB = ("cron", "every")
 
 
@@ -57,8 +58,20 @@ class FollowedCronJobs:
             if (other := first.setdefault((task.metadata("namespace"), name), own)) != own:
                 message = f"task {other} follows this CronJob too, so the newer one will be Stalled"
                 yield task, Fault(_REF, message)
+            yield from ((task, fault) for fault in _without_effect(spec))
             if cron_job := self.followed_by(task, spec):
                 yield from ((task, fault) for fault in _check(spec, cron_job, now))
+
+
+def _without_effect(spec: TaskSpec) -> Iterator[Fault]:
+    """A task that only watches has no say in when the CronJob's slots run."""
+    if not spec.only_watches:
+        return
+    own = spec.model_dump(exclude_defaults=True, by_alias=True)
+    in_trigger = [("trigger", name) for name in own.get("trigger", ()) if name != "timeZone"]
+    for path in (*in_trigger, *((name,) for name in _ABOUT_SLOTS if name in own)):
+        message = "has no effect in mode Watch, where the CronJob runs the slots; use mode Share"
+        yield Fault(("spec", *path), message, warning=True)
 
 
 def _schedule_of(cron_job: Manifest) -> CronJobSpec:
@@ -69,7 +82,10 @@ def _schedule_of(cron_job: Manifest) -> CronJobSpec:
 
 def _check(spec: TaskSpec, cron_job: Manifest, now: datetime) -> Iterator[Fault]:
     subject = f"CronJob {cron_job.metadata('name')}"
-    if nested.get(cron_job.data, ("spec", "suspend")) is False:
+    if spec.shares_slots and (cause := why_not_shareable(_schedule_of(cron_job))):
+        yield Fault(_REF, f"{subject}: {cause}; use mode Watch or Exclusive")
+    active = nested.get(cron_job.data, ("spec", "suspend")) is False
+    if active and not spec.cron_job_stays_active:
         message = f"{subject} sets suspend: false, so it runs the slots and the task is Stalled"
         yield Fault(_REF, f"{message}; set suspend: true", warning=True)
     containers = nested.get(cron_job.data, _CONTAINERS)

@@ -10,6 +10,7 @@ from ontick.api import names
 from ontick.api.model import Json
 from ontick.api.spec import FollowMode
 from ontick.core.cronjob.conversion import Conversion, convert
+from ontick.core.cronjob.following import why_not_shareable
 from ontick.core.cronjob.handover import record_of
 from ontick.core.cronjob.spec import CronJobError, CronJobSpec
 from ontick.manifests import nested
@@ -86,7 +87,14 @@ class Converter:
         was, objects = mode_of(task), [each for each in (cronjob, task) if each]
         if self.mode is None or was is None:
             return Converted(objects)
+        schedule = CronJobSpec(
+            schedule=str(nested.get(cronjob or {}, ("spec", "schedule"))), job_template={}
+        )
+        if self.mode == FollowMode.SHARE and (cause := why_not_shareable(schedule)):
+            return Converted(objects, [f"left in mode {was}: {cause}"])
         changed = in_mode(task, self.mode)
+        if mode_of(changed.task) != self.mode:
+            return Converted(objects, changed.notes)
         task, exclusive = changed.task, self.mode == FollowMode.EXCLUSIVE
         # Kustomize may get the CronJob from elsewhere. The check of its build settles the rest.
         if (was == FollowMode.EXCLUSIVE) == exclusive or not (cronjob or complete):

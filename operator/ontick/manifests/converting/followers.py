@@ -1,9 +1,12 @@
 """The task that follows a CronJob, in each mode, and moving such a task to another mode."""
 
-from ontick.api.model import Json
+from pydantic import ValidationError
+
+from ontick.api.model import Json, first_fault
 from ontick.api.names import ABOUT_ANNOTATIONS
 from ontick.api.spec import FollowMode, TaskSpec
 from ontick.core.cronjob.conversion import Conversion, convert
+from ontick.core.cronjob.following import why_not_shareable
 from ontick.core.cronjob.spec import CronJobSpec
 from ontick.core.cronjob.trigger import trigger_of
 from ontick.manifests import nested
@@ -11,7 +14,12 @@ from ontick.manifests.faults import Path, dotted
 
 _EXCLUSIVE = (
     "the CronJob must stay suspended, so suspend: true in it no longer pauses the work, and "
-    "alerts on the CronJob go silent; while no operator runs, nothing starts"
+    "alerts on the CronJob go silent; while no operator runs, nothing starts. --share has none of "
+    "these drawbacks"
+)
+_SHARE = (
+    "a pod that has not started within pendingTimeout fails its run, where the CronJob waited for "
+    "ever; and at most 100 runs overlap"
 )
 # What the last release copied from the CronJob into its follower.
 _COPIED: tuple[Path, ...] = (
@@ -52,11 +60,24 @@ def follow(
     task = copy.task | {"spec": fields}
     for name in ABOUT_ANNOTATIONS:  # The task shows the CronJob's, and a copy would grow stale.
         task = _without(task, ("metadata", "annotations", name))
+    fields = task["spec"]
+    if mode == FollowMode.SHARE and (cause := why_not_shareable(spec)):
+        fields["cronJobRef"]["mode"] = FollowMode.WATCH.value
+        return Conversion(task, [f"left in mode Watch: {cause}; --follow can run them"])
     if mode != FollowMode.EXCLUSIVE:
-        return Conversion(task, [])
+        return Conversion(task, [_SHARE] if mode == FollowMode.SHARE else [])
     if spec.suspend:  # Otherwise left to `ontick suspend`, so that GitOps does not undo that.
         fields["suspend"] = True
     return Conversion(task, [_EXCLUSIVE, *copy.notes])
+
+
+def why_task_cannot_share(task: Json) -> str | None:
+    """The first rule of the schema that its spec would break in mode Share."""
+    try:
+        TaskSpec.model_validate(nested.put(task["spec"], ("cronJobRef", "mode"), "Share"))
+    except ValidationError as error:
+        return first_fault(error)
+    return None
 
 
 def mode_of(task: Json) -> FollowMode | None:
@@ -69,6 +90,8 @@ def mode_of(task: Json) -> FollowMode | None:
 def in_mode(task: Json, mode: FollowMode) -> Conversion:
     """A follower in `mode`. If it had none, its copy of the CronJob's policy is cleared."""
     spec, notes = task["spec"], []
+    if mode == FollowMode.SHARE and (cause := why_task_cannot_share(task)):
+        return Conversion(task, [f"left in mode {mode_of(task)}: {cause}"])
     if not spec["cronJobRef"].get("mode"):
         spec, cleared = _without_copies(spec)
         if cleared:

@@ -4,6 +4,9 @@ metadata:
   name: {{ .Release.Name }}
 spec:
   schedule: {{ .Values.schedule | default "@yearly" | quote }}
+  {{- with .Values.timeZone }}
+  timeZone: {{ . }}
+  {{- end }}
   {{- if hasKey .Values "suspend" }}
   suspend: {{ .Values.suspend }}
   {{- end }}

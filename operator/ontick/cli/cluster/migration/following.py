@@ -6,6 +6,7 @@ The operator makes the hand-over itself, so this is safe to interrupt at any mom
 from dataclasses import dataclass, field
 from functools import partial
 
+from ontick.api.handover import ZoneCheck
 from ontick.api.model import Json
 from ontick.api.spec import FollowMode
 from ontick.api.task import ScheduledTask
@@ -19,13 +20,14 @@ from ontick.cli.errors import CommandError
 from ontick.client.connection import FIELD_MANAGER, read_task
 from ontick.client.errors import no_operator
 from ontick.client.watching import until
+from ontick.core.cronjob.following import why_not_shareable
 from ontick.core.cronjob.handover import Record
 from ontick.core.cronjob.managers import ARGO_CD, FLUX, applier_of, manager_of
 from ontick.core.following.follow_handover import LAST_JOB_DELAY
 from ontick.kube.resources import TASKS
 from ontick.manifests import nested
 from ontick.manifests.converting.cronjobs import followed_by
-from ontick.manifests.converting.followers import follow, in_mode, mode_of
+from ontick.manifests.converting.followers import follow, in_mode, mode_of, why_task_cannot_share
 
 # Argo CD prunes an object that has its tracking label and is not in Git.
 _TRACKING_LABELS = ("app.kubernetes.io/instance", "argocd.argoproj.io/instance")
@@ -74,7 +76,13 @@ class FollowingMigration(Adoption):
         if self._exclusive:
             self._check_unowned()
         self._stopped = self._is_stopped()
+        if self.mode == FollowMode.SHARE and self._was:
+            unsuspended = nested.without(self.task, ("spec", "suspend"))
+            if cause := why_not_shareable(self._spec()) or why_task_cannot_share(unsuspended):
+                self.nothing_to_do = f"stays in mode {self._was}: {cause}"
+                return
         self.manifest = self._follow()
+        self.mode = mode_of(self.manifest) or self.mode
         if self.task:
             await self._plan_change()
         else:
@@ -98,8 +106,12 @@ class FollowingMigration(Adoption):
         if (self._was == FollowMode.EXCLUSIVE) != self._exclusive:
             if self._exclusive and self._stopped:
                 spec["suspend"] = True
-            elif not self._exclusive:
+            elif self._stopped:  # From now on, the CronJob's own suspend says that.
+                spec.pop("suspend", None)
+            elif self.mode == FollowMode.WATCH:
                 check_not_paused(read_task(self.task))
+        elif self.mode == FollowMode.WATCH and self._was != self.mode and not self.is_suspended:
+            check_not_paused(read_task(self.task))
         self._edit = nested.merge_patch(self.task["spec"], spec)
         self.manifest["metadata"]["name"] = self.task["metadata"]["name"]
         # In Git, suspend: false would undo every `ontick suspend`.
@@ -178,7 +190,12 @@ class FollowingMigration(Adoption):
     def outcome(self) -> str:
         if self._exclusive:
             return self._migrated("the task follows the CronJob")
-        return "watched; the CronJob runs its slots"
+        if self.mode == FollowMode.WATCH:
+            return "watched; the CronJob runs its slots"
+        following = read_task(self.task).status.following
+        if following and following.zone == ZoneCheck.UNKNOWN:
+            return "shared; it has no timeZone, so it runs one more slot itself, to show its zone"
+        return "shared; the task runs the slots while an operator is at work"
 
     def _follow(self) -> Json:
         task = self._task_from(partial(follow, mode=self.mode))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import ClassVar
 
 from ontick.api.status import Attempt, Run
 from ontick.core.draft import SECOND, Draft, Wait
@@ -18,6 +19,8 @@ class Driver:
     """This one only observes, and never changes the Job. A subclass adds what its Jobs need."""
 
     job: Job
+    manages: ClassVar[bool] = True
+    """Whether the task's timeouts and its lease apply to the Job."""
 
     # Observing an open attempt.
 

@@ -8,7 +8,7 @@ from ontick.api.status import Attempt
 from ontick.core.actions import DeleteJob, HaltJob, StopPod
 from ontick.core.draft import LONGEST_PAUSE, SECOND, Draft, Wait
 from ontick.core.jobs.drivers.driver import Driver
-from ontick.core.jobs.pending import JOB_CONTROLLER_CURE, require_warning
+from ontick.core.jobs.pending import JOB_CONTROLLER_CURE
 from ontick.core.workload.job import Ending
 from ontick.core.workload.outcome import Verdict
 from ontick.core.workload.pod import Pod
@@ -24,7 +24,7 @@ class JobControllerDriver(Driver):
         if not job.touched:
             text = f"the Job controller has not reached its Job; {JOB_CONTROLLER_CURE}"
             return Wait(WaitingReason.JOB_CONTROLLER, text)
-        warning = require_warning(draft, job, job.uid, since)
+        warning = draft.require_warning(job.name, job.uid, since)
         return Wait(WaitingReason.NO_POD, warning or "its Job has no pod", refused=bool(warning))
 
     def has_stopped(self, draft: Draft, stop_time: datetime) -> bool:

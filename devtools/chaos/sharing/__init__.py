@@ -1,0 +1,1 @@
+"""The chaos run for mode Share: CronJobs and their tasks, beside the real CronJob controller."""
