@@ -1969,6 +1969,11 @@ spec:
                   generation:
                     description: The CronJob's generation that the operator last saw.
                     type: integer
+                  changedAt:
+                    description: When it first saw that generation, in this mode.
+                    format: date-time
+                    maxLength: 40
+                    type: string
                   mode:
                     description: The mode that the operator last saw.
                     enum:
@@ -2040,6 +2045,7 @@ spec:
                 - name
                 - uid
                 - generation
+                - changedAt
                 - mode
                 - since
                 - countsFrom

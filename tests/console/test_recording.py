@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import zlib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -231,4 +230,4 @@ def test_the_log_of_a_watched_cron_job_is_kept_although_it_keeps_no_job(
     cron_job.follow(mode="Watch").seen()
     cron_job.edit(suspend=False)
     [(state, log)] = settled_logs(sqlite_url, 1).values()
-    assert (state, zlib.decompress(log)) == ("Stored", b"no such table\n")
+    assert (state, log) == ("Stored", "no such table\n")

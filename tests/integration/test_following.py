@@ -159,9 +159,9 @@ def test_a_task_waits_for_its_cron_jobs_job_and_keeps_its_own_jobs_from_the_cron
 
     task.wait(in_charge, "taking over")
     task.request("run")
-    assert task.phase("Due")["waitingReason"] == "RunActive"
+    assert [run["origin"] for run in task.waits("RunActive")["active"]] == ["CronJob", "Request"]
     (tmp_path / "end").touch()
-    succeeded = time_of(task.count("succeeded", 1)["lastSuccessfulTime"]).replace(microsecond=0)
+    succeeded = time_of(task.count("succeeded", 2)["lastSuccessfulTime"]).replace(microsecond=0)
     wait_for(lambda: time_of(cron_job.status["lastSuccessfulTime"]) == succeeded, "the success")
 
     def owners():

@@ -53,8 +53,8 @@ def test_a_container_that_restarts_in_place_fails_its_run_with_its_exit_code(wat
 
 def test_a_job_that_the_cron_job_replaces_is_a_cancelled_run(watched):
     task = watched("replace", UNTIL_STOPPED, every=70, ago=62, concurrencyPolicy="Replace")
-    status = task.count("cancelled", 1)
-    assert (status["history"][0]["reason"], status["lastRunID"]) == ("JobDeleted", 2)
+    status = task.wait(lambda status: status["history"] and status["active"], "the second Job")
+    assert (status["history"][0]["reason"], status["active"][0]["id"]) == ("JobDeleted", 2)
 
 
 def test_dropped_slots_are_counted_with_their_cause(watched, cluster, namespace):

@@ -57,7 +57,7 @@ def simulate_handover(seed, trace=None):
     _Turmoil(world, until=START + _TURMOIL_SECONDS).begin()
     world.run(_TURMOIL_SECONDS + _CALM_SECONDS)
     world.oracle.check_slots(until=START + _TURMOIL_SECONDS + PERIOD)
-    world.seen["unrecorded Job"] += world.cron_job_controller.unrecorded
+    world.seen["unrecorded Job"] += len(world.cron_job_controller.unrecorded)
     return +world.seen
 
 

@@ -82,7 +82,7 @@ def simulate_sharing(seed, trace=None):
     world.run(_TURMOIL_SECONDS + _CALM_SECONDS)
     world.oracle.check_slots(until=START + _TURMOIL_SECONDS + 180)
     world.oracle.check_going_back()
-    world.seen["unrecorded Job"] += world.cron_job_controller.unrecorded
+    world.seen["unrecorded Job"] += len(world.cron_job_controller.unrecorded)
     return +world.seen
 
 

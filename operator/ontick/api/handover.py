@@ -51,6 +51,7 @@ class Following(OpenModel):
     name: str = Field(max_length=63, description="The CronJob's name.")
     uid: str = Field(max_length=63, description="The CronJob's UID.")
     generation: int = Field(description="The CronJob's generation that the operator last saw.")
+    changed_at: Instant = Field(description="When it first saw that generation, in this mode.")
     mode: FollowMode = Field(description="The mode that the operator last saw.")
     since: Instant = Field(description="When the operator first saw the present schedule.")
     counts_from: Instant = Field(

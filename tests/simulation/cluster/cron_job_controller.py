@@ -37,8 +37,8 @@ class CronJobController:
         self.zone_offset = 0
         self.superseded = set()
         """The slots that it left out, because it runs only the newest of those that are due."""
-        self.unrecorded = 0
-        """How many Jobs it created and could not record."""
+        self.unrecorded = set()
+        """The UIDs of the Jobs that it created and could not record."""
         storage.listeners.append(self._notice)
 
     def _notice(self, kind, old, new):
@@ -61,13 +61,13 @@ class CronJobController:
         ]
         self._remove_old_jobs(cron_job, jobs)
         status = cron_job["status"] | {"active": self._still_active(cron_job, jobs)}
-        created = False if cron_job["spec"].get("suspend") else self._schedule(cron_job, status)
+        created = None if cron_job["spec"].get("suspend") else self._schedule(cron_job, status)
         if self._storage.current(CRON_JOBS, cron_job) == cron_job:
             self._storage.patch(
                 CRON_JOBS, cron_job, {"status": status | {"active": status["active"] or None}}
             )
-        else:  # A conflict.
-            self.unrecorded += created
+        elif created:  # A conflict.
+            self.unrecorded.add(uid(created))
 
     def _still_active(self, cron_job, jobs):
         """A Job that it does not own stays listed for as long as it exists."""
@@ -83,7 +83,7 @@ class CronJobController:
         ]
 
     def _schedule(self, cron_job, status):
-        """Returns whether it created a Job."""
+        """Returns the Job that it created, if any."""
         spec, now = cron_job["spec"], self._timeline.now
         last = seconds_of(status.get("lastScheduleTime", cron_job["metadata"]["creationTimestamp"]))
         slots = slots_of(spec, last, max(now, last) + 3600, zone_offset=self.zone_offset)
@@ -92,10 +92,10 @@ class CronJobController:
             self._alarms.add(alarm)
             self._timeline.at(alarm[0] + 0.1, self._sync, alarm[1])
         if not due or now - due[-1] > spec.get("startingDeadlineSeconds", now):
-            return False
+            return None
         job_name, policy = f"{name(cron_job)}-{due[-1] // 60}", spec.get("concurrencyPolicy")
         if any(policy == "Forbid" or each["name"] == job_name for each in status["active"]):
-            return False
+            return None
         if policy == "Replace":
             for each in status["active"]:
                 if job := self._storage.get(JOBS, each["namespace"], each["name"]):
@@ -111,7 +111,7 @@ class CronJobController:
         if controller(job).get("uid") == uid(cron_job):
             entry = {"name": job_name, "namespace": namespace, "uid": uid(job)}
             status |= {"active": [*status["active"], entry], "lastScheduleTime": instant(slot)}
-        return not existing
+        return None if existing else job
 
     def create_job(self, cron_job, job_name, annotations):
         owner = {"kind": "CronJob", "name": name(cron_job), "uid": uid(cron_job)}

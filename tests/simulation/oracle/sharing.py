@@ -91,6 +91,10 @@ class SharingOracle:
             seconds_of(metadata["annotations"][SLOT]),
             metadata["labels"].get("ontick.dev/run"),
         )
+        # With a history limit of 0, a Job that the controller failed to record leaves no trace.
+        existing = set(map(uid, self._world.storage.all(JOBS)))
+        traceless = self._world.cron_job_controller.unrecorded - existing
+        self.runners[slot] -= {f"the CronJob's Job {each}" for each in traceless}
         self.runners[slot].add(f"run {run}" if run else f"the CronJob's Job {metadata['uid']}")
         both = " and ".join(sorted(self.runners[slot]))
         require(len(self.runners[slot]) == 1, f"{instant(slot)} is run by both {both}")

@@ -20,8 +20,8 @@ from ontick.core.reports import Notice
 from ontick.core.schedule import Schedule
 from ontick.core.slots.skipped_slots import skip_slots_until
 
-# How late the CronJob controller may be before that is worth a word.
-_DELAY = timedelta(seconds=10)
+CONTROLLER_DELAY = timedelta(seconds=10)
+"""How late the CronJob controller may be without anything being wrong."""
 
 
 def note_slot_run(draft: Draft, run: Run) -> None:
@@ -102,17 +102,19 @@ def count_dropped_slots(draft: Draft) -> None:
         skip_slots_until(draft, schedule, until, SkipReason.SUSPENDED)
     if not (slot := draft.slot_left_to_cron_job):
         return
-    if (until := _dropped_until(draft, schedule, draft.now - _DELAY)) >= slot:
+    if (until := _dropped_until(draft, schedule, draft.now - CONTROLLER_DELAY)) >= slot:
         require_live_cron_job(draft)
         skip_slots_until(draft, schedule, until, draft.pause_reason or SkipReason.NOT_STARTED)
-    if not ((slot := draft.slot_left_to_cron_job) and draft.reached_or_wake_at(slot + _DELAY)):
+    if not (
+        (slot := draft.slot_left_to_cron_job) and draft.reached_or_wake_at(slot + CONTROLLER_DELAY)
+    ):
         return
     known.overdue_slot = slot
     draft.cron_job_wait = Wait(WaitingReason.CRON_JOB, _why_not_started(draft, cron_job, slot))
     if later := schedule.next_after(slot):
-        draft.wake_at(later + _DELAY)
+        draft.wake_at(later + CONTROLLER_DELAY)
     if spec.starting_deadline is not None:
-        draft.wake_at(slot + spec.starting_deadline + _DELAY + SECOND)
+        draft.wake_at(slot + spec.starting_deadline + CONTROLLER_DELAY + SECOND)
 
 
 def _dropped_until(draft: Draft, schedule: Schedule, time: datetime) -> datetime:

@@ -91,7 +91,7 @@ def _follow_change(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Followi
         _note_new_schedule(draft, known)
     if known.mode == FollowMode.SHARE != mode:
         _count_taken_slots(draft, cron_job)
-    known.generation, known.mode = cron_job.generation, mode
+    known.generation, known.mode, known.changed_at = cron_job.generation, mode, draft.now
     if mode == FollowMode.EXCLUSIVE:
         known.suspended = known.left_exclusive = known.overdue_slot = None
     elif cron_job.suspended:
@@ -110,6 +110,7 @@ def _begin(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Following:
         name=cron_job.name,
         uid=cron_job.uid,
         generation=cron_job.generation,
+        changed_at=draft.now,
         mode=mode,
         since=draft.now,
         counts_from=cron_job.left_off,

@@ -15,6 +15,7 @@ from ontick.api.names import slot_job_name
 from ontick.api.reasons import RunOrigin, StallReason
 from ontick.core.cronjob.facts import CronJob, Mark
 from ontick.core.draft import SECOND, Draft
+from ontick.core.following.cron_job_slots import CONTROLLER_DELAY
 from ontick.core.following.handover import hand_back, require_live_cron_job
 
 _AHEAD = timedelta(seconds=30)
@@ -65,7 +66,7 @@ def shared_mark(draft: Draft, cron_job: CronJob) -> Mark | None:
     if not _wants_slots(draft, cron_job) or (taken < reserved and _is_void(draft, reserved)):
         reserved = taken
     elif slot := _next_slot(draft, max(reserved, draft.now + _TOO_LATE)):
-        if slot - _AHEAD <= draft.now:
+        if slot - _AHEAD <= draft.now and not _may_be_starting_a_slot(draft, cron_job):
             reserved, slot = slot, _next_slot(draft, slot)
         if slot:
             draft.wake_to_launch_at(slot - _AHEAD)
@@ -119,6 +120,14 @@ def _wants_slots(draft: Draft, cron_job: CronJob) -> bool:
     if draft.standing_back or draft.takeover_wait or known.zone == ZoneCheck.UNKNOWN:
         return False
     return not cron_job.suspended or bool(draft.paused or draft.freeze)
+
+
+def _may_be_starting_a_slot(draft: Draft, cron_job: CronJob) -> bool:
+    """As just after a resume. A reservation would take that slot over, and race for it."""
+    known = draft.status.following
+    if cron_job.suspended or not (known and draft.slot_left_to_cron_job):
+        return False
+    return not draft.reached_or_wake_at(known.changed_at + CONTROLLER_DELAY)
 
 
 def _is_void(draft: Draft, slot: datetime) -> bool:
