@@ -13,7 +13,7 @@ from pathlib import Path
 
 from sqlalchemy import create_engine, func, select, update
 
-from ontick.api.scalars import parse_duration
+from ontick.api.scalars import format_instant, parse_duration
 from ontick.console.background import Background
 from ontick.console.current import CurrentTasks
 from ontick.console.metrics import Metrics
@@ -60,6 +60,27 @@ def run(world, code=0, *, request="run", **outcome):
     world.task.metadata.annotations.clear()
 
 
+def asked(world, who, value, note=None):
+    annotations = world.task.metadata.annotations
+    annotations.clear()
+    world.run_for("1s")
+    annotations |= {f"requested-by.ontick.dev/{who}": who}
+    annotations |= {f"reason.ontick.dev/{who}": note} if note else {}
+    world.request(value, who)
+
+
+def managed(**owners):
+    """managedFields, from the time and the fields of each manager."""
+    return [
+        {
+            "manager": manager,
+            "time": format_instant(time.replace(microsecond=0)),
+            "fieldsV1": {"f:spec": {f"f:{field}": {} for field in fields}},
+        }
+        for manager, (time, *fields) in owners.items()
+    ]
+
+
 async def until(condition):
     async with asyncio.timeout(60):
         while not condition():  # noqa: ASYNC110
@@ -94,6 +115,7 @@ class Rig:
 
     async def list(self, *tasks, version=None):
         page = {"items": list(tasks), "metadata": {"resourceVersion": version or next(_versions)}}
+        self.current.feeds[0].expect_list()
         self.current.feeds[0].take_page(page, first=True)
         await self.recorder.flush()
 

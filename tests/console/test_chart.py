@@ -65,6 +65,7 @@ def test_the_account_can_only_read_and_ask_for_reviews():
         return {(verb, kind) for r in rules for verb in r["verbs"] for kind in r["resources"]}
 
     always = {("list", "scheduledtasks"), ("watch", "scheduledtasks"), ("get", "namespaces")}
+    always |= {("list", "cronjobs"), ("watch", "cronjobs")}
     always |= {("create", "tokenreviews"), ("create", "subjectaccessreviews")}
     assert rights(console({"logBytes": 0})) == always
     assert rights(console({})) - always == {

@@ -73,7 +73,7 @@ async def test_a_replay_continues_its_run(rig):
     await rig.see(world)
     world.request("replay 1")
     await rig.see(world)
-    assert rig.runs == [(1, "Running")]
+    assert rig.runs == [(1, "Running"), (1, "Failed")]
     world.run_for("5s")
     world.finish(2)
     await rig.see(world)
@@ -82,7 +82,7 @@ async def test_a_replay_continues_its_run(rig):
     world.finish()
     await rig.see(world)
 
-    assert (rig.runs, rig.gaps) == ([(1, "Succeeded")], [])
+    assert (rig.runs, rig.gaps) == ([(1, "Succeeded"), (1, "Failed"), (1, "Failed")], [])
     assert [attempt.body["exitCode"] for attempt in rig.rows(tables.attempts)] == [1, 2, 0]
 
 

@@ -12,7 +12,10 @@ from sqlalchemy import NullPool, create_engine, func, select
 from devtools.chaos.interference import Hold, Refuse, Silence, watches
 from devtools.chaos.proxy import FaultProxy
 from devtools.cluster.client import Cluster
+from devtools.cluster.control_plane import ControlPlane
 from devtools.cluster.helm import render
+from devtools.cluster.install import install
+from devtools.cluster.operator import Console, Operator
 from devtools.cluster.waiting import wait_for
 from ontick.console.pod_logs import collector
 from ontick.console.pod_logs.early import EarlyLogs
@@ -25,7 +28,7 @@ from tests.console.receiver import SECRET
 from tests.console.rig import Rig, read_table, until
 from tests.cron_jobs import CronJob
 from tests.deploy.accounts import may, user
-from tests.tasks import shell
+from tests.tasks import IMAGE, Task, shell
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -112,6 +115,11 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
         ("evicted", 1, 1): ("Stored", "try 1\ngoodbye\n"),
     }
 
+    stored = read_table(sqlite_url, tables.placements)
+    assert {each.node for each in stored} == {cluster.list("Pod", namespace)[0]["spec"]["nodeName"]}
+    assert [each.digest[:7] for each in stored] == ["sha256:"] * 8
+    assert {each.body["image"] for each in read_table(sqlite_url, tables.attempts)} == {IMAGE}
+
     wait_for(lambda: receiver.tries, "a first try")
     receiver.status = 200
     wait_for(lambda: len(receiver.messages) == 2, "both failures to be announced", timeout=90)
@@ -131,6 +139,37 @@ def test_it_keeps_the_log_of_each_attempt_and_announces_a_failure(
     assert console.stop() == 0
     assert SECRET not in console.log
     assert "Traceback" not in console.log
+
+
+def test_it_records_who_changed_a_task_and_its_cron_job(
+    cluster, namespace, new_task, start_console, account, sqlite_url
+):
+    def bodies(kind):
+        return [row.body for row in read_table(sqlite_url, tables.activities) if row.kind == kind]
+
+    def edit(*words):
+        cluster.kubectl(*words, f"--namespace={namespace}")
+
+    start_console(f"--database={sqlite_url}", kubeconfig=account)
+    edit("create", "cronjob", "old", "--image=app:1", "--schedule=0 0 30 2 *")
+    new_task(trigger=None, cronJobRef={"name": "old"})
+    wait_for(
+        lambda: any(row.known["cron_job"] for row in read_table(sqlite_url, tables.tasks)),
+        "a look at the CronJob",
+    )
+    edit("set", "image", "cronjob/old", "old=app:2")
+    edit("patch", "scheduledtask/task", "--type=merge", '--patch={"spec": {"priority": 1}}')
+
+    assert wait_for(lambda: bodies("CronJobChanged"), "the CronJob's change") == [
+        {
+            "cronJob": "old",
+            "manager": "kubectl-set",
+            "fields": ["jobTemplate.spec.template.spec.containers[old].image"],
+            "images": [{"container": "old", "before": "app:1", "after": "app:2"}],
+        }
+    ]
+    changed = wait_for(lambda: bodies("SpecChanged"), "the task's change")
+    assert changed == [{"manager": "kubectl-patch", "fields": ["priority"]}]
 
 
 def test_long_logs_fit_in_the_charts_memory_and_push_out_no_short_one(
@@ -210,6 +249,26 @@ def test_it_misses_no_run_through_kills_and_a_lost_api_server(
         assert settled_logs(url, total) == {("task", n, 1): ("Stored", f"{n}\n") for n in numbers}
     assert [run.state for run in read_table(url, tables.runs)] == ["Succeeded"] * total
     assert postgresql.password not in first.log
+
+
+def test_it_goes_on_after_a_restore_of_etcd_and_replaces_nothing(sqlite_url):
+    def runs():
+        return [(row.run_id, row.body["request"]) for row in read_table(sqlite_url, tables.runs)]
+
+    with ControlPlane() as plane:  # One of its own, since other tests would not care for this.
+        cluster = plane.cluster
+        with (
+            Operator(cluster, kubeconfig=install(cluster)),
+            Console(cluster, f"--database={sqlite_url}"),
+        ):
+            task = Task(cluster, "default", trigger=None)
+            task.seen()
+            with plane.rolled_back():
+                task.request("run", "undone")
+                wait_for(runs, "the first run")
+            task.request("run", "later")
+            wait_for(lambda: len(runs()) == 2, "the second run")
+    assert runs() == [(1, "undone"), (1, "later")]
 
 
 def test_it_names_the_rights_that_it_lacks(cluster, namespace, start_console):

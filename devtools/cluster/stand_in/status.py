@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from devtools.cluster.client import Object
 from devtools.cluster.conditions import condition
 from devtools.cluster.stand_in.timestamps import timestamp
+from ontick.api.names import digest
 
 TERMINAL_PHASES = ("Succeeded", "Failed")
 
@@ -84,7 +85,7 @@ class ContainerStatus:
         return {
             "name": self.name,
             "image": self.spec["image"],
-            "imageID": "",
+            "imageID": _image_id(self.spec["image"]) if self.starts else "",
             "state": self.state,
             "lastState": self.last_state,
             "ready": self.exit_code == 0 if runs_to_completion else self.running,
@@ -165,3 +166,8 @@ def _condition(pod: Object, kind: str, holds: bool, reason: str = "", message: s
         "message": message or None,
         "lastTransitionTime": since or timestamp(),
     }
+
+
+def _image_id(image: str) -> str:
+    """No image is pulled, so its name stands for its content."""
+    return f"{image.partition(':')[0]}@sha256:{digest(image, 64)}"

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from ontick.api.model import Json
 from ontick.api.names import REQUEST_PREFIX
 from ontick.api.task import ScheduledTask
+from ontick.console.outline import Editor, editors_of
 from ontick.core.inheritance import as_in_force
 from ontick.core.stored_task import last_seen_job, open_attempts
 from ontick.kube.client import Client
@@ -48,6 +49,7 @@ class CurrentTask:
     open_jobs: tuple[str, ...]
     last_seen_job: datetime
     """When the newest Job of its CronJob that it has recorded was created, or else it was."""
+    editors: tuple[Editor, ...]
     phase: str | None
     """None until an operator has seen the task."""
 
@@ -77,6 +79,7 @@ class CurrentTask:
             cron_job=(raw["spec"].get("cronJobRef") or {}).get("name"),
             open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
             last_seen_job=last_seen_job(status) or created,
+            editors=editors_of(source),
             phase=status.get("phase"),
         )
 

@@ -119,6 +119,7 @@ class Process:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._current.watch(self._client))
             group.create_task(self._recorder.run())
+            group.create_task(self._recorder.cron_jobs.watch(self._client))
             group.create_task(self._backend.keep_current())
             group.create_task(enforce_retention(background, settings.retention))
             group.create_task(background.repeat("check the space", background.space.check))

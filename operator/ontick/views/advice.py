@@ -15,6 +15,7 @@ from ontick.api.reasons import (
 from ontick.api.status import Run, TaskStatus
 from ontick.api.task import ScheduledTask
 from ontick.views.backfills import slots_between
+from ontick.views.request_words import assignments
 from ontick.views.run_words import stamp
 
 _LEAVE_LOGS = (AttemptReason.ERROR, AttemptReason.OOM_KILLED)
@@ -83,6 +84,18 @@ def commands_for_run(
         if run.open_attempt or not run.attempts or _has_logs(task, run, jobs_with_logs):
             yield f"ontick logs {name} --run {run.id} -f", "follow its output"
         yield f"ontick cancel {name} {run.id}", "stop it"
+
+
+def commands_to_repeat(task: ScheduledTask, run: Run, now: datetime) -> Iterator[tuple[str, str]]:
+    """For a run that the task no longer lists, and so cannot replay."""
+    name, slot = task.metadata.name, stamp(run.scheduled_time)
+    values = "".join(
+        f" -p {assignments({key: value})}" for key, value in (run.parameters or {}).items()
+    )
+    if not run.request and slots_between(task, run.scheduled_time, run.scheduled_time, now):
+        yield f"ontick backfill {name} {slot} {slot}{values}", "run its slot again, as a new run"
+    elif not task.spec.cancel:
+        yield f"ontick run {name}{values}", "start a new run"
 
 
 def _has_logs(task: ScheduledTask, run: Run, jobs_with_logs: Collection[str] | None) -> bool:

@@ -14,7 +14,7 @@ from ontick.api.scalars import format_instant as stamp
 from ontick.console.errors import ConsoleError
 from ontick.console.recorder.tenants import record_namespaces
 from ontick.console.settings import Auth, Settings
-from ontick.console.storage.tables import tasks
+from ontick.console.storage.tables import scopes, tasks
 from ontick.console.web.access import visibility
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.routes import log
@@ -27,7 +27,7 @@ from tests.tasks import IMAGE
 
 SECRET = "0123456789abcdef0123"
 THEIRS = "their-namespace"
-ROUTES = ("/", "/runs", "/api/v1/runs")
+ROUTES = ("/", "/runs", "/api/v1/runs", "/activity", "/api/v1/activity")
 OF_A_TASK = ("/tasks/{}", "/tasks/{}/runs/1", "/api/v1/tasks/{}/runs/1/log")
 
 
@@ -161,6 +161,8 @@ async def test_a_run_belongs_to_the_tenant_of_its_task_whenever_the_console_hear
     with open_site() as site:
         async with Rig(site.database.name) as rig, Client(login) as client:
             rig.now = site.now  # Long after the namespace was made again.
+            watched = update(scopes).values(since=site.now - timedelta(days=9))
+            site.write(lambda connection: connection.execute(watched))
             due = {"id": 1, "state": "Due", "scheduledTime": stamp(site.now - timedelta(days=1))}
             status = {"active": [due], "counts": {"failed": 7}}
             for name, age in (("old-task", 30), ("restored-task", 0), ("ours", 0)):
@@ -174,6 +176,9 @@ async def test_a_run_belongs_to_the_tenant_of_its_task_whenever_the_console_hear
         tenants = {row.name: row.namespace_uid for row in rig.rows(tasks)}
         assert tenants["ours"] == cluster.get("Namespace", namespace)["metadata"]["uid"]
         assert runs_seen(site, team.headers) == ["ours#1"]
+        for path in ("/activity", "/api/v1/activity", "/runs"):
+            text = site.get(path, headers=team.headers).text
+            assert set(re.findall("ours|old-task|restored-task", text)) == {"ours"}, path
         for name, code in (("ours", 200), ("old-task", 404), ("restored-task", 404)):
             for path in OF_A_TASK[:2]:
                 response = site.get(path.format(f"{namespace}/{name}"), headers=team.headers)

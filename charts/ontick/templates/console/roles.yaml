@@ -30,6 +30,10 @@ subjects:
 - apiGroups: [ontick.dev]
   resources: [scheduledtasks]
   verbs: [list, watch]
+# For the changes of followed CronJobs.
+- apiGroups: [batch]
+  resources: [cronjobs]
+  verbs: [list, watch]
 {{- if int .Values.console.logBytes }}
 - apiGroups: [""]
   resources: [pods]

@@ -6,13 +6,20 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, and_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, insert, select, update
 
 from ontick.console.background import Background
 from ontick.console.pod_logs.early import EarlyLogs
-from ontick.console.pod_logs.reading import TIMEOUT_SECONDS, LogEnd, LogReader, Memory, pods_of_job
+from ontick.console.pod_logs.reading import (
+    TIMEOUT_SECONDS,
+    LogEnd,
+    LogReader,
+    Memory,
+    Placement,
+    pods_of_job,
+)
 from ontick.console.storage.database import DatabaseError
-from ontick.console.storage.tables import LogState, attempts, runs
+from ontick.console.storage.tables import LogState, attempts, placements, runs
 from ontick.kube.errors import KubeError
 
 log = logging.getLogger(__name__)
@@ -68,9 +75,10 @@ class LogCollector:
         tries = self._background.metrics.logs
         try:
             with self._reader.memory() as memory:
-                found = await self._fetch(wanted, memory)
+                found, placement = await self._fetch(wanted, memory)
                 fits = not found or await self._background.space.make_room(len(found.compressed))
-                await self._background.database.write(partial(_store, wanted, found, fits))
+                store = partial(_store, wanted, found, placement, fits)
+                await self._background.database.write(store)
             self._early.discard(wanted.namespace, wanted.job)
         except (KubeError, DatabaseError, TimeoutError) as error:
             tries.labels("failed").inc()
@@ -86,18 +94,23 @@ class LogCollector:
                 job = f"{wanted.namespace}/{wanted.job}"
                 log.warning("The log of Job %s is dropped: the database has no room for it", job)
 
-    async def _fetch(self, wanted: _Wanted, memory: Memory) -> LogEnd | None:
+    async def _fetch(
+        self, wanted: _Wanted, memory: Memory
+    ) -> tuple[LogEnd | None, Placement | None]:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             if early := await self._early.get(wanted.namespace, wanted.job):
-                return early
+                return early, early.placement
             pods = await pods_of_job(self._reader.client, wanted.namespace, wanted.job)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                return await self._reader.of_any(pods, wanted.main, memory)
+                found = await self._reader.of_any(pods, wanted.main, memory)
         except (KubeError, TimeoutError):  # The API server answers, so this is the node's fault.
-            if wanted.age > _GIVE_UP_AFTER:
-                return None
-            raise
+            if wanted.age <= _GIVE_UP_AFTER:
+                raise
+            found = None
+        if found:
+            return found, found.placement
+        return None, Placement.of(pods[0], wanted.main) if pods else None
 
 
 def _any_due(connection: Connection, *, now: datetime) -> bool:
@@ -133,7 +146,13 @@ def _claim(connection: Connection, *, now: datetime, limit: int) -> list[_Wanted
     return claimed
 
 
-def _store(wanted: _Wanted, found: LogEnd | None, fits: bool, connection: Connection) -> None:
+def _store(
+    wanted: _Wanted,
+    found: LogEnd | None,
+    placement: Placement | None,
+    fits: bool,
+    connection: Connection,
+) -> None:
     change = update(attempts).where(wanted.row).values(log_due=None)
     if found and fits:
         change = change.values(log_state=found.state, container=found.container)
@@ -141,4 +160,7 @@ def _store(wanted: _Wanted, found: LogEnd | None, fits: bool, connection: Connec
     else:  # A slower replica must not undo what a faster one has stored.
         change = change.where(attempts.c.log_state == LogState.WANTED)
         change = change.values(log_state=LogState.DROPPED if found else LogState.GONE)
-    connection.execute(change)
+    if connection.execute(change).rowcount and placement:
+        key = {"run": wanted.run, "number": wanted.number}
+        connection.execute(delete(placements).filter_by(**key))
+        connection.execute(insert(placements), key | placement._asdict())

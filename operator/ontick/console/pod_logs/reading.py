@@ -5,6 +5,7 @@ Most logs are short, and any number of those are read at once. Only a few long o
 
 import asyncio
 import codecs
+import re
 import zlib
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -29,8 +30,24 @@ _PIECE_BYTES = 256 << 10
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
+class Placement(NamedTuple):
+    """Where a pod ran, and the digest of its main container's image."""
+
+    node: str | None
+    digest: str | None
+
+    @classmethod
+    def of(cls, pod: Json, main: str | None) -> "Placement":
+        name = main or pod["spec"]["containers"][0]["name"]
+        statuses = pod["status"].get("containerStatuses", ())
+        image_id = next((each.get("imageID", "") for each in statuses if each["name"] == name), "")
+        digest = re.search("sha[0-9]{3}:[0-9a-f]{32,128}$", image_id)
+        return cls(pod["spec"].get("nodeName"), digest[0] if digest else None)
+
+
 @dataclass(frozen=True, kw_only=True)
 class LogEnd:
+    placement: Placement
     container: str
     compressed: bytes
     """As the database stores it."""
@@ -135,7 +152,8 @@ class LogReader:
 
         state = LogState.TRUNCATED if tail.is_cut else LogState.STORED
         compressed = await asyncio.to_thread(_compress, tail)
-        found = LogEnd(container=container, compressed=compressed, state=state)
+        placement = Placement.of(pod, main)
+        found = LogEnd(placement=placement, container=container, compressed=compressed, state=state)
         if began_in == container and not tail.is_cut:
             begins = await self.beginning(pod, container)
             if begins is not None and not begins.startswith(began):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ontick.console.current import CurrentTask
+from ontick.console.recorder.cron_jobs import CronJob
 
 _MAX_BYTES = 64 << 20
 
@@ -41,7 +42,16 @@ class Overdue:
     task: CurrentTask
 
 
-Sighting = Changed | Removed | Listed | Overdue
+@dataclass(frozen=True, slots=True)
+class Followed:
+    """A version of the CronJob that a task follows."""
+
+    time: datetime
+    uid: str
+    cron_job: CronJob
+
+
+Sighting = Changed | Removed | Listed | Overdue | Followed
 
 
 class Backlog:

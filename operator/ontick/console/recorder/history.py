@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 
 from ontick.api.model import Json
 from ontick.api.reasons import RunState
 from ontick.api.status import Run
 from ontick.console.recorder.changes import RESULTS, SlotRange, is_scheduled
-from ontick.console.recorder.identity import Relation, continued, relation
+from ontick.console.recorder.identity import Relation, continued, is_new_replay, relation
 from ontick.console.storage.tables import UNKNOWN, GapKind, LogState, attempts, gaps, runs
 
 # These run for every change of every task, so each is built once.
 _FIND_RUNS = select(runs.c.id, runs.c.former, runs.c.body).where(
-    *(runs.c[name] == bindparam(name) for name in ("namespace", "task", "run_id", "task_uid"))
+    *(runs.c[name] == bindparam(name) for name in ("namespace", "task", "run_id", "task_uid")),
+    runs.c.replayed == 0,
 )
 _INSERT_RUN = insert(runs).returning(runs.c.id)
 _UPDATE_RUN = update(runs).where(runs.c.id == bindparam("row"))
@@ -60,15 +62,30 @@ class HistoryWriter:
         if found is Relation.ECHO:
             return False
         if stored:
+            if is_new_replay(run, stored.body):
+                self._keep_before_replay(stored)
             run = continued(stored.body, run)
-            self.connection.execute(_UPDATE_RUN, {"row": stored.row} | self._columns(run))
+            columns = self._columns(run, [body for body, _ in stored.attempts.values()])
+            self.connection.execute(_UPDATE_RUN, {"row": stored.row} | columns)
             self._write_attempts(stored.row, run, stored.attempts)
         else:
-            new = self._task | {"run_id": run["id"], "time": self.now} | self._columns(run)
+            new = self._task | {"run_id": run["id"], "time": self.now} | self._columns(run, [])
             self._write_attempts(self.connection.execute(_INSERT_RUN, new).scalar_one(), run, {})
         return True
 
-    def _columns(self, run: Json) -> Json:
+    def _keep_before_replay(self, stored: _Stored) -> None:
+        """Copy the row, so that the result and who asked for it stay."""
+        row = self.connection.execute(select(runs).filter_by(id=stored.row)).mappings().one()
+        same = self._task | {"run_id": row["run_id"], "former": 0}
+        copies = self.connection.scalar(select(func.max(runs.c.replayed)).filter_by(**same)) or 0
+        copy = {name: value for name, value in row.items() if name != "id"}
+        if row["state"] not in RESULTS:  # Its failure was not seen, so a gap counts it.
+            copy |= {"state": UNKNOWN, "body": stored.body | {"state": UNKNOWN}}
+        self.connection.execute(insert(runs), copy | {"replayed": copies + 1})
+        again = {"row": stored.row, "time": self.now, "lateness": None}
+        self.connection.execute(_UPDATE_RUN, again)
+
+    def _columns(self, run: Json, stored_attempts: list[Json]) -> Json:
         parsed = Run.model_validate(
             run | {"state": RunState.DUE} if run["state"] == UNKNOWN else run
         )
@@ -76,11 +93,11 @@ class HistoryWriter:
         values: Json = {
             "state": run["state"],
             "duration": max((end - start).total_seconds(), 0) if start and end else None,
+            "waited": _waited([*stored_attempts, *run.get("attempts", ())], start),
             "body": run,
         }
         if start or end:  # Else it keeps the time when it was first seen.
             values["time"] = start or end
-        # A replay has another origin, so it leaves the lateness of the first start as it is.
         if start and self.due_after is not None and is_scheduled(run):
             due = parsed.scheduled_time + self.due_after
             values["lateness"] = max((start - due).total_seconds(), 0)
@@ -107,11 +124,13 @@ class HistoryWriter:
         return _Stored(row.id, row.body, {number: (body, log) for number, body, log in found})
 
     def _make_former(self, stored: _Stored, number: int) -> None:
-        values: Json = {"row": stored.row, "former": number}
+        same = self._task | {"run_id": stored.body["id"], "former": 0}
+        self.connection.execute(update(runs).filter_by(**same).values(former=number))
         if stored.body["state"] not in RESULTS:  # Nothing more will be heard of it.
-            values |= {"state": UNKNOWN, "body": stored.body | {"state": UNKNOWN}}
-            self._write_attempts(stored.row, values["body"], stored.attempts)
-        self.connection.execute(_UPDATE_RUN, values)
+            body = stored.body | {"state": UNKNOWN}
+            self._write_attempts(stored.row, body, stored.attempts)
+            values = {"row": stored.row, "state": UNKNOWN, "body": body}
+            self.connection.execute(_UPDATE_RUN, values)
 
     def _write_attempts(self, row: int, run: Json, stored: dict[int, tuple[Json, str]]) -> None:
         listed = {attempt["number"]: attempt for attempt in run.get("attempts", ())}
@@ -162,6 +181,18 @@ class HistoryWriter:
     def write_unrecorded(self, counts: dict[str, int], since: datetime) -> None:
         values = {"time": self.now, "since": since, "count": sum(counts.values()), "counts": counts}
         self.connection.execute(insert(gaps), self._task | values | {"kind": GapKind.UNRECORDED})
+
+
+def _waited(attempts: list[Json], start: datetime | None) -> float | None:
+    """The seconds between the attempts since `start`. Those before it belong to before a replay."""
+    by_number = {attempt["number"]: attempt for attempt in attempts}
+    seconds = 0.0
+    for (number, earlier), (following, later) in pairwise(sorted(by_number.items())):
+        ended, began = _time(earlier, "endTime"), _time(later, "startTime")
+        is_own = start and (_time(earlier, "startTime") or start) >= start
+        if is_own and ended and began and following == number + 1:
+            seconds += max((began - ended).total_seconds(), 0)
+    return seconds or None
 
 
 def _time(source: Json, field: str) -> datetime | None:

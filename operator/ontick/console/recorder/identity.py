@@ -13,7 +13,7 @@ from ontick.api.reasons import RunOrigin, RunState
 from ontick.console.recorder.changes import RESULTS
 
 # A status that was rebuilt from Jobs lacks these, or guesses them.
-_HOW_IT_BEGAN = ("origin", "request", "requestedBy", "note", "parameters")
+_HOW_IT_BEGAN = ("origin", "request", "requestedBy", "note", "parameters", "cancelledBy")
 _time = datetime.fromisoformat
 
 
@@ -46,6 +46,14 @@ def relation(run: Json, stored: Json, attempts: Mapping[int, Json]) -> Relation:
     same_end = all(run.get(field) == stored.get(field) for field in ("state", "endTime"))
     same_attempts = run.get("attempts") == stored.get("attempts")
     return Relation.LATER_STATE if same_end and same_attempts else Relation.ECHO
+
+
+def is_new_replay(run: Json, stored: Json) -> bool:
+    """For a later state of a run: whether it has been replayed since the stored one."""
+    if run.get("origin") != RunOrigin.REPLAY:
+        return False
+    fixed = (field for field in ("startTime", "endTime") if field in stored)
+    return stored.get("origin") != RunOrigin.REPLAY or any(run.get(f) != stored[f] for f in fixed)
 
 
 def continued(stored: Json, run: Json) -> Json:

@@ -16,12 +16,14 @@ from ontick.console.notify.routes import Route
 from ontick.console.recorder.backlog import (
     Backlog,
     Changed,
+    Followed,
     Listed,
     Overdue,
     Removed,
     Sighting,
     size_of,
 )
+from ontick.console.recorder.cron_jobs import CronJob, FollowedCronJobs
 from ontick.console.recorder.transaction import Policy, Transaction
 from ontick.console.settings import Settings
 from ontick.console.storage.database import DatabaseError
@@ -53,6 +55,7 @@ class Recorder:
         self._added = asyncio.Event()
         self._overdue: set[tuple[str, int]] = set()
         self._unrecorded_scopes = set(settings.scopes)
+        self.cron_jobs = FollowedCronJobs(settings.scopes, self._followed)
         current.listener = self
 
     async def prepare(self) -> None:
@@ -74,14 +77,15 @@ class Recorder:
 
     def changed(self, task: CurrentTask, previous: CurrentTask | None) -> None:
         self._add(Changed(self._background.now(), task, previous, self._listed))
+        self.cron_jobs.task_changed(task, is_first=previous is None)
 
     def went_back(self) -> None:
-        log.warning("The versions of tasks went back, as after a restore of etcd")
         self._listed = self._background.now()
         self._record_all_again()
 
     def removed(self, uid: str) -> None:
         self._add(Removed(self._background.now(), uid))
+        self.cron_jobs.task_removed(uid)
 
     def listed(self, namespace: str | None, uids: set[str], version: int) -> None:
         self._add(Listed(self._background.now(), namespace, uids, version, self._listed))
@@ -120,6 +124,9 @@ class Recorder:
             return _GATHER_SECONDS
         await self._store([])
         return 0
+
+    def _followed(self, uid: str, cron_job: CronJob) -> None:
+        self._add(Followed(self._background.now(), uid, cron_job))
 
     def _record_all_again(self) -> None:
         for task in self._current.entries.values():

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, select, tuple_
 
 from ontick.console.background import Background
 from ontick.console.recorder.changes import RESULTS
-from ontick.console.storage.tables import UNKNOWN, gaps, outbox, runs, tasks
+from ontick.console.storage.tables import UNKNOWN, activities, gaps, outbox, runs, tasks
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +42,7 @@ def delete_batch(connection: Connection, *, before: datetime) -> bool:
         some(outbox, outbox.c.over_since < before, outbox.c.due.is_(None)),
         some(runs, runs.c.time < before, runs.c.state.in_([*RESULTS, UNKNOWN])),
         some(gaps, gaps.c.time < before),
+        some(activities, activities.c.time < before),
     )
     # A task's row says whose its runs are, so it goes after them.
     return BATCH in deleted or some(tasks, tasks.c.gone < before) == BATCH

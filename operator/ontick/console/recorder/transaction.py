@@ -18,12 +18,14 @@ from ontick.api.spec import Trigger
 from ontick.console.current import CurrentTask
 from ontick.console.notify.outbox import add_end, add_news
 from ontick.console.notify.routes import Route
-from ontick.console.recorder.backlog import Changed, Listed, Overdue, Removed, Sighting
+from ontick.console.recorder.activity import Entry, Look
+from ontick.console.recorder.activity_log import ActivityWriter
+from ontick.console.recorder.backlog import Changed, Followed, Listed, Overdue, Removed, Sighting
 from ontick.console.recorder.changes import Seen, compare, lose_sight
 from ontick.console.recorder.history import HistoryWriter
 from ontick.console.recorder.news import deletion, news_of, overdue_news
 from ontick.console.recorder.upgrade import with_problems
-from ontick.console.storage.tables import tasks
+from ontick.console.storage.tables import ActivityKind, tasks
 from ontick.core.schedule import jitter_offset
 
 _FIND_TASK = select(tasks).where(tasks.c.uid == bindparam("key"))
@@ -64,6 +66,8 @@ class Transaction:
                     self._record_list(sighting)
                 case Overdue():
                     self._record_overdue(sighting)
+                case Followed():
+                    self._record_cron_job(sighting)
                 case _:
                     assert_never(sighting)
         return self
@@ -78,8 +82,12 @@ class Transaction:
             # The database has lost the task. With the version before, this change is still news.
             self._record_change(Changed(now, sighting.previous))
             row = self._find(task.uid)
-        if row and row.created is None:  # Version 0.2 did not store it.
-            self._connection.execute(_UPDATE_TASK, {"key": task.uid, "created": task.created})
+        activity = ActivityWriter(self._connection, task.namespace, task.name, task.uid)
+        if row and row.known is None:  # Version 0.2 stored neither of these.
+            known = activity.of_task(None, task, task.json(), Look(now), is_new=False)
+            added = {"key": task.uid, "created": task.created, "known": known}
+            self._connection.execute(_UPDATE_TASK, added)
+            row = self._find(task.uid)
         before = Seen.model_validate(row.seen) if row else Seen(time=task.created)
         if row and not _is_newer(sighting, row, before):
             return
@@ -106,6 +114,10 @@ class Transaction:
         add_news(self._connection, self._policy.routes(), task, news)
 
         values = {"version": task.version, "seen": seen.model_dump(mode="json"), "gone": None}
+        look = Look(now, None if row and _follows(sighting, row) else before.time)
+        values["known"] = activity.of_task(
+            row.known if row else None, task, source, look, is_new=self._policy.is_new(task)
+        )
         if row:
             self._connection.execute(_UPDATE_TASK, {"key": task.uid} | values)
         else:
@@ -113,6 +125,12 @@ class Transaction:
             self._connection.execute(_INSERT_TASK, identity | values | {"created": task.created})
         self.ended_runs += len(changes.ended)
         self.unrecorded += sum(changes.unrecorded.values())
+
+    def _record_cron_job(self, followed: Followed) -> None:
+        if (row := self._find(followed.uid)) and row.known:
+            activity = ActivityWriter(self._connection, row.namespace, row.name, row.uid)
+            known = activity.of_cron_job(row.known, followed.cron_job, followed.time)
+            self._connection.execute(_UPDATE_TASK, {"key": row.uid, "known": known})
 
     def _record_list(self, listed: Listed) -> None:
         """Find the tasks that were deleted unseen. Another replica may have seen newer ones."""
@@ -141,6 +159,8 @@ class Transaction:
         if seen.problems:
             add_end(self._connection, row.namespace, row.name, deletion(row.uid, now))
         seen = with_problems(seen, {})
+        activity = ActivityWriter(self._connection, row.namespace, row.name, row.uid)
+        activity.write([Entry(ActivityKind.DELETED, now, {})])
         values = {"key": row.uid, "seen": seen.model_dump(mode="json"), "gone": now}
         self._connection.execute(_UPDATE_TASK, values)
 
@@ -160,9 +180,12 @@ def _is_newer(sighting: Changed, row: Row[Any], before: Seen) -> bool:
     """A lower version is from a replica that is behind, or else from a restore of etcd."""
     if sighting.task.version == row.version:  # It is back if it was listed after it had gone.
         return bool(row.gone and sighting.listed and sighting.listed >= row.gone)
-    follows_row = sighting.previous is not None and sighting.previous.version == row.version
     is_higher = bool(sighting.task.version > row.version)
-    return is_higher or follows_row or _seen_before(before, sighting.listed)
+    return is_higher or _follows(sighting, row) or _seen_before(before, sighting.listed)
+
+
+def _follows(sighting: Changed, row: Row[Any]) -> bool:
+    return sighting.previous is not None and sighting.previous.version == row.version
 
 
 def _seen_before(seen: Seen, time: datetime | None) -> bool:

@@ -154,9 +154,11 @@ class PostgreSQL:
     # stands for a row's other columns and its index entries.
     _ROWS = """SELECT
         (SELECT coalesce(sum(pg_column_size(body) + 700), 0) FROM runs)
-        + (SELECT coalesce(sum(pg_column_size(body) + 200), 0) FROM attempts)
+        + (SELECT coalesce(sum(pg_column_size(body) + 400), 0) FROM attempts)
         + (SELECT coalesce(sum(octet_length(log)), 0) FROM attempts)
         + (SELECT coalesce(sum(pg_column_size(seen) + 200), 0) FROM tasks)
+        + (SELECT coalesce(sum(pg_column_size(known)), 0) FROM tasks)
+        + (SELECT coalesce(sum(pg_column_size(body) + 700), 0) FROM activities)
         + (SELECT count(*) * 400 FROM gaps)"""
 
     def __init__(self, url: URL, max_bytes: int | None) -> None:

@@ -20,6 +20,7 @@ from ontick.console.storage.tables import (
     UNKNOWN,
     LogState,
     LossKind,
+    activities,
     attempts,
     gaps,
     losses,
@@ -144,7 +145,8 @@ def _drop_runs(excess: float, connection: Connection) -> _Dropped | None:
     if not (rows := _enough(connection.execute(oldest.limit(_BATCH)).all(), excess)):
         return None
     connection.execute(delete(runs).where(runs.c.id.in_([row.id for row in rows])))
-    connection.execute(delete(gaps).where(gaps.c.time < rows[-1].time))
+    for table in (gaps, activities):
+        connection.execute(delete(table).where(table.c.time < rows[-1].time))
     connection.execute(delete(tasks).where(tasks.c.gone < rows[-1].time))
     return _record_loss(connection, LossKind.RUNS, rows)
 

@@ -86,6 +86,17 @@ class LogState(StrEnum):
     """--log-bytes was 0."""
 
 
+class ActivityKind(StrEnum):
+    REQUEST = "Request"
+    PAUSE_BEGAN = "PauseBegan"
+    PAUSE_ENDED = "PauseEnded"
+    CREATED = "Created"
+    SPEC_CHANGED = "SpecChanged"
+    CRON_JOB_CHANGED = "CronJobChanged"
+    DELETED = "Deleted"
+    """Or it no longer matches --selector."""
+
+
 class LossKind(StrEnum):
     LOGS = "Logs"
     """The oldest logs were dropped for space."""
@@ -110,11 +121,14 @@ tasks = Table(
     # These two say which tenant of the namespace the task's runs belong to, where that is known.
     Column("created", Instant),
     Column("namespace_uid", Text),
+    Column("known", JSON),  # What Activity already covers.
     Index("tasks_by_creation", "namespace", "created"),
     Index("tasks_by_tenant", "namespace", "namespace_uid"),
 )
 
-# One row for each run, except staged ones. A replay changes its run's row.
+LONG_RUN = text("duration > 3600")
+
+# One row for each run, except staged ones, and one more for how it stood before each replay.
 # Newest first means ORDER BY time DESC, id DESC, and each filter has an index in that order.
 runs = Table(
     "runs",
@@ -132,7 +146,16 @@ runs = Table(
     # After a lost status or a restore of etcd, a task gives out an id again. The run that has it
     # now has 0 here. Those that had it before have 1, 2 and so on, and keep that number.
     Column("former", Integer, nullable=False, server_default="0"),
-    Index("runs_identity", "namespace", "task", "run_id", "task_uid", "former", unique=True),
+    # 0 for the run as it stands, which has the attempts. 1 is the run before its first replay.
+    Column("replayed", Integer, nullable=False, server_default="0"),
+    Column("waited", Double),  # The seconds of `duration` between attempts.
+    Index(
+        "runs_identity",
+        *("namespace", "task", "run_id", "task_uid", "former", "replayed"),
+        unique=True,
+    ),
+    # The runs that may still have been running long after their `time`.
+    Index("runs_long", "time", "duration", "id", sqlite_where=LONG_RUN, postgresql_where=LONG_RUN),
     Index("runs_by_time", "time", "id"),
     Index("runs_by_state", "state", "time", "id"),
     Index("runs_by_namespace", "namespace", "time", "id"),
@@ -142,7 +165,7 @@ runs = Table(
     Index(
         "runs_by_task",
         *("namespace", "task", "time", "id"),
-        *("task_uid", "state", "duration", "lateness"),
+        *("task_uid", "state", "duration", "waited", "lateness"),
     ),
 )
 
@@ -168,6 +191,16 @@ attempts = Table(
     ),
 )
 
+# What an attempt's pod showed. In `attempts`, SQLite would have to read past the log to reach it.
+placements = Table(
+    "placements",
+    metadata,
+    Column("run", RowId, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("node", Text),
+    Column("digest", Text),  # Of the attempt's image.
+)
+
 # Periods with no recorded runs. A range of slots that grows keeps its row.
 gaps = Table(
     "gaps",
@@ -185,6 +218,28 @@ gaps = Table(
     Column("counts", JSON),  # If unrecorded: as in status.counts, such as {"succeeded": 4}.
     Index("gaps_by_time", "time"),
     Index("gaps_by_task", "namespace", "task", "time"),
+    Index("gaps_by_kind", "kind", "time"),
+)
+
+# What people and tools did to each task. A row never changes. Its indexes are as those of runs.
+activities = Table(
+    "activities",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("task_uid", Text, nullable=False),
+    Column("time", Instant, nullable=False),
+    Column("kind", Text, nullable=False),  # An ActivityKind.
+    Column("run_id", BigInteger),  # The run that a request concerns.
+    Column("body", JSON, nullable=False),  # As the API shows it.
+    Index("activities_by_time", "time", "id"),
+    Index("activities_by_kind", "kind", "time", "id"),
+    Index("activities_by_namespace", "namespace", "time", "id"),
+    Index("activities_by_namespace_and_kind", "namespace", "kind", "time", "id"),
+    Index("activities_by_task_name", "task", "time", "id", "kind"),
+    Index("activities_by_task", "namespace", "task", "time", "id", "kind"),
+    Index("activities_by_run", "task_uid", "run_id"),
 )
 
 # For each URL, task and type of problem: how it stands, and what the URL has been told.

@@ -10,8 +10,9 @@ from ontick.api.reasons import ProblemType, RunState
 from ontick.console.web.access.visibility import EVERYTHING
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import Member, model_of
-from ontick.console.web.reading.history import RunName, StoredRun, TaskName
+from ontick.console.web.reading.history import RunName, StoredRun
 from ontick.console.web.reading.output import last_failure
+from ontick.console.web.reading.tenancy import TaskName
 from ontick.console.web.visit import Visit
 from ontick.views.run_words import outcome
 

@@ -12,9 +12,10 @@ from aiohttp import web
 
 from ontick.api.reasons import RunState
 from ontick.api.scalars import IS_DURATION, IS_TIME, format_instant, parse_duration
-from ontick.console.storage.tables import UNKNOWN
+from ontick.console.storage.tables import UNKNOWN, ActivityKind
 from ontick.console.web.access.visibility import BEGINNING
 from ontick.console.web.errors import wrong_parameter
+from ontick.console.web.reading.activity import ActivityFilter, PageEnd
 from ontick.console.web.reading.history import Position, RunFilter, RunKey, RunName
 from ontick.core.schedule.zones import load_zone, parse_time
 from ontick.core.text import head
@@ -127,8 +128,10 @@ def run_name(given: Parameters) -> RunName:
     )
 
 
-def run_filter(given: Parameters, now: datetime, zone: ZoneInfo, period: str | None) -> RunFilter:
-    """`period` is the default of `since`."""
+def period_of(
+    given: Parameters, now: datetime, zone: ZoneInfo, period: str | None
+) -> tuple[datetime, datetime | None]:
+    """`since` and `until`. `period` is the default of `since`."""
     until = given.get("until", lambda text: _time(text, now, zone, end_of_day=True))
     since = given.get("since", lambda text: _time(text, until or now, zone))
     if since and until and until < since:
@@ -136,17 +139,36 @@ def run_filter(given: Parameters, now: datetime, zone: ZoneInfo, period: str | N
         until = None
     if period and not since:
         since = _time(period, until or now, zone)
+    return since or BEGINNING, until
+
+
+def activity_filter(
+    given: Parameters, now: datetime, zone: ZoneInfo, period: str | None
+) -> ActivityFilter:
+    since, until = period_of(given, now, zone, period)
+    return ActivityFilter(
+        namespace=given.get("namespace", object_name),
+        task=given.get("task", object_name),
+        kind=given.get("kind", one_of(ActivityKind)),
+        since=since,
+        until=until,
+        after=given.get("next", _page_end),
+    )
+
+
+def run_filter(given: Parameters, now: datetime, zone: ZoneInfo, period: str | None) -> RunFilter:
+    since, until = period_of(given, now, zone, period)
     return RunFilter(
         namespace=given.get("namespace", object_name),
         task=given.get("task", object_name),
         state=given.get("state", one_of(RUN_STATES)),
-        since=since or BEGINNING,
+        since=since,
         until=until,
         after=given.get("next", _position),
     )
 
 
-def exact_times(given: Filters, wanted: RunFilter) -> dict[str, str]:
+def exact_times(given: Filters, wanted: RunFilter | ActivityFilter) -> dict[str, str]:
     """In UTC, the ends of the period that were given with no offset."""
     return {
         name: format_instant(time.astimezone(UTC))
@@ -168,6 +190,16 @@ def _position(text: str) -> Position:
         return Position(BEGINNING + int(time) * _MILLISECOND, key)
     except (ValueError, OverflowError):
         raise ValueError("must be the value of next in an earlier answer") from None
+
+
+def page_end_text(end: PageEnd) -> str:
+    return f"{(end.time - BEGINNING) // _MILLISECOND}-{end.shown}"
+
+
+def _page_end(text: str) -> PageEnd:
+    if not (found := re.fullmatch("([0-9]{1,13})-([0-9]{1,5})", text)):
+        raise ValueError("must be the value of next in an earlier answer")
+    return PageEnd(BEGINNING + int(found[1]) * _MILLISECOND, int(found[2]))
 
 
 def _time(text: str, end: datetime, zone: ZoneInfo, *, end_of_day: bool = False) -> datetime:

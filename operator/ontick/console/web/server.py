@@ -13,6 +13,7 @@ from ontick.console.errors import ConsoleError
 from ontick.console.settings import Auth
 from ontick.console.web.backend import BACKEND, Backend
 from ontick.console.web.display.rendering import ASSETS
+from ontick.console.web.routes.activity import activity_json, activity_page
 from ontick.console.web.routes.failures import failure
 from ontick.console.web.routes.log import log_text
 from ontick.console.web.routes.overview import overview
@@ -27,9 +28,11 @@ _View = Callable[[Visit], Awaitable[web.StreamResponse]]
 _VIEWS: dict[str, _View] = {
     "/": overview,
     "/runs": runs_page,
+    "/activity": activity_page,
     "/tasks/{namespace}/{name}": task_page,
     "/tasks/{namespace}/{name}/runs/{id}": run_page,
     "/api/v1/runs": runs_json,
+    "/api/v1/activity": activity_json,
     "/api/v1/tasks/{namespace}/{name}/runs/{id}/log": log_text,
 }
 _HEADERS = {

@@ -14,8 +14,9 @@ from ontick.console.web.backend import Backend
 from ontick.console.web.errors import RequestError
 from ontick.console.web.parameters import Parameters, object_name, run_name
 from ontick.console.web.reading import history
-from ontick.console.web.reading.history import StoredRun, TaskName
+from ontick.console.web.reading.history import StoredRun
 from ontick.console.web.reading.output import has_output, last_failure, last_lines, without_output
+from ontick.console.web.reading.tenancy import TaskName
 
 
 @dataclass(frozen=True)

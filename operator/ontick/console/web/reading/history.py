@@ -5,7 +5,7 @@ Each takes the tenant of a namespace that the viewer may see, and returns nothin
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +15,6 @@ from sqlalchemy import (
     Connection,
     Row,
     Select,
-    Table,
     bindparam,
     func,
     or_,
@@ -25,37 +24,26 @@ from sqlalchemy import (
 )
 
 from ontick.api.model import Json
-from ontick.api.reasons import RunState
+from ontick.api.reasons import RunOrigin, RunState
 from ontick.api.status import Attempt, Run
-from ontick.console.storage.tables import LogState, attempts, gaps, runs, tasks
-from ontick.console.web.access.reviews import Tenant
+from ontick.console.pod_logs.reading import Placement
+from ontick.console.storage.tables import LONG_RUN, LogState, attempts, gaps, placements, runs
 from ontick.console.web.access.visibility import BEGINNING, Visible
+from ontick.console.web.reading.tenancy import (
+    Place,
+    TaskName,
+    may_see,
+    newest,
+    of_tenant,
+    with_owner,
+)
 
 RESULTS = (RunState.SUCCEEDED, RunState.FAILED, RunState.CANCELLED)
 
 _NEWEST_FIRST = (runs.c.time.desc(), runs.c.id.desc())
 _STRIP = 14
-_PERIODS = 90
-_MOST_PLOTTED = 50_000  # A little over 30 days of a run each minute.
-
-
-class TaskName(NamedTuple):
-    """A name, and the tenant whose runs are visible. Several tasks may have had the name."""
-
-    namespace: str
-    name: str
-    since: datetime
-    tenant: str | None
-
-    @classmethod
-    def within(cls, visible: Visible, namespace: str, name: str) -> "TaskName":
-        tenant = visible.tenant(namespace)
-        assert tenant
-        return cls(namespace, name, *tenant)
-
-    @property
-    def visible(self) -> Visible:
-        return Visible({self.namespace: Tenant(self.since, self.tenant)})
+_LONG_RUN = timedelta(hours=1)  # As in the index of long runs.
+_UNDER_WAY = (RunState.DUE, RunState.RUNNING, RunState.RETRYING, RunState.STOPPING)
 
 
 class RunKey(NamedTuple):
@@ -80,6 +68,8 @@ class RunFilter:
     since: datetime = BEGINNING
     until: datetime | None = None
     after: Position | None = None
+    before_replays: bool = False
+    """Whether a run that was replayed is also listed as it stood before each replay."""
 
 
 @dataclass(frozen=True)
@@ -95,13 +85,19 @@ class StoredRun:
     lateness: float | None
     body: Json
     former: int
+    replayed: int
+    """Above 0, this is the run as it stood before that replay."""
+    waited: float | None
     task_created: datetime | None
     namespace_uid: str | None
 
     def is_within(self, visible: Visible) -> bool:
-        if not (tenant := visible.tenant(self.namespace)):
-            return False
-        return self.time >= tenant.since and tenant.owns(self.task_created, self.namespace_uid)
+        return may_see(visible, self)
+
+    @property
+    def worked(self) -> float | None:
+        """Its duration, without the waits between attempts."""
+        return None if self.duration is None else max(self.duration - (self.waited or 0), 0)
 
     @property
     def position(self) -> Position:
@@ -135,36 +131,6 @@ class StoredAttempt(NamedTuple):
     container: str | None
 
 
-class ResultGroup(NamedTuple):
-    """The runs with one result in a short period. Durations and lateness are in seconds."""
-
-    state: str
-    runs: int
-    time: datetime
-    mean_duration: float | None
-    longest_duration: float | None
-    mean_lateness: float | None
-    worst_lateness: float | None
-
-
-def of_tenant(table: Table) -> tuple[ColumnElement[bool], ...]:
-    """`Tenant.owns` in SQL, with the parameters `namespace`, `since` and `tenant`.
-
-    A row's time is not enough: the console may hear of a run after its namespace has gone.
-    """
-    here = select(tasks.c.uid).where(tasks.c.namespace == bindparam("namespace"))
-    others = union_all(  # Each is a range of an index, and is usually empty.
-        here.where(tasks.c.created < bindparam("since")),
-        here.where(tasks.c.namespace_uid < bindparam("tenant")),
-        here.where(tasks.c.namespace_uid > bindparam("tenant")),
-    )
-    return (
-        table.c.namespace == bindparam("namespace"),
-        table.c.time >= bindparam("since"),
-        table.c.task_uid.not_in(others),
-    )
-
-
 def namespaces(connection: Connection) -> frozenset[str]:
     """Those with runs. It jumps from each to the next in the index, where DISTINCT reads all."""
     found = select(func.min(runs.c.namespace).label("name")).cte(recursive=True)
@@ -176,56 +142,100 @@ def namespaces(connection: Connection) -> frozenset[str]:
 def find_runs(
     connection: Connection, visible: Visible, wanted: RunFilter, limit: int
 ) -> tuple[list[StoredRun], Position | None]:
-    """One page, newest first, and its end if more follow."""
-    query = (
-        select(runs.c.time, runs.c.id)
-        .where(runs.c.time >= bindparam("start"), *_conditions(connection, visible, wanted))
-        .order_by(*_NEWEST_FIRST)
-        .limit(limit + 1)
+    """One page of the runs that were under way in the period, and its end if more follow.
+
+    The newest start comes first.
+    """
+    after = wanted.after and _place_of(connection, visible, wanted.after)
+    places = newest(
+        connection,
+        runs,
+        visible,
+        *_conditions(wanted, after),
+        namespace=wanted.namespace,
+        since=wanted.since,
+        limit=limit + 1,
     )
-    if visible.namespaces is None and not wanted.namespace:
-        newest = list(connection.execute(query, {"start": wanted.since}))
-    else:
-        # One query for each namespace. A single one might read past every other team's runs.
-        query, newest = query.where(*of_tenant(runs)), []
-        for namespace in [wanted.namespace] if wanted.namespace else visible.namespaces or ():
-            if tenant := visible.tenant(namespace):
-                to_beat = newest[limit].time if len(newest) > limit else BEGINNING
-                values = {"namespace": namespace, "since": tenant.since, "tenant": tenant.uid}
-                values["start"] = max(wanted.since, to_beat)
-                if found := connection.execute(query, values).all():
-                    newest = sorted([*newest, *found], key=tuple, reverse=True)[: limit + 1]
-    chosen = runs.c.id.in_([row.id for row in newest[:limit]])
+    if len(places) <= limit and wanted.since > BEGINNING:
+        earlier = _begun_earlier(connection, visible, wanted)
+        places += sorted((each for each in earlier if not after or each < after), reverse=True)
+    chosen = runs.c.id.in_([place.id for place in places[:limit]])
     page = _stored(connection, select(runs).where(chosen).order_by(*_NEWEST_FIRST))
-    return page, page[-1].position if page and len(newest) > limit else None
+    return page, page[-1].position if page and len(places) > limit else None
 
 
-def _conditions(
-    connection: Connection, visible: Visible, wanted: RunFilter
-) -> Iterable[ColumnElement[bool]]:
+def _place_of(connection: Connection, visible: Visible, position: Position) -> Place:
+    time, key = position
+    query = select(runs.c.id).filter_by(time=time, **key._asdict())
+    found = connection.scalar(query) if visible.covers(key.namespace, time) else None
+    return Place(time, found or 0)
+
+
+def _conditions(wanted: RunFilter, after: Place | None) -> Iterable[ColumnElement[bool]]:
     if wanted.task:
         yield runs.c.task == wanted.task
     if wanted.state:
         # An expression cannot use the index of states, so the task's far shorter one is used.
         yield (runs.c.state + "" if wanted.task else runs.c.state) == wanted.state
-    if latest := min(
-        filter(None, [wanted.until, wanted.after and wanted.after.time]), default=None
-    ):
+    if not wanted.before_replays:
+        yield runs.c.replayed == 0
+    if latest := min(filter(None, [wanted.until, after and after.time]), default=None):
         yield runs.c.time <= latest
-    if wanted.after:
-        time, key = wanted.after
-        same = (runs.c[name] == value for name, value in key._asdict().items())
-        find_id = select(runs.c.id).where(runs.c.time == time, *same)
-        last_id = connection.scalar(find_id) if visible.covers(key.namespace, time) else None
-        yield or_(runs.c.time < time, runs.c.id < (last_id or 0))
+    if after:
+        yield or_(runs.c.time < after.time, runs.c.id < after.id)
+
+
+def _begun_earlier(connection: Connection, visible: Visible, wanted: RunFilter) -> Iterable[Place]:
+    """The runs that were under way when the period began. They are few, so Python filters them."""
+    begun = select(runs.c.id).where(runs.c.time < wanted.since)
+    end = type_coerce(runs.c.time, BigInteger) + 1000 * runs.c.duration
+    ended_later = begun.where(end >= wanted.since.timestamp() * 1000)
+    under_way = union_all(
+        ended_later.where(runs.c.time >= wanted.since - _LONG_RUN),
+        ended_later.where(LONG_RUN),
+        begun.where(runs.c.state.in_(_UNDER_WAY)),
+    )
+    columns = (runs.c[name] for name in ("id", "time", "namespace", "task", "state", "replayed"))
+    for row in connection.execute(
+        with_owner(select(*columns), runs).where(runs.c.id.in_(under_way))
+    ):
+        if (
+            wanted.namespace in (None, row.namespace)
+            and wanted.task in (None, row.task)
+            and wanted.state in (None, row.state)
+            and (wanted.before_replays or not row.replayed)
+            and may_see(visible, row)
+        ):
+            yield Place(row.time, row.id)
 
 
 def find_run(connection: Connection, task: TaskName, wanted: RunName) -> StoredRun | None:
     """The newest run that fits."""
     named = select(runs).where(runs.c.namespace == task.namespace, runs.c.task == task.name)
-    found = _stored(connection, named.where(runs.c.run_id == wanted.run_id))
+    found = _stored(connection, named.where(runs.c.run_id == wanted.run_id, runs.c.replayed == 0))
     allowed = (run for run in found if run.is_within(task.visible) and wanted.fits(run))
     return max(allowed, key=lambda run: (not run.former, run.time), default=None)
+
+
+def before_replays(connection: Connection, run: StoredRun) -> list[StoredRun]:
+    """The run as it stood before each replay, oldest first."""
+    if run.body.get("origin") != RunOrigin.REPLAY:
+        return []
+    same = select(runs).filter_by(former=run.former, **run.position.key._asdict())
+    return _stored(connection, same.where(runs.c.replayed > 0).order_by(runs.c.replayed))
+
+
+def last_success(connection: Connection, task: TaskName, before: datetime) -> StoredRun | None:
+    query = select(runs.c.id).where(*_OF_TASK, runs.c.time < before)
+    query = query.where(runs.c.state + "" == RunState.SUCCEEDED).order_by(*_NEWEST_FIRST)
+    row = connection.scalar(query.limit(1), task._asdict())
+    return _stored(connection, select(runs).filter_by(id=row))[0] if row else None
+
+
+def placements_of(connection: Connection, rows: Iterable[int]) -> dict[tuple[int, int], Placement]:
+    """By the row of the run, and the number of the attempt."""
+    found = connection.execute(select(placements).where(placements.c.run.in_(list(rows))))
+    return {(row.run, row.number): Placement(row.node, row.digest) for row in found}
 
 
 def attempts_of(connection: Connection, run: StoredRun) -> list[StoredAttempt]:
@@ -245,34 +255,15 @@ def stored_log(connection: Connection, run: StoredRun, number: int) -> str | Non
 
 
 _OF_TASK = (*of_tenant(runs), runs.c.task == bindparam("name"))
-_RECENT = select(runs.c.state, runs.c.duration).where(*_OF_TASK).order_by(*_NEWEST_FIRST)
-_RECENT = _RECENT.limit(_STRIP)
+WORKED = runs.c.duration - func.coalesce(runs.c.waited, 0)
+_RECENT = select(runs.c.state, WORKED.label("duration")).where(*_OF_TASK)
+_RECENT = _RECENT.order_by(*_NEWEST_FIRST).limit(_STRIP)
 
 
 def recent_results(connection: Connection, task: TaskName) -> list[Row[Any]]:
     """The state and duration of the last runs that ended, oldest first."""
-    newest = connection.execute(_RECENT, task._asdict()).all()
-    return [row for row in reversed(newest) if row.state in RESULTS]
-
-
-def result_groups(connection: Connection, task: TaskName, now: datetime) -> list[ResultGroup]:
-    """A task's results, in few enough groups to plot."""
-    newest = select(runs.c.time).where(*_OF_TASK).order_by(*_NEWEST_FIRST).limit(_MOST_PLOTTED)
-    first = connection.scalar(select(func.min(newest.subquery().c.time)), task._asdict())
-    if first is None:
-        return []
-    milliseconds = max(int((now - first).total_seconds() * 1000) // _PERIODS, 1)
-    period = (type_coerce(runs.c.time, BigInteger) // milliseconds).label("period")
-    measures = (runs.c.duration, runs.c.lateness)
-    figures = (each(measure) for measure in measures for each in (func.avg, func.max))
-    query = (
-        select(period, runs.c.state, func.count(), func.min(runs.c.time), *figures)
-        .where(*_OF_TASK, runs.c.time >= first)
-        .group_by("period", runs.c.state)
-    )
-    rows = connection.execute(query, task._asdict())
-    found = [ResultGroup(*row[1:]) for row in rows if row.state in RESULTS]
-    return sorted(found, key=lambda group: group.time)
+    rows = connection.execute(_RECENT, task._asdict()).all()
+    return [row for row in reversed(rows) if row.state in RESULTS]
 
 
 def gaps_of(connection: Connection, task: TaskName, limit: int) -> Sequence[Row[Any]]:
@@ -282,6 +273,4 @@ def gaps_of(connection: Connection, task: TaskName, limit: int) -> Sequence[Row[
 
 
 def _stored(connection: Connection, query: Select[Any]) -> list[StoredRun]:
-    query = query.add_columns(tasks.c.created.label("task_created"), tasks.c.namespace_uid)
-    query = query.outerjoin(tasks, tasks.c.uid == runs.c.task_uid)
-    return [StoredRun(**row) for row in connection.execute(query).mappings()]
+    return [StoredRun(**row) for row in connection.execute(with_owner(query, runs)).mappings()]

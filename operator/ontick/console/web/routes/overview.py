@@ -16,7 +16,7 @@ from ontick.console.web.parameters import Filters, instant, number, object_name,
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import UNSEEN, Member, has_spec, model_of
 from ontick.console.web.reading.forecast import minute_of
-from ontick.console.web.reading.history import TaskName
+from ontick.console.web.reading.tenancy import TaskName
 from ontick.console.web.visit import Visit
 from ontick.views.following import trigger_in_force
 from ontick.views.schedule_words import in_words

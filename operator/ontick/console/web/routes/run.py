@@ -4,6 +4,9 @@ from datetime import datetime
 
 from aiohttp import web
 
+from ontick.api.reasons import LossReason, RunState
+from ontick.api.status import Run
+from ontick.api.task import ScheduledTask
 from ontick.console.storage.tables import UNKNOWN
 from ontick.console.web.display.axes import TimeAxis
 from ontick.console.web.display.clock import Clock
@@ -13,8 +16,9 @@ from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import model_of
 from ontick.console.web.reading.history import StoredAttempt, StoredRun
 from ontick.console.web.reading.output import quotes_container
+from ontick.console.web.reading.story import story_of
 from ontick.console.web.visit import Visit
-from ontick.views.advice import commands_for_run
+from ontick.views.advice import commands_for_run, commands_to_repeat
 
 _LANES = 12
 
@@ -28,10 +32,12 @@ async def run_page(visit: Visit) -> web.Response:
         lambda connection: history.attempts_of(connection, stored)
     )
 
+    story = await visit.backend.database.read(lambda c: story_of(c, named, stored))
     if not may_read:
         attempts = list(map(_without_output, attempts))
 
     commands, waiting, about, defaults = [], None, None, {}
+    fate = "TaskGone" if not current or current.uid != stored.task_uid else "StatusLost"
     if current and current.uid == stored.task_uid and not stored.former:
         task, about = model_of(current), current.about
         given_values = stored.run.parameters or {}
@@ -40,9 +46,11 @@ async def run_page(visit: Visit) -> web.Response:
             for each in task.spec.parameters or ()
             if each.default and each.name not in given_values
         }
-        for run in task.status.runs():
-            if run.id == stored.run_id:
-                commands = list(commands_for_run(task, run))
+        if listed := next((run for run in task.status.runs() if run.id == stored.run_id), None):
+            commands, fate = list(commands_for_run(task, listed)), "Listed"
+        elif stored.state == RunState.FAILED:
+            commands = list(commands_to_repeat(task, stored.run, clock.now))
+            fate = _fate(task, stored.run)
         if task.status.waiting_run == stored.run_id:
             waiting = task.status.message
     is_open = stored.state not in (*history.RESULTS, UNKNOWN)  # An end may have no known time.
@@ -59,8 +67,20 @@ async def run_page(visit: Visit) -> web.Response:
         about=about,
         defaults=defaults,
         waiting=waiting,
+        story=story,
+        fate=fate,
         commands=commands,
     )
+
+
+def _fate(task: ScheduledTask, run: Run) -> str:
+    """Why a failed run is no longer a dead letter, as far as the status shows."""
+    if (task.status.last_run_id or 0) < run.id or not task.status.counts.failed:
+        return "StatusLost"
+    for lost in task.status.lost_runs or ():
+        if lost.reason != LossReason.MISSED and lost.first <= run.scheduled_time <= lost.last:
+            return "Dropped"
+    return "DroppedOrDismissed" if task.status.counts.dropped_dead_letters else "Dismissed"
 
 
 def _without_output(stored: StoredAttempt) -> StoredAttempt:
