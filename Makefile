@@ -44,6 +44,7 @@ test-upgrade: tools ## Upgrade from the release, and check that nothing of it is
 
 # Workers take the tests singly and in order: long ones first, last those that need the node alone.
 e2e: e2e-image ## Run the scenarios and the chart in real containers; needs root on Linux
+	$(BIN)/python -c 'from devtools.cluster.tools import chromium; chromium()'
 	$(BIN)/python -m devtools.cluster.real_node \
 		$(BIN)/pytest --node=real --launcher=$(LAUNCHER) -n 4 --dist load --maxschedchunk 1 tests/e2e tests/scenarios $(ARGS)
 

@@ -72,14 +72,22 @@ def promtool() -> Path:
 
 
 def chromium() -> Path:
-    """Return Debian's Chromium. It needs too many libraries to unpack, so apt installs it."""
-    if not shutil.which("chromium"):
+    return _browser("chromium")
+
+
+def firefox() -> Path:
+    return _browser("firefox-esr")
+
+
+def _browser(name: str) -> Path:
+    """A browser from Debian needs too many libraries to unpack, so apt installs it."""
+    if not shutil.which(name):
         if os.geteuid() != 0 or not shutil.which("apt-get"):
-            raise SetupError("the browser tests need Chromium; run `sudo apt-get install chromium`")
-        print("Installing chromium with apt", file=sys.stderr, flush=True)
+            raise SetupError(f"the browser tests need {name}; run `sudo apt-get install {name}`")
+        print(f"Installing {name} with apt", file=sys.stderr, flush=True)
         _run("apt-get", "update")
-        _run("apt-get", "install", "--yes", "--no-install-recommends", "chromium", "fonts-inter")
-    return Path(shutil.which("chromium") or "chromium")
+        _run("apt-get", "install", "--yes", "--no-install-recommends", name, "fonts-inter")
+    return Path(shutil.which(name) or name)
 
 
 def cached(

@@ -1,14 +1,17 @@
 """Fixtures for the console: both kinds of database, a receiver, and the process."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from devtools.cluster.operator import Console
 from devtools.cluster.postgresql import PostgreSQL
 from ontick.console.notify.routes import RoutesFile
+from ontick.console.settings import Auth
 from tests.console.receiver import Receiver
 from tests.console.rig import Rig
+from tests.console.web.site import Site
 
 
 @pytest.fixture(scope="session")
@@ -79,3 +82,18 @@ def start_console(cluster, namespace):
     for console in consoles:
         print(console.log)  # pytest shows it if the test failed
         console.close()
+
+
+@pytest.fixture
+def site(sqlite_url):
+    with Site(sqlite_url) as site:
+        yield site
+
+
+@pytest.fixture
+def open_site(access, sqlite_url):
+    def start(auth=Auth.TOKEN, kubeconfig=access.admin, **settings):
+        now = datetime.now(UTC) + timedelta(hours=1)
+        return Site(sqlite_url, kubeconfig=kubeconfig, now=now, auth=auth, **settings)
+
+    return start

@@ -9,7 +9,10 @@ from devtools import image as built
 from devtools.cluster.helm import CHART
 from devtools.cluster.real_node import import_image
 from devtools.released import released_chart
+from tests.console.browser.fixtures import browser, page, playwright
 from tests.e2e.release import Release
+
+__all__ = ["browser", "page", "playwright"]
 
 IMPORTED = Path("/run/ontick-image")  # on the sandbox's own /run, which all workers share
 

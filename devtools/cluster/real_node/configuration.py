@@ -45,6 +45,7 @@ def write_kubelet_config(directory: Path) -> Path:
         "imageGCHighThresholdPercent": 100,
         "resolvConf": "",
         # Keep within the control plane's short grace period, and keep tests brisk.
+        "containerLogMonitorInterval": "3s",
         "nodeLeaseDurationSeconds": 8,
         "nodeStatusUpdateFrequency": "2s",
         "nodeStatusReportFrequency": "1m",

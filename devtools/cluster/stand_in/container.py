@@ -6,6 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
 from devtools.cluster.client import Cluster, Object
@@ -26,6 +27,7 @@ class Container:
     ) -> None:
         self.status = status
         self.log = directory / "log"
+        self._line_times: list[datetime] = []
         self._retry_at = 0.0
         self._spec = status.spec
         self._directory = directory
@@ -54,6 +56,12 @@ class Container:
         if self._process and (code := self._process.exit_code) is not None:
             self._process = None
             self.status.end(code if code >= 0 else 128 - code, message=self._message(code))
+
+    def times_of_lines(self, first: int, count: int) -> list[datetime]:
+        """The file holds no times, so a line has the time at which it was first read."""
+        missing = first + count - len(self._line_times)
+        self._line_times += [datetime.now(UTC) for _ in range(missing)]
+        return self._line_times[first : first + count]
 
     def schedule_restart(self) -> None:
         """Restart it at once the first time, and after a pause from then on."""
@@ -86,6 +94,7 @@ class Container:
         home.mkdir(parents=True, exist_ok=True)
         self._message_file.write_text("")
         self.log.write_text("")
+        self._line_times = []
         mounts = {self._spec["terminationMessagePath"]: self._message_file}
         for mount in self._spec.get("volumeMounts", []):
             mounts[mount["mountPath"]] = volumes[mount["name"]] / mount.get("subPath", "")

@@ -1,10 +1,12 @@
 """The kubelet's log endpoint, which the API server calls for `kubectl logs`."""
 
 import contextlib
+import io
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -78,15 +80,22 @@ class _LogHandler(BaseHTTPRequestHandler):
 
 
 def _read(container: Container, options: dict[str, str]) -> Iterator[bytes]:
+    since = datetime.fromisoformat(options.get("sinceTime", "1970-01-01T00:00:00Z"))
+    follows, count, rest = options.get("follow") == "true", 0, b""
     with container.log.open("rb") as log:
-        lines = log.readlines()
-        tail = int(options.get("tailLines", len(lines)))
-        lines = lines[max(len(lines) - tail, 0) :]
-        if options.get("timestamps") == "true":  # The file does not hold the times.
-            lines = [b"1970-01-01T00:00:00Z " + line for line in lines]
-        yield b"".join(lines)
-        if options.get("follow") == "true":
-            while container.status.running:
-                yield log.read()
-                time.sleep(0.05)
-            yield log.read()
+        tail = options.get("tailLines")
+        while True:
+            goes_on = follows and container.status.running
+            lines = io.BytesIO(rest + log.read()).readlines()
+            # As with containerd, a line appears when it is complete.
+            is_partial = container.status.running and lines and not lines[-1].endswith(b"\n")
+            rest = lines.pop() if is_partial else b""
+            timed = list(zip(container.times_of_lines(count, len(lines)), lines, strict=True))
+            if tail is not None:
+                timed = timed[max(len(timed) - int(tail), 0) :]
+            count, tail = count + len(lines), None
+            stamp = "%Y-%m-%dT%H:%M:%S.%f000Z " if options.get("timestamps") == "true" else ""
+            yield b"".join(at.strftime(stamp).encode() + line for at, line in timed if at >= since)
+            if not goes_on:
+                return
+            time.sleep(0.05)

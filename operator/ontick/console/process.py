@@ -127,6 +127,7 @@ class Process:
             group.create_task(self._notifier.run())
             if settings.log_bytes:
                 reader = LogReader(self._client, settings.log_bytes)
+                self._backend.pod_logs.beginnings = reader.beginnings
                 early = EarlyLogs(reader, self._current)
                 group.create_task(early.watch())
                 group.create_task(LogCollector(background, reader, early).run())

@@ -1,4 +1,4 @@
-"""What must hold on every page."""
+"""What must hold on every page, and what a test does to one."""
 
 from axe_playwright_python.sync_playwright import Axe
 
@@ -15,3 +15,14 @@ def assert_accessible(page, *only_rules):
 def assert_fits(page):
     width = page.evaluate("document.documentElement.scrollWidth")
     assert width <= page.viewport_size["width"], page.url
+
+
+def set_hidden(page, hidden):
+    """A browser under test never hides a tab."""
+    page.evaluate(
+        """hidden => {
+            Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        hidden,
+    )

@@ -1,33 +1,3 @@
-"""Debian's Chromium, driven by Playwright."""
+from tests.console.browser.fixtures import browser, page, playwright
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-from devtools.cluster.tools import chromium
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")  # While it is open, no async test can run in this thread.
-def browser():
-    program = chromium()
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
-
-
-@pytest.fixture
-def page(browser):
-    """The test fails on an error in the script, and on anything that the page's policy blocks."""
-    faults = []
-
-    def note_violation(message):
-        if "Content Security Policy" in message.text:
-            faults.append(message.text)
-
-    with browser.new_context(timezone_id="Asia/Tokyo") as context:
-        page = context.new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("console", note_violation)
-        yield page
-    assert faults == []
+__all__ = ["browser", "page", "playwright"]

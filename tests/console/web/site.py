@@ -87,11 +87,11 @@ def words(response):
 class Site:
     """It serves from a thread of its own, at a time that stands still."""
 
-    def __init__(self, database_url, *, kubeconfig=None, now=NOW, **settings):
+    def __init__(self, database_url, *, kubeconfig=None, now=NOW, port=None, **settings):
         """Reviews and live logs need `kubeconfig`."""
         self.now, self.lag = now, timedelta(0)
         self._kubeconfig, self._settings = kubeconfig, settings
-        self.port = free_port()
+        self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.tasks = CurrentTasks()
         self.tasks.feeds[0].loaded.set()
@@ -165,9 +165,9 @@ class Site:
     def write(self, work):
         return self.call(self.database.write(work))
 
-    def store_log(self, text):
+    def store_log(self, text, container="task", log_state="Stored"):
         """For every attempt so far."""
-        stored = update(attempts).values(log=text, log_state="Stored", container="task")
+        stored = update(attempts).values(log=text, log_state=log_state, container=container)
         self.write(lambda connection: connection.execute(stored))
 
     def get(self, path, *, method="GET", **options):

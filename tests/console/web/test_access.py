@@ -213,7 +213,7 @@ def test_answers_are_cached_and_a_failed_review_lets_nobody_in(open_site, cluste
 
 def test_a_revoked_right_ends_a_live_log(open_site, cluster, namespace, node, monkeypatch):
     monkeypatch.setattr(visibility, "CACHE_SECONDS", 0.2)
-    monkeypatch.setattr(log, "_RECHECK_SECONDS", 0)
+    monkeypatch.setattr(log, "_RECHECK_SECONDS", 0.1)
     team = Account(cluster, namespace, "team")
     team.grant(TASKS, namespace)
     revoke = team.grant(LOGS, namespace)

@@ -89,6 +89,7 @@ def test_a_wrong_query_gets_a_400_that_names_the_parameter(either_site):
         f"/api/v1/tasks/a/b/runs/{2**63}/log": "id",
         "/api/v1/tasks/a/b/runs/1/log?attempt=-1": "attempt",
         "/api/v1/tasks/a/b/runs/1/log?follow=maybe": "follow",
+        "/api/v1/tasks/a/b/runs/1/log?after=a/b+0001-01-01T00:00:00Z+1": "after",
     }.items():
         response = either_site.get(path)
         assert (response.status_code, response.json()["parameter"]) == (400, parameter), path
@@ -111,6 +112,16 @@ def test_a_log_is_plain_text_that_a_terminal_does_not_act_on(either_site):
     assert site.get(f"{path}?raw=true&attempt=1").text == printed
     assert site.get(f"{path}?attempt=3").status_code == 404
     assert site.get(path.replace("/1/", "/2/")).status_code == 404
+
+
+def test_a_long_stored_log_comes_whole_as_text_and_by_its_end_as_an_event(site):
+    path = "/api/v1/tasks/shop/sync/runs/1/log"
+    site.record(task("shop", "sync"), [run(1, ago(hours=1), FAILS)])
+    site.store_log(printed := "\x1b[31mé€\x1b[0m\r\n" * 100_000 + "€" * 300_000)
+    assert site.get(f"{path}?raw=true").text == printed
+    assert site.get(path).text == "é€\n" * 100_000 + "€" * 300_000
+    event = site.get(f"{path}?format=jsonl").json()
+    assert event["text"].endswith("é€\n" + "€" * 300_000) and "plain text" in event["gap"]
 
 
 def test_no_page_scans_or_sorts_the_whole_history(site):

@@ -10,6 +10,7 @@ from html import unescape
 from ontick.api.scalars import format_instant as stamp
 from tests.console.rig import watched
 from tests.console.web.site import NOW, ago, problem, run, task, words
+from tests.unit.test_policies import freeze, governed
 from tests.unit.test_problems import (
     CUSTOMER,
     HOURLY,
@@ -122,3 +123,16 @@ def test_a_link_opens_the_run_that_was_meant(site):
     assert "Run 1 Failed" in words(site.get(f"/{unescape(link)}"))
     assert "Run 1 Succeeded" in words(site.get("/tasks/shop/sync/runs/1"))
     assert site.get(f"/tasks/shop/sync/runs/1?uid=new&slot={stamp(NOW)}").status_code == 404
+
+
+def test_a_tasks_page_shows_what_a_policy_sets_and_its_coming_freezes(site):
+    rules = {"defaults": {"attemptTimeout": "6h"}, "limits": {"maxPriority": 0}}
+    world = governed(rules | freeze("10:30", "13:00"), priority=100)
+    world.run_until("10:05")
+    show(site, world)
+    page = words(site.get("/tasks/{namespace}/{name}".format_map(watched(world)["metadata"])))
+    assert "at most 6h each" in page
+    assert "from SchedulePolicy/rules: attemptTimeout 6h" in page
+    assert "Capped by SchedulePolicy/rules: priority 0 (in place of 100)" in page
+    assert re.search("Freeze from .*10:30.* until .*13:00.*, by SchedulePolicy/rules: Audit", page)
+    assert re.search("Coming slots Thu 7 Jan 13:00", page)

@@ -127,7 +127,7 @@ def _measuring(registry: CollectorRegistry) -> Middleware:
     async def measure(request: web.Request, handler: Handler) -> web.StreamResponse:
         started, resource = time.monotonic(), request.match_info.route.resource
         response = await handler(request)
-        if resource and resource.canonical in _VIEWS and not response.prepared:  # Not a live log.
+        if resource and resource.canonical in _VIEWS and "follow" not in request.query:
             seconds.labels(resource.canonical, response.status).observe(time.monotonic() - started)
         return response
 
@@ -147,8 +147,8 @@ async def _without_slash(request: web.Request) -> web.Response:
 
 
 async def _asset(request: web.Request) -> web.Response:
-    """Pages ask for these with a digest in the query, so a browser may keep them."""
+    """A browser may keep those that it asks for with a digest in the query."""
     name = request.path.rpartition("/")[2]
     kind = _ASSET_TYPES[name.rpartition(".")[2]]
-    headers = {"Cache-Control": "max-age=86400"}
+    headers = {"Cache-Control": "max-age=86400"} if request.query else {}
     return web.Response(text=ASSETS[name], content_type=kind, headers=headers)

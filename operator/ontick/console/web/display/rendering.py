@@ -70,6 +70,7 @@ def render(
         clock=clock_of(request),
         links=Links.from_page(request.rel_url.raw_path),
         user=user,
+        here=request.raw_path if request.method == "GET" else "/",
         can_sign_out=user and backend.settings.auth == Auth.TOKEN,
         loading=not backend.tasks.loaded,
         stale_since=backend.fleet.known_at() if backend.tasks.stale else None,

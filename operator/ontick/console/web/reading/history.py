@@ -248,12 +248,6 @@ def attempts_of(connection: Connection, run: StoredRun) -> list[StoredAttempt]:
     ]
 
 
-def stored_log(connection: Connection, run: StoredRun, number: int) -> str | None:
-    query = select(attempts.c.log).where(attempts.c.run == run.id, attempts.c.number == number)
-    log: str | None = connection.scalar(query)
-    return log
-
-
 _OF_TASK = (*of_tenant(runs), runs.c.task == bindparam("name"))
 WORKED = runs.c.duration - func.coalesce(runs.c.waited, 0)
 _RECENT = select(runs.c.state, WORKED.label("duration")).where(*_OF_TASK)

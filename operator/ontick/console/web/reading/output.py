@@ -9,8 +9,8 @@ from ontick.api.model import Json
 from ontick.api.reasons import AttemptReason
 from ontick.api.status import Attempt, Run
 from ontick.console.storage.database import Database
-from ontick.console.web.reading import history
 from ontick.console.web.reading.history import StoredRun
+from ontick.console.web.reading.stored_logs import compressed_log, end_of
 from ontick.core.text import tail
 from ontick.views.escaping import plain
 
@@ -48,7 +48,7 @@ def last_failure(run: Run) -> Attempt | None:
 
 
 def last_lines(text: str) -> str:
-    lines = [line for line in plain(text.rstrip()[-_SEARCHED:]).split("\n") if line.strip()]
+    lines = [line for line in plain(text).split("\n") if line.strip()]
     return tail("\n".join(lines[-_LINES:]), _CHARACTERS)
 
 
@@ -66,8 +66,8 @@ class LogEnds:
 
         def read(connection: Connection) -> None:
             for key in wanted.keys() - found.keys():
-                if (log := history.stored_log(connection, *wanted[key])) is not None:
-                    found[key] = last_lines(log)
+                if (log := compressed_log(connection, *wanted[key])) is not None:
+                    found[key] = last_lines(end_of(log, _SEARCHED)[0])
 
         if len(found) < len(wanted):
             await self._database.read(read)

@@ -31,9 +31,7 @@ async def sign_in(request: web.Request) -> web.Response:
     _require_own_form(request)
     identity, form = request.app[BACKEND].identity, await _read_form(request)
     assert isinstance(identity, Tokens)
-    destination = form.get("destination", "")
-    if not re.fullmatch("/[!-~]*", destination):
-        destination = "/"
+    destination = _destination(form)
     try:
         cookie = await identity.cookie_for(form.get("token", "").strip().removeprefix("Bearer "))
     except Exception as cause:
@@ -46,8 +44,9 @@ async def sign_in(request: web.Request) -> web.Response:
 
 
 async def sign_out(request: web.Request) -> web.Response:
+    """The page that the viewer was on then asks for a token, so another account can open it."""
     _require_own_form(request)
-    response = _redirect("/")
+    response = _redirect(_destination(await _read_form(request) if request.body_exists else {}))
     response.del_cookie(COOKIE_NAME)
     return response
 
@@ -60,6 +59,11 @@ async def _read_form(request: web.Request) -> dict[str, str]:
     except (UnicodeDecodeError, web.RequestPayloadError):
         message = "The form is not in UTF-8, or does not fit its Content-Encoding."
         raise RequestError(HTTPStatus.BAD_REQUEST, message) from None
+
+
+def _destination(form: dict[str, str]) -> str:
+    given = form.get("destination", "")
+    return given if re.fullmatch("/[!-~]*", given) else "/"
 
 
 def _redirect(path: str) -> web.Response:

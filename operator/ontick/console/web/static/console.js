@@ -1,7 +1,9 @@
 // The server renders every page. This script keeps the page current, and loads logs into it.
 
-const LONGEST_LOG = 1_000_000; // characters of a live log that the page keeps
-const RETRY_MS = 2000;
+import { Log } from "./log.js";
+
+const COPIED_MS = 2000;
+const NO_ANSWER = "The console does not answer.";
 const TIMEOUT_MS = 15_000;
 
 const byId = (id) => document.getElementById(id);
@@ -62,24 +64,43 @@ async function refresh() {
   const timeout = setTimeout(() => own.abort(), TIMEOUT_MS);
   try {
     const response = await fetch(location.href, { signal: own.signal, redirect: "manual" });
-    // The sign-in has ended, here or at a proxy.
-    if (response.status === 401 || response.type === "opaqueredirect") return location.reload();
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (response.status >= 500 || !page.getElementById("main")) throw new Error("no page");
-    show(page);
-    byId("offline").hidden = true;
+    const isOurs = page.getElementById("main");
+    if (response.status >= 500 || !(isOurs || isSignedOut(response))) {
+      showOffline(page.getElementById("problem")?.textContent ?? NO_ANSWER);
+    } else if (!isOurs || page.body.dataset.viewer !== document.body.dataset.viewer) {
+      return location.reload(); // Nothing that the last viewer saw may stay.
+    } else if (!signIn) {
+      show(page);
+      byId("offline").hidden = true;
+    }
   } catch {
-    if (own === request) byId("offline").hidden = false;
+    if (own === request) showOffline(NO_ANSWER);
   } finally {
     clearTimeout(timeout);
   }
   if (own === request) schedule();
 }
 
+// As a proxy says it.
+const isSignedOut = ({ status, type }) => status === 401 || type === "opaqueredirect";
+
+function showOffline(cause) {
+  byId("why-offline").textContent = cause;
+  byId("offline").hidden = false;
+}
+
 function show(page) {
   const focused = document.activeElement;
+  const [read] = [...logs].find(([, log]) => log.isScrolledUp) ?? [];
+  const top = read?.getBoundingClientRect().top;
+  // A new attempt comes folded while somebody reads the log of an earlier one.
+  if (read) page.querySelector(".attempt[open]")?.removeAttribute("open");
   document.title = page.title;
-  for (const id of ["main", "stale", "clock", "as-of"]) update(byId(id), page.getElementById(id));
+  for (const id of ["main", "stale", "clock", "as-of"]) {
+    if (byId(id) && page.getElementById(id)) update(byId(id), page.getElementById(id));
+  }
+  if (read?.isConnected) scrollBy(0, read.getBoundingClientRect().top - top);
   if (focused !== document.activeElement) focused.focus({ preventScroll: true });
   enhance();
 }
@@ -92,69 +113,19 @@ function schedule() {
 
 // Logs
 
-const reading = new WeakSet();
+const logs = new Map(); // by their <pre>
 
-function append(log, text) {
-  const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
-  log.append(text);
-  let excess = log.textContent.length - LONGEST_LOG;
-  while (excess > 0 && log.childNodes.length > 1) {
-    excess -= log.firstChild.length;
-    log.firstChild.remove();
+function enhance() {
+  for (const box of document.querySelectorAll(".log")) {
+    if (!logs.has(box)) logs.set(box, new Log(box.closest("details")));
   }
-  if (atEnd) log.scrollTop = log.scrollHeight;
-}
-
-// Returns whether the log has been read to its end.
-async function readLog(attempt, signal) {
-  const log = attempt.querySelector(".log");
-  const note = attempt.querySelector(".log-note");
-  const live = "live" in attempt.dataset;
-  const response = await fetch(`${attempt.dataset.log}&follow=${live}`, { signal });
-  if (!response.ok) {
-    note.textContent = (await response.json()).error;
-    return !live && response.status < 429;
+  for (const [box, log] of logs) {
+    log.update();
+    if (!box.isConnected) logs.delete(box);
   }
-  note.textContent = live ? "Waiting for output…" : "The container printed nothing.";
-  // After a reconnection the log starts again. What is on the page stays while the two agree.
-  let shown = log.textContent;
-  let repeated = "";
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    note.textContent = "";
-    repeated += chunk.value;
-    if (shown.startsWith(repeated)) continue;
-    if (!repeated.startsWith(shown)) log.textContent = shown = "";
-    append(log, repeated.slice(shown.length));
-    shown = repeated = "";
-  }
-  // The node may end a stream while the container runs on. The page's next update tells which.
-  if (live) await sleep(2 * RETRY_MS);
-  return !("live" in attempt.dataset);
-}
-
-// A browser has few connections to a host, so a log that nobody sees gives up its own.
-async function keepLog(attempt) {
-  reading.add(attempt);
-  const isSeen = () => attempt.open && attempt.isConnected && !document.hidden;
-  while (isSeen()) {
-    const stop = new AbortController();
-    const watch = setInterval(() => isSeen() || stop.abort(), 1000);
-    const complete = await readLog(attempt, stop.signal).catch(() => false);
-    clearInterval(watch);
-    if (complete) return;
-    await sleep(RETRY_MS);
-  }
-  reading.delete(attempt);
 }
 
 // Controls
-
-function enhance() {
-  for (const attempt of document.querySelectorAll("details[data-log][open]")) {
-    if (!reading.has(attempt)) keepLog(attempt);
-  }
-}
 
 function applyFilters(form) {
   const given = [...new FormData(form)].filter(([, value]) => value);
@@ -171,7 +142,7 @@ async function copy(button) {
   // Without HTTPS there is no clipboard, and the text is left selected.
   await navigator.clipboard?.writeText(code.textContent);
   button.textContent = navigator.clipboard ? "Copied" : "Selected";
-  await sleep(RETRY_MS);
+  await sleep(COPIED_MS);
   button.textContent = "Copy";
 }
 
@@ -201,13 +172,19 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("toggle", enhance, true);
 document.addEventListener("visibilitychange", () => {
-  if (document.hidden || paused || !byId("main").dataset.refresh) schedule();
-  else refresh();
+  // The viewer may have signed in at another tab.
+  if (!document.hidden && !paused && (signIn || byId("main").dataset.refresh)) refresh();
+  else schedule();
   enhance();
 });
 
-// The server never sees the # of a link, so the sign-in form passes it on. The form also takes the
-// address of its destination, so that Back and Reload never send it again.
+// The server never sees the # of a link, or the filters that were typed since. The forms pass them on.
+document.addEventListener("submit", ({ target: { destination } }) => {
+  if (!destination) return;
+  destination.value = destination.value.replace(/[?#].*/, "") + location.search + location.hash;
+});
+
+// The sign-in form takes the address of its destination, so that Back and Reload never send it again.
 const signIn = byId("sign-in");
 if (signIn) {
   const { action, destination } = signIn;
