@@ -136,6 +136,7 @@ class Turmoil:
         backfill = f"backfill {instant(now - 70)} {instant(now - 10)}"
         asks = {"run": 3, backfill: 1, "cancel backfill": 1, "replay 1": 1}
         asks |= {"run PART=one": 2, f"{backfill} PART=one": 1, "run PART=1": 0.3}
+        asks |= {"run-at 40s": 1.5, f"run-at {instant(now + 15)} PART=one": 1}
         if active := self._any(status.get("active")):
             asks[f"cancel {active['id']}"] = 6
         if dead := self._any(status.get("deadLetters")):

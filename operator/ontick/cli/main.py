@@ -16,7 +16,8 @@ from ontick.manifests.faults import ManifestError
 SECTIONS = {
     "Start from CronJobs": ("audit", "migrate"),
     "Look at tasks": ("list", "describe", "runs", "logs", "dead-letters", "timeline"),
-    "Act on tasks": ("run", "cancel", "replay", "dismiss", "backfill", "suspend", "resume", "skip"),
+    "Start and stop runs": ("create", "run", "cancel", "replay", "dismiss", "backfill"),
+    "Pause tasks": ("suspend", "resume", "skip"),
     "Without a cluster": ("next", "validate", "holidays", "convert", "component"),
     "Set up": ("crd", "operator", "console", "completion"),
 }

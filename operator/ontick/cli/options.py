@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from ontick.api.scalars import IS_POSITIVE, parse_duration
+from ontick.api.scalars import IS_POSITIVE, IS_TIME, parse_duration
 from ontick.api.spec import FollowMode
 from ontick.core.schedule.zones import load_zone, parse_time
 
@@ -19,6 +19,12 @@ def duration(text: str) -> timedelta:
     parsed = parse_duration(text)
     IS_POSITIVE.check(text)
     return parsed
+
+
+def time_text(text: str) -> str:
+    """A time that is read later, in the zone of its task."""
+    IS_TIME.check(text)
+    return text
 
 
 def zone(name: str) -> ZoneInfo:

@@ -6,6 +6,7 @@ from devtools.cluster.kubeconfig import Kubeconfig
 from devtools.cluster.waiting import wait_for
 
 TASKS = {"apiGroups": ["ontick.dev"], "resources": ["scheduledtasks"], "verbs": ["list"]}
+PATCH = TASKS | {"verbs": ["patch"]}
 LOGS = {"apiGroups": [""], "resources": ["pods/log"], "verbs": ["get"]}
 
 _RBAC = {"apiVersion": "rbac.authorization.k8s.io/v1"}
@@ -23,6 +24,7 @@ def grant(cluster, kind, name, rule, namespace=None):
 
     resource, _, subresource = rule["resources"][0].partition("/")
     asked = {"verb": rule["verbs"][0], "group": rule["apiGroups"][0], "namespace": namespace}
+    asked["name"] = rule.get("resourceNames", [None])[0]
     spec = {"resourceAttributes": asked | {"resource": resource, "subresource": subresource}}
     spec |= {"user": name} if kind == "User" else {"groups": [name]}
     review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview"}

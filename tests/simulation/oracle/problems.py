@@ -116,6 +116,7 @@ def _last_move(task, storage):
     pods = [pod for pod in storage.all(PODS) if owner(pod) in map(uid, jobs)]
     times = [attempt["startTime"] for attempt in running_attempts(task["status"])]
     times += [each["metadata"]["creationTimestamp"] for each in jobs + pods]
+    times += filter(None, (job.get("status", {}).get("startTime") for job in jobs))
     containers = [each for pod in pods for each in pod["status"].get("containerStatuses", ())]
     ends = (each.get("state", {}).get("terminated", {}).get("finishedAt") for each in containers)
     times += filter(None, ends)

@@ -41,7 +41,7 @@ class RequestLedger:
             self._answered.add(token)
         listed = {answer["token"] for answer in write.after["requests"]}
         write.require(listed == self._answered & tokens_of(write.task), "lost or kept an answer")
-        self._run_of_token |= {each["token"]: each["run"] for each in write.accepted("run")}
+        self._run_of_token |= {each["token"]: each["run"] for each in write.asked_runs}
         self._cancelled |= {each["run"] for each in write.accepted("cancel") if "run" in each}
 
     def _check_runs(self, write):
@@ -60,6 +60,8 @@ class RequestLedger:
         self._last_run_id = write.after.get("lastRunID", 0)
 
         for run, _ in write.claims:
+            early = "request" in run and seconds_of(run["scheduledTime"]) > write.now
+            write.require(not early, f"started run {run['id']} before its time")
             write.require(not write.spec.get("cancel"), "claimed an attempt under spec.cancel")
             write.require(run["id"] not in self._cancelled, f"started cancelled run {run['id']}")
         # A staged run that was cancelled ends, without a claim, when its slot comes.
@@ -83,7 +85,7 @@ class RequestLedger:
             self._part_of_run[run["id"]] = part_of(run)
 
     def _check_values(self, write):
-        self._part_of_run |= {e["run"]: asked_part(e["value"]) for e in write.accepted("run")}
+        self._part_of_run |= {e["run"]: asked_part(e["value"]) for e in write.asked_runs}
         for run in runs_of(write.after):
             asked = self._part_of_run.get(run["id"], DEFAULT)
             write.require(part_of(run) == asked, f"run {run['id']} does not have PART={asked}")

@@ -67,6 +67,10 @@ class Write:
         accepted = (answer for answer in self.answers if answer["state"] == "Accepted")
         return [answer for answer in accepted if answer["value"].split()[0] == verb]
 
+    @property
+    def asked_runs(self):
+        return self.accepted("run") + self.accepted("run-at")
+
     @cached_property
     def runs_from_nowhere(self):
         """How many runs it adds, active or ended, beyond those that it claims or was asked for."""
@@ -77,4 +81,4 @@ class Write:
         added = active(self.after) - active(self.before)
         added += self.counted("succeeded", "failed", "cancelled")
         causes = self.first_claims("Schedule") + self.first_claims("Backfill")
-        return added - len(causes + self.accepted("run") + self.accepted("replay"))
+        return added - len(causes + self.asked_runs + self.accepted("replay"))

@@ -8,9 +8,10 @@ import click
 
 from ontick.api.model import Json
 from ontick.api.reasons import RefusalReason
-from ontick.api.scalars import IS_TIME, format_duration
+from ontick.api.scalars import format_duration
 from ontick.api.status import TaskStatus
 from ontick.api.task import ScheduledTask
+from ontick.cli import options
 from ontick.cli.cluster import flags, many, suspension
 from ontick.cli.cluster.session import Session
 from ontick.client.connection import read_task
@@ -23,17 +24,12 @@ from ontick.views.run_words import stamp
 from ontick.views.task_words import is_observed
 
 
-def _time(text: str) -> str:
-    IS_TIME.check(text)
-    return text
-
-
 @click.command("suspend")
 @many.selection_flags("Every task in the namespace.")
 @flags.duration("--for", "span", help="Resume by itself after this time.")
 @click.option(
     "--until",
-    type=_time,
+    type=options.time_text,
     metavar="TIME",
     help="Resume by itself at this time. Without an offset, it is in each task's own zone.",
 )
