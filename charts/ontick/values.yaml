@@ -28,6 +28,9 @@ operator:
   install: true
   # The namespaces to serve, with a Role in each. Empty means all, with a ClusterRole.
   namespaces: []
+  # An admission policy keeps the operator from creating or changing Jobs and pods in these
+  # namespaces, such as [kube-system]. It needs a cluster's admin to install.
+  forbiddenNamespaces: []
   # Serve only the tasks that match this label selector, such as "shard=a".
   selector: ""
   leaderElect:
@@ -119,18 +122,21 @@ securityContext:
     drop: [ALL]
 
 # History, logs, notifications and web pages, for the same tasks as operator.namespaces and
-# operator.selector name. It only reads the cluster. See docs/guides/console.md.
+# operator.selector name. See docs/guides/console.md.
 console:
   enabled: false
   # More than one needs PostgreSQL.
   replicas: 1
+  # Show buttons to run, cancel, replay, dismiss, pause, resume and skip. The console's account
+  # gains the right to patch tasks, and an admission policy limits that to requests.
+  actions: false
   # token: viewers sign in with a Kubernetes token. proxy: an authenticating proxy names them.
   auth: token
   # With auth: token, accept only tokens made for this audience, such as ontick-console.
   # By default those for the API server.
   tokenAudience: ""
   proxy:
-    # With auth: proxy, a Secret with the word by which the proxy proves itself.
+    # With auth: proxy or with sso, a Secret with the word by which the proxy proves itself.
     existingSecret: ""
     key: secret
     # Empty means the default of the flag, such as --proxy-user-header.
@@ -138,6 +144,34 @@ console:
     groupsHeader: ""
     userPrefix: ""
     groupsPrefix: ""
+  # Single sign-on, by oauth2-proxy in the console's pod. It takes the place of auth. The Secret
+  # of proxy.existingSecret must also have the keys client-secret and cookie-secret.
+  sso:
+    enabled: false
+    # Your OIDC provider. Register externalUrl + /oauth2/callback there.
+    issuerUrl: ""
+    clientId: ""
+    scopes: [openid, email, profile, groups]
+    # The claims that your API server takes as the user and the groups.
+    userClaim: email
+    groupsClaim: groups
+    # How long a sign-in lasts, and so how long a change of groups can go unnoticed.
+    sessionLength: 8h
+    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.1
+    port: 4180
+    resources:
+      requests:
+        cpu: 10m
+        memory: 32Mi
+      limits:
+        memory: 128Mi
+  # An Ingress for the host of externalUrl.
+  ingress:
+    enabled: false
+    className: ""
+    # The Secret with its certificate. Empty means the Ingress controller's default.
+    tlsSecret: ""
+    annotations: {}
   # The base of links in notifications, such as https://ontick.example.com.
   externalUrl: ""
   # How long runs are kept.
@@ -201,6 +235,16 @@ console:
   podAnnotations: {}
   # Further variables for the console's container.
   env: []
+
+# Lets traffic reach only the one port of the operator, and of the console.
+networkPolicy:
+  enabled: false
+  # Who may connect, as in a NetworkPolicy's from. Empty means every pod.
+  operatorFrom: []
+  consoleFrom: []
+  # Egress rules for both. They must allow the API server and DNS, and for the console its database,
+  # receivers and OIDC provider. Empty means no limit.
+  egress: []
 
 # The name of the Deployment and its companions. By default it follows from the release's.
 fullnameOverride: ""

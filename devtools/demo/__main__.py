@@ -43,7 +43,7 @@ def main(sandbox: bool) -> None:
         with running_cluster() as (cluster, operator):
             if sandbox:
                 print("Starting the console...", flush=True)
-                with Console(cluster) as console:
+                with Console(cluster, "--actions") as console:
                     _stay(cluster, operator, console)
             else:
                 tour(cluster)

@@ -5,13 +5,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from devtools.cluster.client import Cluster
+from devtools.cluster.helm import render
 from devtools.cluster.operator import Console
 from devtools.cluster.postgresql import PostgreSQL
+from devtools.cluster.waiting import wait_for
 from ontick.console.notify.routes import RoutesFile
 from ontick.console.settings import Auth
 from tests.console.receiver import Receiver
 from tests.console.rig import Rig
 from tests.console.web.site import Site
+from tests.deploy.accounts import may
 
 
 @pytest.fixture(scope="session")
@@ -97,3 +101,21 @@ def open_site(access, sqlite_url):
         return Site(sqlite_url, kubeconfig=kubeconfig, now=now, auth=auth, **settings)
 
     return start
+
+
+@pytest.fixture
+def console_account(cluster, namespace):
+    """Create the console's account as the chart does with these values. Returns its kubeconfig."""
+
+    def create(**console):
+        values = {"console": {"enabled": True, "serviceAccount": {"name": "console"}} | console}
+        wanted = ("ServiceAccount", "ClusterRole", "ClusterRoleBinding")
+        for each in render(values, namespace=namespace):
+            if each["kind"] in wanted and "console" in each["metadata"]["name"].rpartition(".")[2]:
+                cluster.create(each)
+        kubeconfig = cluster.kubeconfig_for("console", namespace)
+        reviews = "subjectaccessreviews.authorization.k8s.io"
+        wait_for(lambda: may(Cluster(kubeconfig), "create", reviews, None), "the bindings")
+        return kubeconfig
+
+    return create

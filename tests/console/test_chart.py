@@ -10,10 +10,11 @@ from devtools.cluster.helm import HelmError, render
 from ontick.cli.commands.console import command
 from tests.deploy.manifests import container_of, one
 
-DOCS = Path(__file__).parents[2] / "docs"
 NOT_FOR_PODS = {"--kubeconfig", "--context", "--test"}
 EVERY_VALUE = {
-    "auth": "proxy",
+    "actions": True,
+    "sso": {"enabled": True, "issuerUrl": "https://id.example.com", "clientId": "ontick"},
+    "ingress": {"enabled": True, "tlsSecret": "tls"},
     "proxy": {
         "existingSecret": "proxy",
         "userHeader": "X-User",
@@ -39,7 +40,7 @@ def test_values_stored_by_a_release_without_a_console_render_none():
         assert "console" not in json.dumps(render(values, namespace="system")[1:])
 
 
-def test_every_flag_is_a_value_and_is_documented():
+def test_every_flag_is_a_value():
     container = container_of(console(EVERY_VALUE, namespaces=["a"], selector="shard in (x, y)"))
     name, *flags = container["args"]
     parsed = command.make_context(name, list(flags)).params
@@ -118,6 +119,7 @@ def test_the_limit_of_the_database_follows_from_its_volume(values, limit):
         ({"auth": "none"}, "/console/auth"),
         ({"auth": "proxy"}, "console.proxy.existingSecret"),
         (EVERY_VALUE | {"tokenAudience": "a"}, "goes with console.auth=token"),
+        (EVERY_VALUE | {"externalUrl": "http://a.example.com"}, "console.externalUrl"),
         ({"retention": "30 days"}, "/console/retention"),
         ({"listen": "127.0.0.1:8081"}, "/console/listen"),
     ],

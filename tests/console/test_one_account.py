@@ -3,13 +3,17 @@
 import re
 import subprocess
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import yaml
 
 from devtools.cluster.operator import ONTICK
 from devtools.cluster.waiting import wait_for
+from ontick.api.names import CRONJOB_SLOT_ANNOTATION, slot_job_name
 from ontick.api.reasons import ProblemType
+from ontick.api.scalars import format_instant
+from tests.cron_jobs import CronJob
 from tests.replicas import leading
 from tests.tasks import MISSING_IMAGE, UNTIL_STOPPED, from_now, shell
 
@@ -28,6 +32,21 @@ def replay_fixed(task):
 def set_status(task, **status):
     """Stands in for time that passes."""
     task.cluster.patch("ScheduledTask", task.name, task.namespace, {"status": status}, "status")
+
+
+def start_behind_the_task(task):
+    """What the CronJob's controller does with a slot that no operator has reserved."""
+    slot = datetime.now(UTC).replace(second=0, microsecond=0)
+    cron_job = task.cluster.get("CronJob", task.name, task.namespace)
+    owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": task.name, "controller": True}
+    metadata = {
+        "name": slot_job_name(task.name, slot),
+        "namespace": task.namespace,
+        "annotations": {CRONJOB_SLOT_ANNOTATION: format_instant(slot)},
+        "ownerReferences": [owner | {"uid": cron_job["metadata"]["uid"]}],
+    }
+    job = cron_job["spec"]["jobTemplate"] | {"metadata": metadata}
+    task.cluster.create({"apiVersion": "batch/v1", "kind": "Job"} | job)
 
 
 CASES = {
@@ -53,6 +72,11 @@ CASES = {
         "ExpectationMissed",
         lambda task: task.request("cancel 1"),
     ),
+    "Bypassed": Case(
+        {"cronJobRef": {"name": "bypassed", "mode": "Share"}, "trigger": None},
+        "Bypassed",
+        lambda task: task.request("dismiss"),
+    ),
 }
 
 
@@ -72,8 +96,12 @@ def test_all_parts_agree_on_each_problem_through_a_change_of_leader(
         metadata = {"labels": {"name": name}, "annotations": {"ontick.dev/owner": f"{name}-team"}}
         return new_task(name, metadata=metadata, **spec)
 
+    minutely = {"schedule": "* * * * *", "timeZone": "UTC", "suspend": False}
+    CronJob(cluster, namespace, "bypassed", **minutely)
     tasks = {kind: create(kind.lower(), case.spec) for kind, case in CASES.items()}
     everyone = [*tasks.values(), create("healthy", {"expect": {"successWithin": "1h"}})]
+    tasks["Bypassed"].request("suspend 1h")
+    start_behind_the_task(tasks["Bypassed"])
     tasks["Late"].request("run")
     [asked] = tasks["Late"].waits("LimitReached")["active"]
     set_status(tasks["Late"], active=[asked | {"scheduledTime": from_now(-20 * 60)}])

@@ -30,5 +30,5 @@ def one(objects, kind):
 
 
 def container_of(objects):
-    (container,) = one(objects, "Deployment")["spec"]["template"]["spec"]["containers"]
-    return container
+    """The first container, which is ontick's own."""
+    return one(objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]

@@ -20,7 +20,7 @@ from ontick.console.probes import probe_routes
 from ontick.console.recorder.recorder import Recorder
 from ontick.console.recorder.retention import enforce_retention
 from ontick.console.recorder.tenants import record_tenants
-from ontick.console.rights import needed_rights
+from ontick.console.rights import needed_rights, require_admission_policy
 from ontick.console.settings import Settings
 from ontick.console.storage.database import Database, DatabaseError, default_url
 from ontick.console.web.backend import Backend
@@ -104,6 +104,8 @@ class Process:
                 namespace=settings.scopes[0],
                 selector=settings.selector,
             )
+            await require_admission_policy(self._client, settings)
+            self._backend.requests.enabled = settings.actions
             await self._recorder.prepare()
             log.info("ontick %s keeps its history in %s", __version__, database.name)
             log.info("The console is at %s/", settings.base_url)

@@ -24,6 +24,7 @@ class Settings:
     external_url: str | None = None
     """The base of links, with no slash at its end."""
     auth: Auth = Auth.NONE
+    actions: bool = False
     token_audience: str | None = None
     proxy_secret_file: Path | None = None
     """With `--auth proxy`: a file with the secret by which the proxy proves itself."""

@@ -33,6 +33,7 @@ from ontick.kube.errors import (
 from ontick.kube.login import Login
 
 MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 USER_AGENT = f"ontick/{__version__}"

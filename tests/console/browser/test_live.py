@@ -1,30 +1,12 @@
 """A browser, `ontick console` with the chart's rights, an operator and a node, all real."""
 
-import json
-
-import pytest
 from playwright.sync_api import expect
 
-from devtools.cluster.helm import render
 from tests.console.browser.checks import assert_accessible
 from tests.console.web.accounts import LOGS, TASKS, Account
 from tests.tasks import shell
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def console_account(cluster, namespace):
-    values = {"console": {"enabled": True, "serviceAccount": {"name": "console"}}}
-    wanted = ("ServiceAccount", "ClusterRole", "ClusterRoleBinding")
-    items = [
-        each
-        for each in render(values, namespace=namespace)
-        if each["kind"] in wanted and "console" in each["metadata"]["name"].rpartition(".")[2]
-    ]
-    manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-    cluster.kubectl("apply", "--filename=-", stdin=manifest)
-    return cluster.kubeconfig_for("console", namespace)
 
 
 def test_a_viewer_signs_in_and_watches_a_run_fail_retry_and_succeed(
@@ -33,7 +15,7 @@ def test_a_viewer_signs_in_and_watches_a_run_fail_retry_and_succeed(
     viewer = Account(cluster, namespace, "viewer")
     viewer.grant(TASKS, namespace)
     viewer.grant(LOGS, namespace)
-    url = f"http://{start_console('--auth=token', kubeconfig=console_account).address}"
+    url = f"http://{start_console('--auth=token', kubeconfig=console_account()).address}"
 
     page.goto(f"{url}/?q=report#tasks")
     assert_accessible(page)
@@ -59,7 +41,7 @@ def test_a_viewer_signs_in_and_watches_a_run_fail_retry_and_succeed(
         lambda status: any(len(run["attempts"]) == 2 for run in status["active"]), "a retry"
     )
     page.locator("#tasks").get_by_role("link", name="report").click()
-    page.get_by_role("link", name="Run 1").click()
+    page.get_by_role("link", name="Run 1", exact=True).click()
 
     page.locator("#attempt-1 summary").click()
     expect(page.locator("#attempt-1 summary")).to_contain_text("Exit code 3")

@@ -15,6 +15,7 @@ PAGES = (
     "/",
     "/?state=Attention&label=a+b",
     "/runs?since=3h",
+    "/activity",
     "/tasks/billing/invoices",
     "/tasks/billing/invoices/runs/56",
 )
@@ -186,11 +187,16 @@ def test_a_slip_in_an_address_or_a_filter_keeps_the_page(page, fleet):
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_have_count(0)
     page.get_by_role("link", name="show all of them").click()
-    expect(page.locator("tbody .pill")).to_have_text(["Failed"] * 4)
+    failed = fleet.get("/api/v1/runs?namespace=billing&task=invoices&state=Failed").json()["items"]
+    assert len(failed) > 1
+    expect(page.locator("tbody .pill")).to_have_text(["Failed"] * len(failed))
 
 
 def test_a_runs_page_has_clean_text_true_durations_and_the_defaults(page, site):
-    parameters = [{"name": "MODE", "default": "full"}, {"name": "DAY", "pattern": ".*"}]
+    parameters = [
+        {"name": "MODE", "default": "full", "choices": ["full"]},
+        {"name": "DAY", "pattern": ".*"},
+    ]
     site.put(sync := task("shop", "sync", parameters=parameters))
     coloured = "\x1b[01;31m\x1b[Kerror\x1b[m\x1b[K in \x1b[1mbold\x1b(B\x1b[m"
     site.record(sync, [run(1, NOW, (1, coloured), seconds=1.98, parameters={"DAY": "mon"})])

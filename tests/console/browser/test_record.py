@@ -143,7 +143,9 @@ def test_each_person_is_shown_with_their_act_and_with_true_times(page, site, see
 
 
 def test_a_failed_run_says_whether_it_was_dismissed_or_dropped_and_what_to_do(page, site, see):
-    world = one_try(trigger=HOURLY, deadLetterLimit=1, parameters=[{"name": "WHO"}])
+    world = one_try(
+        trigger=HOURLY, deadLetterLimit=1, parameters=[{"name": "WHO", "pattern": ".*"}]
+    )
     world.run_until("10:00:05")
     world.finish(1)
     see(world)

@@ -128,6 +128,7 @@ class Site:
             recording_lag=lambda: self.lag,
             notify_troubles=list,
         )
+        self.backend.requests.enabled = self.backend.settings.actions
         probes = probe_routes(lambda: True, registry)
         await self._stack.enter_async_context(serve(self.backend, probes, registry))
         self._stack.callback(asyncio.create_task(self.backend.keep_current()).cancel)

@@ -89,7 +89,7 @@ def test_a_viewer_learns_nothing_of_other_namespaces_or_earlier_tenants(
             names = (THEIRS, "empty") if "?" in path else (f"{THEIRS}/their-task", "empty/none")
             real, unreal = (get(path.format(name)) for name in names)
             assert (real.status_code, unreal.status_code) == (403, 403), path
-            assert real.text.replace(THEIRS, "empty") == unreal.text
+            assert real.text.replace(*names).replace(THEIRS, "empty") == unreal.text
         for path in OF_A_TASK:
             old, never = (get(path.format(f"{namespace}/{name}")) for name in ("old-task", "none"))
             assert (old.status_code, never.status_code) == (404, 404), path
@@ -141,10 +141,12 @@ def test_what_a_container_wrote_needs_pods_log_everywhere(open_site, cluster, na
         site.store_log("connecting with\nhunter2\n")
 
         def leaks(account, where):
-            lists = [f"{path}?namespace={where}" for path in ROUTES]
+            lists = [f"{path}?namespace={where}" for path in ROUTES[:3]]
             pages = [path.format(f"{where}/{n}") for path in OF_A_TASK for n in ("message", "log")]
             texts = [site.get(path, headers=account.headers).text for path in lists + pages]
             assert all("no such image" in text for text in texts[1:5])  # ontick's own words.
+            for path in ROUTES[3:]:
+                assert "hunter2" not in site.get(path, headers=account.headers).text
             return [text.count("hunter2") for text in texts]
 
         assert leaks(lister, namespace) == leaks(reader, THEIRS) == [0] * 9
@@ -270,7 +272,7 @@ def test_a_proxy_is_believed_only_with_its_secret(open_site, cluster, namespace,
         assert runs_seen(site, headers("bob", "sales")) == []
         assert runs_seen(site, headers("bob", "system:masters")) == []
         for wrong in ({}, headers("ann", secret=""), headers("ann", secret="é"), headers("")):
-            assert [site.get(path, headers=wrong).status_code for path in ROUTES] == [401] * 3
+            assert {site.get(path, headers=wrong).status_code for path in ROUTES} == {401}
         assert site.get("/sign-in", method="POST").status_code == 404
 
         for own in (("X-Forwarded-Groups", "shop"), ("X-Forwarded-User", "ann")):

@@ -126,7 +126,9 @@ def test_a_task_shows_what_it_follows_and_why_it_is_suspended(site):
         return words(site.get(path))
 
     assert "daily at 03:00" in page("/")
-    assert re.search("Follows CronJob legacy .* mutex db", page("/tasks/shop/billing"))
+    assert re.search(
+        "Follows CronJob legacy, in mode Exclusive.* mutex db", page("/tasks/shop/billing")
+    )
     assert "Follows backup, which is Suspended" in page("/tasks/shop/verify")
     backup = page("/tasks/shop/backup")
     assert re.search(r"Suspended until Tue 9 Mar 12:42:17 \(in 4h\), .*ann", backup)

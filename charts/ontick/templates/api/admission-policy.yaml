@@ -21,6 +21,9 @@ spec:
   matchConditions:
     - name: writes-the-spec
       expression: oldObject == null || object.spec != oldObject.spec
+    # With this dry run, the console checks that the policy requested-by.ontick.dev holds it.
+    - name: is-no-probe
+      expression: "!(request.?dryRun.orValue(false) && request.name == 'ontick-console-probe')"
   validations:
     - expression: >-
         authorizer.group('batch').resource('jobs').namespace(request.namespace)

@@ -30,6 +30,14 @@ labels:
 {{ .Values.console.listen | splitList ":" | last }}
 {{- end }}
 
+{{- define "ontick.console.sso" -}}
+{{- if (.Values.console.sso).enabled }}true{{ end -}}
+{{- end }}
+
+{{- define "ontick.console.auth" -}}
+{{ include "ontick.console.sso" . | empty | ternary .Values.console.auth "proxy" }}
+{{- end }}
+
 {{/* The variables that lead to PostgreSQL, as a YAML list. */}}
 {{- define "ontick.console.databaseEnv" -}}
 {{- $database := .Values.console.database -}}
@@ -72,12 +80,16 @@ labels:
 {{- with $console.externalUrl }}
 - {{ printf "--external-url=%s" . | quote }}
 {{- end }}
-- --auth={{ $console.auth }}
+{{- if $console.actions }}
+- --actions
+{{- end }}
+{{- $auth := include "ontick.console.auth" . }}
+- --auth={{ $auth }}
 {{- with $console.tokenAudience }}
-{{- if ne $console.auth "token" }}{{ fail "console.tokenAudience goes with console.auth=token" }}{{ end }}
+{{- if ne $auth "token" }}{{ fail "console.tokenAudience goes with console.auth=token" }}{{ end }}
 - {{ printf "--token-audience=%s" . | quote }}
 {{- end }}
-{{- if eq $console.auth "proxy" }}
+{{- if eq $auth "proxy" }}
 - --proxy-secret-file=/etc/ontick/proxy/{{ $console.proxy.key }}
 {{- range $name := list "userHeader" "groupsHeader" "userPrefix" "groupsPrefix" }}
 {{- with get $console.proxy $name }}

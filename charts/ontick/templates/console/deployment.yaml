@@ -16,8 +16,9 @@
 {{- with $console.notify.existingSecret }}
 {{- $_ := set $secrets "notify" . }}
 {{- end }}
-{{- if eq $console.auth "proxy" }}
-{{- $_ := set $secrets "proxy" (required "console.auth=proxy needs console.proxy.existingSecret" $console.proxy.existingSecret) }}
+{{- $sso := include "ontick.console.sso" . }}
+{{- if eq (include "ontick.console.auth" .) "proxy" }}
+{{- $_ := set $secrets "proxy" (required "console.auth=proxy and console.sso need console.proxy.existingSecret" $console.proxy.existingSecret) }}
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
@@ -35,7 +36,9 @@ spec:
     metadata:
       labels:
         {{- merge (include "ontick.console.labels" . | fromYaml) $console.podLabels | toYaml | nindent 8 }}
-      {{- with $console.podAnnotations }}
+      {{- $annotations := deepCopy $console.podAnnotations }}
+      {{- if $sso }}{{ $_ := set $annotations "checksum/sso" (include "ontick.console.ssoConfig" . | sha256sum) }}{{ end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -114,8 +117,14 @@ spec:
             {{- range $name, $_ := $secrets }}
             - {name: {{ $name }}, mountPath: /etc/ontick/{{ $name }}, readOnly: true}
             {{- end }}
+        {{- if $sso }}
+        {{- include "ontick.console.ssoContainer" . | nindent 8 }}
+        {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- if $sso }}
+        - {name: sso, configMap: {name: {{ include "ontick.console.name" . }}}}
+        {{- end }}
         {{- if and (or $sqlite $copy) $console.persistence.enabled }}
         - name: data
           persistentVolumeClaim:

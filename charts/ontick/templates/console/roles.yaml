@@ -30,6 +30,17 @@ subjects:
 - apiGroups: [ontick.dev]
   resources: [scheduledtasks]
   verbs: [list, watch]
+{{- if .Values.console.actions }}
+# For the buttons. With `relay`, an admission policy lets it change only requests.
+- apiGroups: [ontick.dev]
+  resources: [scheduledtasks]
+  verbs: [get, patch, relay]
+# Only for a dry run at start, which that policy must refuse.
+- apiGroups: [ontick.dev]
+  resources: [scheduledtasks]
+  resourceNames: [ontick-console-probe]
+  verbs: [create]
+{{- end }}
 # For the changes of followed CronJobs.
 - apiGroups: [batch]
   resources: [cronjobs]
@@ -45,7 +56,7 @@ subjects:
 {{- end }}
 
 {{- define "ontick.console.reviewRules" -}}
-{{- if eq .Values.console.auth "token" -}}
+{{- if eq (include "ontick.console.auth" .) "token" -}}
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
   verbs: [create]
@@ -63,6 +74,9 @@ subjects:
 {{- end }}
 
 {{- if and (include "ontick.console.enabled" .) .Values.rbac.create }}
+{{- if and .Values.console.actions .Values.api.install (not .Values.api.admissionPolicy) }}
+{{- fail "console.actions needs api.admissionPolicy, which limits what the console may change" }}
+{{- end }}
 {{- range .Values.operator.namespaces | default (list "") }}
 {{- include "ontick.console.role" (dict "root" $ "namespace" . "purpose" "console" "rules" (include "ontick.console.readRules" $)) }}
 {{- end }}

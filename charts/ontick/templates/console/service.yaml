@@ -14,6 +14,6 @@ spec:
   ports:
     - name: http
       port: {{ include "ontick.console.port" . }}
-      targetPort: http
+      targetPort: {{ include "ontick.console.sso" . | empty | ternary "http" "sso" }}
       protocol: TCP
 {{- end }}

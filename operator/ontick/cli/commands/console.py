@@ -89,6 +89,11 @@ def _database_size(text: str) -> int:
     "or at a proxy.",
 )
 @_option(
+    "--actions",
+    is_flag=True,
+    help="Show buttons to run, cancel, replay, dismiss, pause, resume and skip.",
+)
+@_option(
     "--token-audience",
     metavar="NAME",
     callback=lambda _context, _parameter, value: value or None,
@@ -133,7 +138,7 @@ def command(
 ) -> None:
     """Record runs and their logs, send notifications, and serve web pages.
 
-    It only reads the cluster, and scheduling does not depend on it.
+    Without --actions it only reads the cluster. Scheduling does not depend on it.
 
     \b
       ontick console

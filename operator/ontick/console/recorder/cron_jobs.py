@@ -51,7 +51,7 @@ class FollowedCronJobs:
         while True:
             try:
                 await list_and_watch(
-                    client, feed, watch_seconds=_WATCH_SECONDS, give_up_on=HTTPStatus.FORBIDDEN
+                    client, feed, watch_seconds=_WATCH_SECONDS, give_up_on=[HTTPStatus.FORBIDDEN]
                 )
             except ApiError:
                 log.warning("Activity lacks changes of CronJobs: grant list and watch on cronjobs")

@@ -15,6 +15,7 @@ from ontick.console.storage.tables import LossKind
 from ontick.console.web.access.identity import identity_for
 from ontick.console.web.access.reviews import CACHE_SECONDS, Reviews
 from ontick.console.web.access.visibility import Rights
+from ontick.console.web.acting import Requests
 from ontick.console.web.reading import history
 from ontick.console.web.reading.fleet import Fleet
 from ontick.console.web.reading.forecast import Forecast
@@ -43,6 +44,7 @@ class Backend:
         reviews = Reviews(client)
         self.identity = identity_for(settings, reviews, database)
         self.rights = Rights(reviews, self.fleet.oldest_task)
+        self.requests = Requests(client, reviews)
         self._recorded = alru_cache(1, ttl=CACHE_SECONDS)(self._read_namespaces)
 
     async def keep_current(self) -> None:

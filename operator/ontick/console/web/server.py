@@ -13,6 +13,7 @@ from ontick.console.errors import ConsoleError
 from ontick.console.settings import Auth
 from ontick.console.web.backend import BACKEND, Backend
 from ontick.console.web.display.rendering import ASSETS
+from ontick.console.web.routes.actions import press_button, replay_many, replay_plan
 from ontick.console.web.routes.activity import activity_json, activity_page
 from ontick.console.web.routes.failures import failure
 from ontick.console.web.routes.log import log_text
@@ -28,12 +29,17 @@ _View = Callable[[Visit], Awaitable[web.StreamResponse]]
 _VIEWS: dict[str, _View] = {
     "/": overview,
     "/runs": runs_page,
+    "/replay": replay_plan,
     "/activity": activity_page,
     "/tasks/{namespace}/{name}": task_page,
     "/tasks/{namespace}/{name}/runs/{id}": run_page,
     "/api/v1/runs": runs_json,
     "/api/v1/activity": activity_json,
     "/api/v1/tasks/{namespace}/{name}/runs/{id}/log": log_text,
+}
+_FORMS: dict[str, _View] = {
+    "/tasks/{namespace}/{name}/requests": press_button,
+    "/replay": replay_many,
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -84,6 +90,7 @@ def _application(
     app[BACKEND] = backend
     app.on_response_prepare.append(_add_headers)
     app.add_routes(web.get(path, _for_viewers(view)) for path, view in _VIEWS.items())
+    app.add_routes(web.post(path, _for_viewers(view)) for path, view in _FORMS.items())
     app.add_routes(web.get(f"/static/{name}", _asset) for name in ASSETS)
     pages = (path for path in _VIEWS if path != "/" and not path.startswith("/api/"))
     app.add_routes(web.get(f"{path}/", _without_slash) for path in pages)
@@ -127,7 +134,8 @@ def _measuring(registry: CollectorRegistry) -> Middleware:
     async def measure(request: web.Request, handler: Handler) -> web.StreamResponse:
         started, resource = time.monotonic(), request.match_info.route.resource
         response = await handler(request)
-        if resource and resource.canonical in _VIEWS and "follow" not in request.query:
+        timed = request.method == "GET" and "follow" not in request.query
+        if timed and resource and resource.canonical in _VIEWS:
             seconds.labels(resource.canonical, response.status).observe(time.monotonic() - started)
         return response
 

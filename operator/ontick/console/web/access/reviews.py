@@ -47,6 +47,7 @@ class Permission(Enum):
 
     TASKS = "list", names.GROUP, names.PLURAL, ""
     LOGS = "get", "", "pods", "log"
+    REQUESTS = "patch", names.GROUP, names.PLURAL, ""
 
 
 class Reviews:
@@ -65,7 +66,9 @@ class Reviews:
         extra = tuple((key, tuple(values)) for key, values in user.get("extra", {}).items())
         return User(user["username"], tuple(user.get("groups", ())), user.get("uid", ""), extra)
 
-    async def allows(self, user: User, right: Permission, namespace: str | None) -> bool:
+    async def allows(
+        self, user: User, right: Permission, namespace: str | None, name: str = ""
+    ) -> bool:
         """With no namespace: whether the user has the right in the whole cluster."""
         attributes = zip(("verb", "group", "resource", "subresource"), right.value, strict=True)
         spec = {
@@ -73,7 +76,7 @@ class Reviews:
             "groups": user.groups,
             "uid": user.uid,
             "extra": dict(user.extra),
-            "resourceAttributes": {**dict(attributes), "namespace": namespace or ""},
+            "resourceAttributes": {**dict(attributes), "namespace": namespace or "", "name": name},
         }
         return bool((await self._review(_ACCESS_REVIEWS, spec))["allowed"])
 

@@ -1,5 +1,6 @@
 """Filling the templates. Every value is escaped, and its control characters are spelt out."""
 
+import secrets
 from http import HTTPStatus
 from importlib.resources import files
 
@@ -10,6 +11,7 @@ from markupsafe import Markup
 from ontick.api.names import digest
 from ontick.console.settings import Auth
 from ontick.console.web.access.reviews import User
+from ontick.console.web.acting import RunSeen
 from ontick.console.web.backend import BACKEND
 from ontick.console.web.display.clock import Clock, duration, zone_of
 from ontick.console.web.display.links import Links
@@ -49,6 +51,7 @@ _templates.filters |= {
     "grouped": "{:,}".format,
     "outcome": outcome,
     "plain": plain,
+    "as_seen": RunSeen.of,
     "stamp": stamp,
 }
 
@@ -71,6 +74,7 @@ def render(
         links=Links.from_page(request.rel_url.raw_path),
         user=user,
         here=request.raw_path if request.method == "GET" else "/",
+        form_id=secrets.token_hex(8) if backend.requests.enabled else None,
         can_sign_out=user and backend.settings.auth == Auth.TOKEN,
         loading=not backend.tasks.loaded,
         stale_since=backend.fleet.known_at() if backend.tasks.stale else None,

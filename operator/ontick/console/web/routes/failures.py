@@ -23,7 +23,9 @@ def failure(request: web.Request, user: User | None, cause: Exception) -> web.Re
         response = web.json_response(body, status=error.status)
     elif wants_token:
         problem = str(error) if request.cookies.get(COOKIE_NAME) else None
-        response = sign_in_page(request, request.raw_path, problem, error.status)
+        response = sign_in_page(
+            request, request.raw_path if request.method == "GET" else "/", problem, error.status
+        )
         response.del_cookie(COOKIE_NAME)  # One from version 0.2 is the token itself.
     else:
         response = render(request, user, "error.html", status=error.status, error=error)

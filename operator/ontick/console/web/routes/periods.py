@@ -15,6 +15,7 @@ from ontick.console.web.reading.history import RunFilter
 from ontick.console.web.visit import Visit
 
 PAGE_SIZE = 50
+RUNS_PERIOD = "24h"
 ITEMS, MOST_ITEMS = 100, 500
 
 _PERIODS = {"1h": "1 hour", "12h": "12 hours", "24h": "24 hours", "7d": "7 days"}

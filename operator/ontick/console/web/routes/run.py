@@ -36,7 +36,7 @@ async def run_page(visit: Visit) -> web.Response:
     if not may_read:
         attempts = list(map(_without_output, attempts))
 
-    commands, waiting, about, defaults = [], None, None, {}
+    commands, waiting, about, defaults, listed = [], None, None, {}, None
     fate = "TaskGone" if not current or current.uid != stored.task_uid else "StatusLost"
     if current and current.uid == stored.task_uid and not stored.former:
         task, about = model_of(current), current.about
@@ -69,6 +69,7 @@ async def run_page(visit: Visit) -> web.Response:
         waiting=waiting,
         story=story,
         fate=fate,
+        listed=listed,
         commands=commands,
     )
 

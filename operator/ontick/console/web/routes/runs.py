@@ -24,12 +24,12 @@ from ontick.console.web.routes import periods
 from ontick.console.web.visit import Visit
 from ontick.core.schedule.zones import load_zone
 
-_PERIOD = "24h"
-
 
 async def runs_page(visit: Visit) -> web.Response:
     given, clock = Filters(visit.request, *RUN_FILTERS), clock_of(visit.request)
-    wanted = replace(run_filter(given, clock.now, clock.zone, _PERIOD), before_replays=True)
+    wanted = replace(
+        run_filter(given, clock.now, clock.zone, periods.RUNS_PERIOD), before_replays=True
+    )
     if (redirect := periods.to_exact_times(visit, given, wanted)) is not None:
         return redirect
     found, following = await _find(visit, wanted, periods.PAGE_SIZE)
@@ -39,7 +39,7 @@ async def runs_page(visit: Visit) -> web.Response:
         visit.user,
         "runs.html",
         status=given.status,
-        **await periods.form_values(visit, given, wanted, clock, _PERIOD),
+        **await periods.form_values(visit, given, wanted, clock, periods.RUNS_PERIOD),
         states=RUN_STATES,
         runs=found,
         unrecorded=await visit.backend.database.read(lambda c: unrecorded_runs(c, visible, wanted)),

@@ -148,7 +148,7 @@ async function copy(button) {
 
 let typing;
 document.addEventListener("input", ({ target }) => {
-  if (!target.matches(".filters :is(select, [type=search])")) return;
+  if (!target.matches("[role=search] :is(select, [type=search])")) return;
   clearTimeout(typing);
   typing = setTimeout(() => applyFilters(target.form), 200);
 });
