@@ -9,7 +9,7 @@ from devtools.bench import results
 from devtools.bench.report.markdown import render
 from devtools.bench.runner import Runner
 from devtools.bench.scenarios import SCENARIOS
-from devtools.bench.trial import BenchError, Options
+from devtools.bench.trial import TURNS, BenchError, Options
 
 
 @click.command(context_settings={"show_default": True})
@@ -18,6 +18,13 @@ from devtools.bench.trial import BenchError, Options
     multiple=True,
     type=click.Choice(list(SCENARIOS)),
     help="Run this scenario, and keep the results of the others. Repeatable.",
+)
+@click.option(
+    "--turn",
+    "turns",
+    multiple=True,
+    type=click.Choice(TURNS),
+    help="Where a scenario compares several, measure only this one. Repeatable.",
 )
 @click.option(
     "--repeats",
@@ -49,6 +56,7 @@ from devtools.bench.trial import BenchError, Options
 def main(
     *,
     only: tuple[str, ...],
+    turns: tuple[str, ...],
     repeats: int,
     append: bool,
     serial: bool,
@@ -57,10 +65,10 @@ def main(
     operator_flags: str,
     output: Path,
 ) -> None:
-    """Measure ontick beside CronJob. It fails if a scenario does, but not for a missed target."""
+    """Measure ontick beside CronJob and the last release. A missed target is no failure."""
     output.mkdir(parents=True, exist_ok=True)
     flags = tuple(shlex.split(operator_flags))
-    options = Options(directory=output, scale=scale, patience=patience, operator_flags=flags)
+    options = Options(directory=output, scale=scale, patience=patience, operator_flags=flags, turns=turns)
     try:
         runner = Runner(only or list(SCENARIOS), options, append=append)
     except BenchError as error:

@@ -12,6 +12,7 @@ from devtools.cluster.install import install
 from devtools.cluster.operator import Operator
 from devtools.cluster.stand_in.registration import Registration
 from devtools.cluster.waiting import wait_for
+from devtools.released import released_env
 
 _NODES = 10
 _START_SECONDS = 600
@@ -56,15 +57,16 @@ class Testbed:
         wait_for(lambda: self.cluster.get("ServiceAccount", "default", name), f"namespace {name}")
 
     @contextmanager
-    def operator(self, *flags: str) -> Iterator[Operator]:
+    def operator(self, *flags: str, released: bool = False) -> Iterator[Operator]:
         """A ready operator with the chart's rights. Its pid and its log are kept by the results."""
         options = self.trial.options
         stem = options.directory / self.trial.scenario
         pid_file = stem.with_suffix(".pid")
         flags += options.operator_flags
         kubeconfig = self._operator_kubeconfig
+        env = released_env() if released else None
         with Operator(
-            self.cluster, *flags, kubeconfig=kubeconfig, timeout=_START_SECONDS
+            self.cluster, *flags, env=env, kubeconfig=kubeconfig, timeout=_START_SECONDS
         ) as operator:
             pid_file.write_text(f"{operator.pid}\n")
             self.trial.say(f"the operator is ready; its pid, {operator.pid}, is in {pid_file}")
@@ -88,7 +90,8 @@ class Testbed:
     ) -> Iterator[Contender]:
         """CronJob for the name "cronjob", and ontick with these settings for any other.
 
-        The turn "direct" has the direct launcher.
+        A name that ends in "direct" has the direct launcher. One that starts with "released" has
+        the operator of the last release.
 
         Each turn starts on an idle cluster, in a namespace of that name. What it leaves behind is
         inert, since an operator serves only its own turn.
@@ -99,8 +102,9 @@ class Testbed:
         if name == "cronjob":
             yield CronJob(self.cluster, name, period)
         else:
-            launcher = "direct" if name == "direct" else "job-controller"
-            with self.operator("--namespace", name, "--launcher", launcher):
+            launcher = "direct" if name.endswith("direct") else "job-controller"
+            flags = "--namespace", name, "--launcher", launcher
+            with self.operator(*flags, released=name.startswith("released")):
                 yield Ontick(self.cluster, name, period, spec or {}, trigger or {})
 
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
-T = TypeVar("T")
+TURNS = ("cronjob", "ontick", "staged", "direct", "released", "released-direct")
+"""Who is measured. "ontick" has no flags, and "released" is the last release with none."""
 
 
 class BenchError(Exception):
@@ -21,6 +21,8 @@ class Options:
     scale: float = 1.0
     patience: float = 1.0
     operator_flags: tuple[str, ...] = ()
+    turns: tuple[str, ...] = ()
+    """If any are named, the others are left out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +40,10 @@ class Trial:
         """A due time, on a whole second, that leaves this long to prepare for it."""
         return math.ceil(time.time() + lead_seconds * self.options.patience)
 
-    def in_turn(self, turns: Sequence[T]) -> list[T]:
+    def in_turn(self, turns: Sequence[str]) -> list[str]:
         """Every other repeat goes backwards, so that neither side always has the fresh cluster."""
-        return list(turns if self.repeat % 2 else reversed(turns))
+        chosen = [turn for turn in turns if turn in (self.options.turns or turns)]
+        return chosen if self.repeat % 2 else chosen[::-1]
 
     def say(self, message: str) -> None:
         elapsed = time.time() - self.started

@@ -29,7 +29,7 @@ def crowd(*, cronjob, staged, pods_ahead=1, settled=True):
         return {"settled": settled, "pods_ahead": pods_ahead, "pod": [seconds]} | others
 
     slow, quick = turn(cronjob), turn(staged)
-    return {"cronjob": slow, "unstaged": slow, "staged": quick, "direct": quick}
+    return {"cronjob": slow, "ontick": slow, "staged": quick, "direct": quick}
 
 
 def cells(report, words):
@@ -79,7 +79,8 @@ def test_a_target_is_met_only_if_every_repeat_meets_it(values, expected):
         ("high-priority", Reading(4, 100), Reading(4.1, 100)),
         ("lifted, staged", Reading(4, 4), Reading(4.01, 4)),
         ("lifted, direct", Reading(5, 4), Reading(5.01, 4)),
-        ("direct: runs a minute", Reading(1000, 200), Reading(999, 200)),
+        ("direct: runs a minute", Reading(1600), Reading(1599)),
+        ("one launch, direct", Reading(5, released=10), Reading(5.1, released=10)),
         ("within their minute", Reading(0), Reading(1)),
         ("successful run, direct", Reading(14, 21), Reading(15, 21)),
         ("jitter", Reading(0.99), Reading(1)),
@@ -104,18 +105,26 @@ def test_each_target_has_its_boundary_where_it_says(words, meets, misses):
 
 def test_ratios_are_taken_within_each_repeat():
     repeats = [result(crowd(cronjob=100, staged=10)), result(crowd(cronjob=40, staged=12))]
-    ontick, cronjob, ratio, _, outcome = cells(render({"crowd": repeats}), "limits, staged")
+    ontick, cronjob, ratio, _, outcome, _ = cells(render({"crowd": repeats}), "limits, staged")
     assert (ontick, cronjob) == ("11 s (10 to 12)", "70 s (40 to 100)")
     assert (ratio, outcome) == ("0.2 (0.1 to 0.3)", "**missed** in 1 of 2")
 
 
+def test_a_row_shows_the_last_release_and_needs_only_its_own_turns():
+    turns = crowd(cronjob=70, staged=10)
+    turns["released-direct"] = turns.pop("ontick")
+    report = render({"crowd": [result(turns)]})
+    assert cells(report, "default limits, direct")[-2:] == ["met", "70 s"]
+    assert cells(report, "default limits, not staged")[-2:] == ["not run", ""]
+
+
 def test_a_scaled_run_gets_no_verdict():
     report = render({"crowd": [result(crowd(cronjob=60, staged=1), scale=0.1)]})
-    assert cells(report, "limits, staged")[-1] == "not judged at scale 0.1"
+    assert cells(report, "limits, staged")[-2] == "not judged at scale 0.1"
 
 
 def test_a_scenario_without_results_is_shown_as_not_run():
-    assert cells(render({}), "longest stall") == ["", "", "", "under 100 ms", "not run"]
+    assert cells(render({}), "longest stall") == ["", "", "", "under 100 ms", "not run", ""]
 
 
 def test_a_crowd_that_was_not_ready_in_time_is_pointed_out():

@@ -8,6 +8,7 @@ from devtools.bench.report.rows import ROWS
 from devtools.bench.report.rows.row import Row
 from devtools.bench.report.verdicts import verdict
 from devtools.bench.results import Result
+from devtools.released import VERSION
 
 Stored = Mapping[str, Sequence[Result]]
 """The repeats of each scenario."""
@@ -19,7 +20,7 @@ _LEGEND = (
 
 
 def render(stored: Stored, *, plot: str | None = None) -> str:
-    header = ["Work", "ontick", "CronJob", "Ratio", "Target", "Verdict"]
+    header = ["Work", "ontick", "CronJob", "Ratio", "Target", "Verdict", VERSION]
     blocks = [
         _LEGEND,
         _table(header, (_cells(row, stored.get(row.scenario, ())) for row in ROWS)),
@@ -32,7 +33,7 @@ def render(stored: Stored, *, plot: str | None = None) -> str:
 
 
 def _cells(row: Row, results: Sequence[Result]) -> list[str]:
-    readings = [row.read(result.measured) for result in results]
+    readings = [reading for result in results if (reading := row.read(result.measured))]
     ontick = summary([each.ontick for each in readings], row.unit) if readings else ""
     cronjob = ratio = target = outcome = ""
     if theirs := [each.cronjob for each in readings if each.cronjob is not None]:
@@ -42,7 +43,9 @@ def _cells(row: Row, results: Sequence[Result]) -> list[str]:
         target, outcome = row.target.text, verdict(row.target, readings)
     if scales := {result.scale for result in results} - {1}:
         outcome = f"not judged at scale {min(scales):g}"
-    return [row.work, ontick, cronjob, ratio, target, outcome]
+    before = [each.released for each in readings if each.released is not None]
+    released = summary(before, row.unit) if before else ""
+    return [row.work, ontick, cronjob, ratio, target, outcome, released]
 
 
 def _caveats(stored: Stored) -> Iterator[str]:
@@ -60,7 +63,7 @@ def _writes(results: Sequence[Result]) -> str:
     sides = ("ontick", "direct", "cronjob")
     per_run: dict[tuple[str, str], dict[str, float]] = defaultdict(lambda: dict.fromkeys(sides, 0))
     for result in results:
-        for side in sides:
+        for side in result.measured.keys() & sides:
             turn = result.measured[side]
             for writer, requests in turn["writes"].items():
                 for request, count in requests.items():

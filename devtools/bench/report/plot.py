@@ -16,9 +16,10 @@ _TITLES = {
 _LINES = {
     "cronjob": ("CronJob", "#d55e00", "--"),
     "ontick": ("ontick", "#0072b2", "-"),
-    "unstaged": ("ontick", "#0072b2", "-"),
     "direct": ("ontick, direct", "#cc79a7", "-"),
     "staged": ("ontick, staged", "#009e73", "-"),
+    "released": ("last release", "#0072b2", ":"),
+    "released-direct": ("last release, direct", "#cc79a7", ":"),
 }
 
 
@@ -33,10 +34,10 @@ def plot_lateness(stored: Stored, path: Path) -> bool:
         repeats = [result.measured for result in stored[scenario]]
         axes = figure.add_subplot(rows, columns, position)
         for turn, (label, colour, style) in _LINES.items():
-            if turn in repeats[0]:
-                samples = [seconds for repeat in repeats for seconds in repeat[turn]["pod"]]
+            if turns := [repeat[turn] for repeat in repeats if turn in repeat]:
+                samples = [seconds for each in turns for seconds in each["pod"]]
                 axes.ecdf(samples, label=label, color=colour, linestyle=style)
-                count = len(samples) // len(repeats)
+                count = len(samples) // len(turns)
         axes.set_title(_TITLES[scenario].format(count=count), fontsize="medium")
         axes.set(xlabel="seconds after the due time", ylabel="pods bound", ylim=(0, 1.03))
         axes.set_xlim(left=0)

@@ -6,16 +6,23 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Reading:
-    """A figure from one repeat, and CronJob's from the same repeat if it has one."""
+    """A figure from one repeat, with CronJob's and the last release's from the same repeat."""
 
     ontick: float
     cronjob: float | None = None
+    released: float | None = None
 
     @property
     def ratio(self) -> float:
         if self.cronjob is None:
             raise ValueError("there is no figure of CronJob's to compare with")
         return self.ontick / self.cronjob
+
+    @property
+    def ratio_to_release(self) -> float:
+        if self.released is None:
+            raise ValueError("there is no figure of the last release to compare with")
+        return self.ontick / self.released
 
 
 @dataclass(frozen=True)

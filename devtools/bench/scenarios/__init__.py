@@ -4,15 +4,18 @@ from collections.abc import Callable
 
 from devtools.bench.scenarios import (
     claim,
+    cost,
     cron_job_audit,
     crowd,
     fleet,
     heap,
     jitter,
     lone,
+    mutex,
     pages,
     policies,
     recorder,
+    soak,
     steady,
     writes,
 )
@@ -26,7 +29,9 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "lifted": crowd.measure_at_lifted_limits,
     "jitter-direct": jitter.measure_direct,
     "steady": steady.measure,
+    "cost": cost.measure,
     "claim": claim.measure,
+    "mutex": mutex.measure,
     "lone": lone.measure,
     "fleet": fleet.measure,
     "huge": fleet.measure_huge,
@@ -35,4 +40,5 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "audit": cron_job_audit.measure,
     "recorder": recorder.measure,
     "pages": pages.measure,
+    "soak": soak.measure,
 }

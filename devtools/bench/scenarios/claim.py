@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from devtools.bench.contenders import Ontick
+import yaml
+
 from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import Trial
 from devtools.bench.usage import cpu_seconds
@@ -13,11 +14,12 @@ from devtools.cluster.client import Object
 from devtools.cluster.errors import ApiError
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
+from devtools.released import released_tree
 from ontick.api.crd import crd
-from ontick.api.names import KIND, PLURAL
+from ontick.api.names import GROUP, KIND, PLURAL
 
-_WRITES, _ROUNDS, _HISTORY = 150, 3, 3
-_NAMESPACE = "claims"
+_WRITES, _ROUNDS, _HISTORY = 150, 5, 3
+_NAMESPACE = "default"
 _Change = Callable[[Object, Object], object]
 """Takes one part away from the CRD's version or from the task."""
 
@@ -37,7 +39,7 @@ def _without_schema(version: Object, _: Object) -> None:
 
 
 _VARIANTS: dict[str, _Change] = {
-    "whole": lambda version, task: None,
+    "ontick": lambda version, task: None,
     "no-rules": lambda version, task: _without_rules(version),
     "no-schema": _without_schema,
     "no-managed-fields": lambda version, task: task["metadata"].update(managedFields=[{}]),
@@ -47,8 +49,11 @@ _VARIANTS: dict[str, _Change] = {
 
 def measure(trial: Trial) -> Object:
     with start_testbed(trial) as bed:
-        task = _task_with_a_history(bed)
-        paths = {name: _copy(bed, name, task, change) for name, change in _VARIANTS.items()}
+        task = _task_with_a_history(bed, "ontick")
+        paths = {name: _copy(bed, name, crd(), task, change) for name, change in _VARIANTS.items()}
+        definition = yaml.safe_load((released_tree() / f"crds/{PLURAL}.{GROUP}.yaml").read_text())
+        task = _task_with_a_history(bed, "released")
+        paths["released"] = _copy(bed, "released", definition, task, _VARIANTS["ontick"])
         seconds: dict[str, list[float]] = {name: [] for name in paths}
         for _ in range(_ROUNDS):
             for name, path in paths.items():
@@ -56,13 +61,11 @@ def measure(trial: Trial) -> Object:
     return {name: {"cpu_seconds": min(samples)} for name, samples in seconds.items()}
 
 
-def _task_with_a_history(bed: Testbed) -> Object:
+def _task_with_a_history(bed: Testbed, turn: str) -> Object:
     def task() -> Object:
-        return bed.cluster.get(KIND, "task", _NAMESPACE) or {}
+        return bed.cluster.get(KIND, "task", turn) or {}
 
-    bed.add_namespace(_NAMESPACE)
-    side = Ontick(bed.cluster, _NAMESPACE)
-    with StandInNode(bed.cluster, _NAMESPACE, bind=False, instant=True), bed.operator():
+    with StandInNode(bed.cluster, turn, bind=False, instant=True), bed.turn(turn) as side:
         side.create("task")
         for number in range(1, _HISTORY + 1):
             side.run_now("task", number)
@@ -70,9 +73,9 @@ def _task_with_a_history(bed: Testbed) -> Object:
     return task()
 
 
-def _copy(bed: Testbed, name: str, original: Object, change: _Change) -> str:
+def _copy(bed: Testbed, name: str, definition: Object, original: Object, change: _Change) -> str:
     """Store the task under a changed copy of the CRD, in a group of its own. Returns its path."""
-    cluster, group, definition = bed.cluster, f"{name}.example.com", crd()
+    cluster, group = bed.cluster, f"{name}.example.com"
     (version,) = definition["spec"]["versions"]
     task = copy.deepcopy(original) | {"apiVersion": f"{group}/v1", "metadata": {"name": "task"}}
     change(version, task)
@@ -105,5 +108,5 @@ def _cpu_for_a_write(bed: Testbed, path: str) -> float:
             {"op": "add", "path": "/status", "value": status | {"lastRunID": int(version)}},
         ]
         kind = "application/json-patch+json"
-        task = transport.request("PATCH", path, body=patch, content_type=kind).json()
+        task = transport.request("PATCH", f"{path}?fieldValidation=Ignore", body=patch, content_type=kind).json()
     return (cpu_seconds(pid) - before) / writes

@@ -7,7 +7,7 @@ from devtools.bench.contenders import Contender, job_template
 from devtools.bench.lateness import await_lateness, create_all
 from devtools.bench.quiet import becomes_quiet
 from devtools.bench.testbed import Testbed, start_testbed
-from devtools.bench.trial import Trial
+from devtools.bench.trial import TURNS, Trial
 from devtools.cluster.client import Object
 
 _SIZE = 500
@@ -33,7 +33,7 @@ def _compare(trial: Trial, *, lifted: bool) -> Object:
     measured = {}
     with start_testbed(trial, lifted=lifted) as bed:
         bed.add_silent_nodes()
-        for name in trial.in_turn(["cronjob", "unstaged", "staged", "direct"]):
+        for name in trial.in_turn(TURNS):
             staged = name == "staged"
             lead = _LEAD_SECONDS + size * (to_stage_one if staged else _SECONDS_TO_CREATE_ONE)
             with bed.turn(name, spec={"prepareAhead": "1h"} if staged else {}) as side:
@@ -60,9 +60,9 @@ def _rush(bed: Testbed, side: Contender, size: int, slot: int, *, urgent: bool) 
         if urgent:
             due[_UNRELATED] = due[_URGENT]
             time.sleep(max(due[_UNRELATED] - time.time(), 0))
-            pod = job_template(_UNRELATED)["spec"]["template"]
-            pod["metadata"] |= {"name": _UNRELATED, "namespace": namespace}
-            cluster.create({"apiVersion": "v1", "kind": "Pod", **pod})
+            job = job_template(_UNRELATED)
+            job["metadata"] = {"name": _UNRELATED, "namespace": namespace}
+            cluster.create({"apiVersion": "batch/v1", "kind": "Job", **job})
         lateness = await_lateness(trial, pods, due)
         used = {name: seconds - before[name] for name, seconds in bed.cpu_seconds().items()}
     trial.say(f"{namespace}: the last pod was bound {max(lateness.values()):.1f} s late")

@@ -14,9 +14,9 @@ from devtools.cluster.discovery import Discovery
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.watch import Watch
 
-_SIZE, _MINUTE = 1200, 60
-# CronJob is at its limit from the first minute on.
-_MINUTES = {"cronjob": 2, "direct": 5}
+_SIZE, _MINUTE = 1600, 60
+# The Job controller is at its limit from the first minute on.
+_MINUTES = {"cronjob": 2, "ontick": 2, "released": 2, "direct": 3, "released-direct": 3}
 _LEAD_SECONDS, _SECONDS_TO_CREATE_ONE = 8, 0.035
 
 

@@ -1,5 +1,5 @@
 """The rows of the report's table."""
 
-from devtools.bench.report.rows import console, cron_jobs, launches, policies, scale
+from devtools.bench.report.rows import console, costs, cron_jobs, launches, policies, scale
 
-ROWS = (*launches.ROWS, *scale.ROWS, *policies.ROWS, *cron_jobs.ROWS, *console.ROWS)
+ROWS = (*launches.ROWS, *costs.ROWS, *scale.ROWS, *policies.ROWS, *cron_jobs.ROWS, *console.ROWS)

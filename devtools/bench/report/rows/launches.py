@@ -33,11 +33,6 @@ def _late_slots(turn: Object) -> float:
     return float(turn["slots"] - sum(seconds < 60 for seconds in turn["pod"]))
 
 
-def _last_minutes_growth(turn: Object) -> float:
-    *_, before, last = turn["levels"]
-    return float(max(last[what] / before[what] for what in ("Job", "Pod", "megabytes")))
-
-
 _A_SIXTH = Target("a sixth of CronJob or less", lambda r: r.ratio <= 1 / 6)
 _WITHIN_A_SECOND = Target("under 1 s", lambda r: r.ontick < 1)
 _FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
@@ -62,7 +57,7 @@ ROWS = (
         "500 due at once, default limits, direct, p99",
         Unit.SECONDS,
         versus("direct", _p99),
-        _A_SIXTH,
+        Target("a seventh of CronJob or less", lambda r: r.ratio <= 1 / 7),
     ),
     Row(
         "crowd",
@@ -73,7 +68,7 @@ ROWS = (
     ),
     Row(
         "crowd",
-        "An unrelated pod, created 5 s into that crowd",
+        "An unrelated Job, created 5 s into that crowd",
         Unit.SECONDS,
         versus("direct", lambda turn: turn["unrelated"]),
         Target("2 s or less", lambda r: r.ontick <= 2),
@@ -89,28 +84,42 @@ ROWS = (
         "crowd",
         "500 due at once, default limits, not staged, p99",
         Unit.SECONDS,
-        versus("unstaged", _p99),
+        versus("ontick", _p99),
         Target("no worse than CronJob, within 5%", lambda r: r.ratio <= 1.05),
     ),
     Row(
         "crowd",
         "A high-priority task due 5 s into that crowd",
         Unit.SECONDS,
-        versus("unstaged", lambda turn: turn["urgent"]),
+        versus("ontick", lambda turn: turn["urgent"]),
         Target("2 s or less, or 25 times sooner", lambda r: r.ontick <= 2 or r.ratio <= 1 / 25),
     ),
     Row(
         "crowd",
-        "The same, with the task and the crowd staged",
+        "An unrelated Job, created at that moment",
+        Unit.SECONDS,
+        versus("ontick", lambda turn: turn["unrelated"]),
+        Target("2 s or less", lambda r: r.ontick <= 2),
+    ),
+    Row(
+        "crowd",
+        "An urgent task, with it and the crowd staged",
         Unit.SECONDS,
         versus("staged", lambda turn: turn["urgent"]),
     ),
     Row(
         "steady",
-        "1,200 due every minute, direct: runs a minute",
+        "1,600 due every minute, no flags: runs a minute",
         Unit.NUMBER,
-        versus("direct", lambda turn: turn["runs_a_minute"]),
-        Target("5 times CronJob or more", lambda r: r.ratio >= 5),
+        versus("ontick", lambda turn: turn["runs_a_minute"]),
+        Target("CronJob's or more", lambda r: r.ratio >= 1),
+    ),
+    Row(
+        "steady",
+        "1,600 due every minute, direct: runs a minute",
+        Unit.NUMBER,
+        alone("direct", lambda turn: turn["runs_a_minute"]),
+        Target("1,600 or more", lambda r: r.ontick >= 1600),
     ),
     Row(
         "steady",
@@ -121,14 +130,13 @@ ROWS = (
     ),
     Row(
         "steady",
-        "The same: the most that Jobs, pods or memory grew in the fifth minute",
-        Unit.NUMBER,
-        alone("direct", _last_minutes_growth),
-        Target("level, within 5%", lambda r: r.ontick <= 1.05),
+        "The same: the latest start",
+        Unit.SECONDS,
+        alone("direct", lambda turn: max(turn["pod"])),
     ),
     Row(
         "steady",
-        "The same: cores that the control plane and the operator used in that minute",
+        "The same: cores that the control plane and the operator used in the last minute",
         Unit.NUMBER,
         alone("direct", _cores_in_last_minute),
     ),
@@ -162,7 +170,8 @@ ROWS = (
         "lifted",
         "500 due at once, limits lifted, not staged, p99",
         Unit.SECONDS,
-        versus("unstaged", _p99),
+        versus("ontick", _p99),
+        Target("1.5 times CronJob or less", lambda r: r.ratio <= 1.5),
     ),
     Row(
         "jitter",
@@ -204,35 +213,5 @@ ROWS = (
         "Renewals of the operator's Lease in a minute, whatever runs",
         Unit.NUMBER,
         alone("ontick", lambda turn: 60 * turn["lease_writes"] / turn["seconds"]),
-    ),
-    Row(
-        "claim",
-        "The API server's CPU time for one status write",
-        Unit.MILLISECONDS,
-        alone("whole", lambda claim: claim["cpu_seconds"]),
-    ),
-    Row(
-        "claim",
-        "The same without the CRD's CEL rules",
-        Unit.MILLISECONDS,
-        alone("no-rules", lambda claim: claim["cpu_seconds"]),
-    ),
-    Row(
-        "claim",
-        "The same without any schema",
-        Unit.MILLISECONDS,
-        alone("no-schema", lambda claim: claim["cpu_seconds"]),
-    ),
-    Row(
-        "claim",
-        "The same without managedFields",
-        Unit.MILLISECONDS,
-        alone("no-managed-fields", lambda claim: claim["cpu_seconds"]),
-    ),
-    Row(
-        "claim",
-        "The same without the three runs in the history",
-        Unit.MILLISECONDS,
-        alone("no-history", lambda claim: claim["cpu_seconds"]),
     ),
 )

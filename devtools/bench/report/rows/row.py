@@ -8,7 +8,10 @@ from devtools.bench.report.verdicts import Reading, Target
 from devtools.cluster.client import Object
 
 Figure = Callable[[Object], float]
-Read = Callable[[Object], Reading]
+Read = Callable[[Object], Reading | None]
+"""None if a turn that it needs was left out."""
+
+_RELEASED = {"ontick": "released", "direct": "released-direct"}
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,27 @@ class Row:
 
 
 def versus(turn: str, figure: Figure) -> Read:
-    return lambda measured: Reading(figure(measured[turn]), figure(measured["cronjob"]))
+    """Beside CronJob, and beside the last release if that was measured too."""
+    return _beside(turn, figure, "cronjob")
+
+
+def versus_release(turn: str, figure: Figure) -> Read:
+    return _beside(turn, figure, _RELEASED[turn])
 
 
 def alone(part: str, figure: Figure) -> Read:
-    return lambda measured: Reading(figure(measured[part]))
+    return _beside(part, figure)
+
+
+def _beside(turn: str, figure: Figure, *needed: str) -> Read:
+    def read(measured: Object) -> Reading | None:
+        if not measured.keys() >= {turn, *needed}:
+            return None
+        cronjob = figure(measured["cronjob"]) if "cronjob" in needed else None
+        released = measured.get(_RELEASED.get(turn, ""))
+        return Reading(figure(measured[turn]), cronjob, figure(released) if released else None)
+
+    return read
 
 
 def growth(figure: Figure) -> Read:
