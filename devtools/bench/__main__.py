@@ -68,7 +68,9 @@ def main(
     """Measure ontick beside CronJob and the last release. A missed target is no failure."""
     output.mkdir(parents=True, exist_ok=True)
     flags = tuple(shlex.split(operator_flags))
-    options = Options(directory=output, scale=scale, patience=patience, operator_flags=flags, turns=turns)
+    options = Options(
+        directory=output, scale=scale, patience=patience, operator_flags=flags, turns=turns
+    )
     try:
         runner = Runner(only or list(SCENARIOS), options, append=append)
     except BenchError as error:

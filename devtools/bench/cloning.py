@@ -56,13 +56,10 @@ class Original:
 
     def _renaming(self, namespace: str, name: str) -> _Renaming:
         uids = {metadata["uid"]: str(uuid.uuid4()) for metadata in self._metadata.values()}
-        uid = self._metadata[KIND]["uid"]
-        renaming = {
-            job_prefix(self._name, uid): job_prefix(name, uids[uid]),  # It holds the name: first.
-            self._name: name,
-            self._namespace: namespace,
-            **uids,
-        }
+        renaming = {self._name: name, self._namespace: namespace, **uids}
+        if task := self._metadata.get(KIND):  # A Job's prefix holds the name, so it goes first.
+            uid = task["uid"]
+            renaming = {job_prefix(self._name, uid): job_prefix(name, uids[uid])} | renaming
         if any(len(old) != len(new) for old, new in renaming.items()):
             raise ValueError(f"{namespace}/{name} differs in length from the original's name")
         return renaming

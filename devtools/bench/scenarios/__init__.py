@@ -8,6 +8,7 @@ from devtools.bench.scenarios import (
     cron_job_audit,
     crowd,
     fleet,
+    following,
     heap,
     jitter,
     lone,
@@ -17,6 +18,7 @@ from devtools.bench.scenarios import (
     recorder,
     soak,
     steady,
+    submitted,
     writes,
 )
 from devtools.bench.trial import Trial
@@ -38,6 +40,9 @@ SCENARIOS: dict[str, Callable[[Trial], Object]] = {
     "policies": policies.measure,
     "heap": heap.measure,
     "audit": cron_job_audit.measure,
+    "shared": following.measure_shared_crowd,
+    "unrelated": following.measure_unrelated_jobs,
+    "submitted": submitted.measure,
     "recorder": recorder.measure,
     "pages": pages.measure,
     "soak": soak.measure,

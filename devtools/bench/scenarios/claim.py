@@ -108,5 +108,7 @@ def _cpu_for_a_write(bed: Testbed, path: str) -> float:
             {"op": "add", "path": "/status", "value": status | {"lastRunID": int(version)}},
         ]
         kind = "application/json-patch+json"
-        task = transport.request("PATCH", f"{path}?fieldValidation=Ignore", body=patch, content_type=kind).json()
+        task = transport.request(
+            "PATCH", f"{path}?fieldValidation=Ignore", body=patch, content_type=kind
+        ).json()
     return (cpu_seconds(pid) - before) / writes

@@ -46,7 +46,9 @@ def _round(bed: Testbed, side: Contender, names: list[str], earlier: int) -> Obj
         tasks = cluster.list(KIND, namespace)
         return all(task["status"]["counts"]["succeeded"] > earlier for task in tasks)
 
-    slot = trial.due_in(_LEAD_SECONDS * (1 + earlier // _HISTORY) + _SECONDS_TO_EDIT_ONE * len(names))
+    slot = trial.due_in(
+        _LEAD_SECONDS * (1 + earlier // _HISTORY) + _SECONDS_TO_EDIT_ONE * len(names)
+    )
     with bound_pods(cluster, namespace) as pods, ThreadPoolExecutor(_WRITERS) as pool:
         list(pool.map(partial(side.set_due, due=slot), names))
         idle = settle()

@@ -12,7 +12,7 @@ _SIZES = {"small": 15, "large": 60}
 
 
 def measure(trial: Trial) -> Object:
-    measured = {}
+    measured: Object = {}
     with (
         start_testbed(trial, lifted=True) as bed,
         StandInNode(bed.cluster, bind=False, instant=True),

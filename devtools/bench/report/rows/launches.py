@@ -39,6 +39,19 @@ _FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
 
 ROWS = (
     Row(
+        "submitted",
+        "10,000 submitted tasks that are due over 10 minutes, direct, p99",
+        Unit.SECONDS,
+        alone("direct", lambda part: percentile(part["pod"], 99)),
+        Target("within 2 s", lambda r: r.ontick <= 2),
+    ),
+    Row(
+        "submitted",
+        "Tasks that 8 producers submit in a second",
+        Unit.NUMBER,
+        alone("direct", lambda part: part["submitted_a_second"]),
+    ),
+    Row(
         "lone",
         "One task on an idle cluster, median",
         Unit.MILLISECONDS,
