@@ -95,3 +95,15 @@ def test_the_tasks_jobs_go_with_its_cron_job_but_not_after_a_typo():
     assert len(world.jobs) == 1
     world.edit(cronJobRef={"name": cron_job.name})
     assert world.jobs == {}
+
+
+@pytest.mark.parametrize(("limit", "jobs", "result"), [(3, 2, None), (0, 1, "Failed")])
+def test_a_new_leader_makes_no_job_again_that_a_history_limit_may_have_deleted(limit, jobs, result):
+    world = shared()
+    world.edit_cron_job(successfulJobsHistoryLimit=limit)
+    world.run_until("10:00")
+    world.status.active[0].attempts[0].job_uid = None  # The leader died before it wrote that.
+    world.jobs.clear()
+    world.restart_at("10:00:20")
+    world.run_until("10:01")
+    assert (len(world.manifests), world.status.last_result) == (jobs, result)

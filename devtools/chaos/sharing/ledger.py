@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from devtools.cluster.client import Object
-from ontick.api.names import CRONJOB_SLOT_ANNOTATION, RUN_LABEL
+from ontick.api.names import CRON_JOB_MARK_ANNOTATION, CRONJOB_SLOT_ANNOTATION, RUN_LABEL
 
 
 def seconds_of(text: str) -> float:
@@ -29,6 +29,12 @@ class Story:
     unseen_since: float | None = None
     cron_job: tuple[str, int] | None = None
     status: Object = field(default_factory=dict)
+    events: list[tuple[float, str]] = field(default_factory=list)
+
+    def around(self, slot: int) -> Iterator[str]:
+        """What was seen from the slot's reservation on, to explain a failure."""
+        near = ((time - slot, text) for time, text in self.events if -35 < time - slot < 90)
+        return (f"  {seconds:+7.2f}s {text}" for seconds, text in near)
 
     def slots(self, until: float) -> Iterator[int]:
         ends = [since for since, _ in self.periods[1:]] + [until]
@@ -53,6 +59,10 @@ class Ledger:
         metadata = cron_job["metadata"]
         story = self.stories[metadata["name"]]
         story.cron_job = None if change == "DELETED" else (metadata["uid"], metadata["generation"])
+        spec, last = cron_job["spec"], cron_job["status"].get("lastScheduleTime")
+        mark = metadata.get("annotations", {}).get(CRON_JOB_MARK_ANNOTATION)
+        text = f"CronJob {change} {spec['schedule']} suspend={spec['suspend']} {last} {mark}"
+        story.events.append((now, text))
         period = 60 * int(cron_job["spec"]["schedule"].split()[0].removeprefix("*/"))
         if not story.periods or story.periods[-1][1] != period:
             story.periods.append((now, period))
@@ -61,13 +71,16 @@ class Ledger:
     def see_job(self, change: str, job: Object, now: float) -> None:
         metadata = job["metadata"]
         slot = metadata.get("annotations", {}).get(CRONJOB_SLOT_ANNOTATION)
-        if slot and change == "ADDED":
+        if slot and change != "MODIFIED":
             maker = "the task" if RUN_LABEL in metadata.get("labels", {}) else "the CronJob"
             story = self.stories[metadata["ownerReferences"][0]["name"]]
             story.jobs[int(seconds_of(slot))][metadata["uid"]] = maker
+            story.events.append((now, f"Job {change} {metadata['name']}, made by {maker}"))
 
     def see_task(self, change: str, task: Object, now: float) -> None:
         story, status = self.stories[task["metadata"]["name"]], task.get("status", {})
+        mode = task["spec"]["cronJobRef"]["mode"]
+        story.events.append((now, f"Task {change} {mode}: {status.get('message')}"))
         before, story.status = story.status, {} if change == "DELETED" else status
         if change == "DELETED":  # Its open slots go with it, and so does a run that has no Job yet.
             last = seconds_of(status["lastScheduleTime"]) if "lastScheduleTime" in status else 0

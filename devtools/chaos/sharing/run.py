@@ -23,7 +23,7 @@ from devtools.cluster.watch import Watch
 from ontick.api.names import KIND
 
 SLOTS = 2000
-_CRON_JOBS, _OUTAGE_SLOTS, _FAULT_SECONDS = 200, 3, 20
+_CRON_JOBS, _OUTAGE_SLOTS, _FAULT_SECONDS = 400, 3, 20
 _FLAGS = (
     f"--leader-elect-duration={FULL.lease_seconds}s",
     f"--watch-timeout={FULL.watch_seconds}s",
@@ -68,7 +68,7 @@ def run_sharing(
         if any("Traceback" in replica.operator.log for replica in replicas):
             failures.append("a replica logged a traceback")
     wrong = [
-        f"{name} {slot} {fate}"
+        "\n".join([f"the slot {slot} of {name} was {fate}", *ledger.stories[name].around(slot)])
         for (name, slot), fate in fates.items()
         if fate in ("lost", "doubled")
     ]

@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from ontick.api.handover import ZoneCheck
 from ontick.api.names import slot_job_name
 from ontick.api.reasons import RunOrigin, StallReason
+from ontick.api.status import Attempt, Run
 from ontick.core.cronjob.facts import CronJob, Mark
 from ontick.core.draft import SECOND, Draft
 from ontick.core.following.cron_job_slots import CONTROLLER_DELAY
@@ -49,6 +50,23 @@ def settle_shared_claim(draft: Draft) -> None:
         require_live_cron_job(draft)
         draft.require_live_read(attempt)
         hand_back(draft, run, known.slot_before_claim)
+
+
+def may_have_come_and_gone(draft: Draft, run: Run, attempt: Attempt) -> bool:
+    """Whether an earlier leader may have made this slot's Job, which nobody can find now.
+
+    With a history limit of 0 the CronJob deletes a Job as it ends. To make the Job again could
+    double the work silently, so the attempt counts as one whose Job was deleted.
+    """
+    known, spec = draft.status.following, draft.cron_job_spec
+    if not (known and spec and attempt.start_time) or run is draft.unconfirmed_run:
+        return False
+    return (
+        attempt.job == slot_job_name(known.name, run.scheduled_time)
+        and attempt.start_time < draft.snapshot.leader.since
+        and attempt.job not in draft.snapshot.memory.refusals
+        and 0 in (spec.successful_jobs_history_limit, spec.failed_jobs_history_limit)
+    )
 
 
 def _may_take(draft: Draft, cron_job: CronJob) -> bool:

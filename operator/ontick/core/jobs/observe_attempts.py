@@ -13,6 +13,7 @@ from ontick.api.scalars import format_instant
 from ontick.api.status import Attempt, Run
 from ontick.core.decision import Question
 from ontick.core.draft import Draft, NeedsAnswersError, Wait
+from ontick.core.following.reservations import may_have_come_and_gone
 from ontick.core.jobs.drivers import driver_of
 from ontick.core.jobs.pending import WATCH_TIMEOUT, awaits_watches
 from ontick.core.jobs.timeouts import check_timeouts
@@ -132,6 +133,9 @@ def _reason_to_stop(
 ) -> Verdict | None:
     if job.deleting if job else attempt.job_uid or run.origin.observed:
         return Verdict(AttemptReason.JOB_DELETED, f"Job {attempt.job} was deleted")
+    if not job and may_have_come_and_gone(draft, run, attempt):
+        cause = "was deleted by its CronJob's history limit of 0, or was never created"
+        return Verdict(AttemptReason.JOB_DELETED, f"Job {attempt.job} {cause}")
     if job and (job.ending or job.concluding):
         return None
     if job and not driver_of(draft, job).manages:
