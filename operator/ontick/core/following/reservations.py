@@ -56,7 +56,7 @@ def may_have_come_and_gone(draft: Draft, run: Run, attempt: Attempt) -> bool:
     """Whether an earlier leader may have made this slot's Job, which nobody can find now.
 
     With a history limit of 0 the CronJob deletes a Job as it ends. To make the Job again could
-    double the work silently, so the attempt counts as one whose Job was deleted.
+    double the work silently, so the attempt fails and says why.
     """
     known, spec = draft.status.following, draft.cron_job_spec
     if not (known and spec and attempt.start_time) or run is draft.unconfirmed_run:

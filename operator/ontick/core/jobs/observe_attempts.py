@@ -134,8 +134,8 @@ def _reason_to_stop(
     if job.deleting if job else attempt.job_uid or run.origin.observed:
         return Verdict(AttemptReason.JOB_DELETED, f"Job {attempt.job} was deleted")
     if not job and may_have_come_and_gone(draft, run, attempt):
-        cause = "was deleted by its CronJob's history limit of 0, or was never created"
-        return Verdict(AttemptReason.JOB_DELETED, f"Job {attempt.job} {cause}")
+        cause = "its CronJob's history limit of 0 has deleted it, or it was never created"
+        return Verdict(AttemptReason.ERROR, f"the result of Job {attempt.job} is unknown: {cause}")
     if job and (job.ending or job.concluding):
         return None
     if job and not driver_of(draft, job).manages:
