@@ -11,7 +11,7 @@ RUN python3 -m venv /opt/build && python3 -m venv --without-pip /opt/ontick
 COPY requirements/ requirements/
 RUN --mount=type=secret,id=pip.conf,target=/etc/pip.conf \
     /opt/build/bin/pip install --constraint requirements/dev.txt hatchling \
-    && /opt/build/bin/pip --python /opt/ontick install --no-deps --requirement requirements/runtime.txt
+    && /opt/build/bin/pip --python /opt/ontick install --no-deps --require-hashes --requirement requirements/runtime.txt
 
 COPY pyproject.toml README.md ./
 COPY operator/ operator/

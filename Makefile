@@ -8,7 +8,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .PHONY: help demo sandbox test test-oldest test-console test-alerts test-package test-upgrade e2e
-.PHONY: simulate fuzz chaos bench docs lint generate pins install tools e2e-image
+.PHONY: simulate fuzz chaos bench docs lint generate pins release publish install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -66,11 +66,18 @@ bench: $(INSTALLED) ## Measure ontick beside CronJob, for most of an hour a repe
 docs: $(INSTALLED) ## Build the manual as a site in build/docs; a broken link fails
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir devtools/manual . build/docs
 
-lint: $(INSTALLED) ## Check style, types and the direction of imports
+release: $(INSTALLED) ## Write the files of a release to dist/; IMAGE=registry.example.com/platform/ontick
+	$(BIN)/python -m devtools.release --image='$(IMAGE)' $(ARGS)
+
+publish: $(INSTALLED) ## The same, then build that image, and push it and the chart; see ARGS="--help"
+	$(BIN)/python -m devtools.release --image='$(IMAGE)' --publish $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types, the direction of imports and the workflows
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$$($(BIN)/python -c 'from devtools.cluster.tools import actionlint; print(actionlint())') .github/workflows/*
 
 generate: $(INSTALLED) ## Write the CRDs, the chart's copies of them, the Kustomize component, the chart's version and the reference pages
 	for name in scheduledtasks schedulepolicies; do $(BIN)/ontick crd $$name > crds/$$name.ontick.dev.yaml; done
@@ -81,7 +88,7 @@ generate: $(INSTALLED) ## Write the CRDs, the chart's copies of them, the Kustom
 
 pins: $(INSTALLED) ## Resolve requirements/ from pyproject.toml
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --all-extras -o requirements/runtime.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 pyproject.toml --all-extras --generate-hashes -o requirements/runtime.txt
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --python-version 3.11 --universal pyproject.toml --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 install: $(INSTALLED) ## Install ontick and its development tools into .venv

@@ -71,6 +71,10 @@ def promtool() -> Path:
     return bundled if bundled.exists() else debian_packages("promtool") / "usr/bin/promtool"
 
 
+def actionlint() -> Path:
+    return conda_packages("actionlint ==1.7.12") / "bin/actionlint"
+
+
 def chromium() -> Path:
     return _browser("chromium")
 

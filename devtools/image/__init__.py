@@ -1,4 +1,4 @@
-"""Building the Dockerfile for the real node, with no container engine and no registry."""
+"""Building the Dockerfile for the real node."""
 
 from devtools.image.build import ARCHIVE, RELEASED_ARCHIVE, RELEASED_TAG, REPOSITORY, TAG
 

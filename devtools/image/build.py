@@ -3,6 +3,8 @@
 import hashlib
 import os
 import resource
+import shlex
+import shutil
 import ssl
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from devtools.cluster.scratch import scratch_directory
 from devtools.cluster.tools import conda_packages, debian_packages
 from devtools.image.base import base_file_system
 from devtools.image.command import run_privately
+from devtools.image.registry import serve_registry
 from devtools.released import COMMIT, released_tree
 
 ROOT = Path(__file__).parents[2]
@@ -20,7 +23,10 @@ REPOSITORY = "localhost/ontick"
 TAG = "local"
 RELEASED_ARCHIVE = ROOT / "build/released-image.tar"
 RELEASED_TAG = "released"
+REGISTRY_STORAGE = ROOT / "build/registry"
+PUBLISHED = "platform/ontick"
 
+_BUILDAH = "buildah ==1.43.0"
 _BASE = "localhost/ontick-base"
 _BUILT_FROM = ARCHIVE.with_suffix(".sha256")
 
@@ -39,17 +45,7 @@ def build() -> None:
         container = _buildah(scratch, "from", "scratch")
         _buildah(scratch, "add", container, base, "/")
         _buildah(scratch, "commit", "--rm", container, _BASE)
-        _buildah(
-            scratch,
-            "build",
-            "--isolation=chroot",
-            "--pull=never",
-            f"--build-arg=BASE_IMAGE={_BASE}",
-            *_limit_flags(),
-            *_package_index_flags(scratch),
-            f"--tag={REPOSITORY}:{TAG}",
-            ROOT,
-        )
+        _publish(scratch)
         _save(scratch, TAG, ARCHIVE)
         _add_released_code(scratch)
         _save(scratch, RELEASED_TAG, RELEASED_ARCHIVE)
@@ -71,21 +67,49 @@ def _save(scratch: Path, tag: str, archive: Path) -> None:
     partial.replace(archive)
 
 
+def _publish(scratch: Path) -> None:
+    """Build the image as `make publish` does, and keep what the registry was sent."""
+    build_flags = [
+        _policy_flag(),
+        "--isolation=chroot",
+        "--pull=never",
+        f"--build-arg=BASE_IMAGE={_BASE}",
+        *_limit_flags(),
+        *_package_index_flags(scratch),
+        f"--tag={REPOSITORY}:{TAG}",
+    ]
+    shutil.rmtree(REGISTRY_STORAGE, ignore_errors=True)
+    with serve_registry(REGISTRY_STORAGE) as address:
+        run_privately(
+            *(sys.executable, "-m", "devtools.release", "--publish", "--plain-http"),
+            f"--image={address}/{PUBLISHED}",
+            f"--output={scratch / 'dist'}",
+            f"--engine={shlex.join(_engine(scratch))}",
+            f"--build-flags={shlex.join(build_flags)}",
+            f"--push-flags={shlex.join([_policy_flag(), '--tls-verify=false'])}",
+            env=_environment(scratch),
+        )
+
+
 def _buildah(scratch: Path, command: str, *args: str | Path) -> str:
-    prefix = conda_packages("buildah ==1.43.0")
+    policy = [] if command == "config" else [_policy_flag()]
+    return run_privately(*_engine(scratch), command, *policy, *args, env=_environment(scratch))
+
+
+def _engine(scratch: Path) -> list[str]:
+    program = conda_packages(_BUILDAH) / "bin/buildah"
+    storage = f"--root={scratch / 'storage'}", f"--runroot={scratch / 'run'}"
+    return [str(program), *storage, "--storage-driver=overlay"]
+
+
+def _policy_flag() -> str:
+    return f"--signature-policy={conda_packages(_BUILDAH) / 'etc/containers/policy.json'}"
+
+
+def _environment(scratch: Path) -> dict[str, str]:
     # It insists on finding its network helper, although the build uses the host's network.
     helpers = debian_packages("netavark") / "usr/lib/podman"
-    policy = f"--signature-policy={prefix / 'etc/containers/policy.json'}"
-    return run_privately(
-        prefix / "bin/buildah",
-        f"--root={scratch / 'storage'}",
-        f"--runroot={scratch / 'run'}",
-        "--storage-driver=overlay",
-        command,
-        *([] if command == "config" else [policy]),
-        *args,
-        env=os.environ | {"TMPDIR": str(scratch), "CONTAINERS_HELPER_BINARY_DIR": str(helpers)},
-    )
+    return os.environ | {"TMPDIR": str(scratch), "CONTAINERS_HELPER_BINARY_DIR": str(helpers)}
 
 
 def _limit_flags() -> list[str]:
@@ -119,11 +143,11 @@ def _pip_setting(name: str) -> str:
 
 
 def _digest_of_context() -> str:
-    """A fingerprint of the Dockerfile and of all that .dockerignore lets in."""
+    """A fingerprint of the Dockerfile, the chart and all that .dockerignore lets in."""
     rules = (ROOT / ".dockerignore").read_text().splitlines()
     admitted = [ROOT / rule.removeprefix("!") for rule in rules if rule.startswith("!")]
     digest = hashlib.sha256(COMMIT.encode())
-    for top in (ROOT / "Dockerfile", *admitted):
+    for top in (ROOT / "Dockerfile", ROOT / "charts", *admitted):
         for path in sorted([top, *top.rglob("*")]):
             if path.is_file() and "__pycache__" not in path.parts:
                 digest.update(bytes(path.relative_to(ROOT)) + b"\0" + path.read_bytes())

@@ -4,9 +4,12 @@ import pytest
 
 from devtools.cluster.client import ApiError, Cluster
 from devtools.cluster.waiting import wait_for
+from tests.console.web.accounts import Account
 from tests.deploy.accounts import may, task_author, user
 from tests.deploy.manifests import task
-from tests.tasks import UNTIL_STOPPED, Task, shell
+from tests.docs.test_programs import OBJECTS
+from tests.packaging.test_install import SUBMIT
+from tests.tasks import UNTIL_STOPPED, Task, shell, template
 
 TASKS = "scheduledtasks.ontick.dev"
 
@@ -47,6 +50,17 @@ def test_the_default_install_runs_tasks_and_uninstalls_without_them(cluster, nam
 
     cluster.delete("Namespace", team)
     wait_for(lambda: not cluster.get("Namespace", team), "the namespace to go", timeout=120)
+
+
+def test_the_client_works_in_a_pod(cluster, namespace, image, operator):
+    account = Account(cluster, namespace, "service")
+    for rule in OBJECTS["submit-tasks"]["rules"]:
+        account.grant(rule, namespace)
+    service = {"name": "service", "image": "{repository}:{tag}".format(**image)}
+    service["command"] = ["python3", "-c", SUBMIT]
+    task = Task(cluster, namespace, **template(service, serviceAccountName="service"))
+    task.phase("Completed")
+    assert cluster.logs(task.pods()[-1]["metadata"]["name"], namespace) == "Succeeded\n"
 
 
 def test_a_namespace_admin_installs_an_operator_with_no_cluster_wide_rights(

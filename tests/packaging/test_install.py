@@ -18,6 +18,12 @@ from ontick import __version__
 from tests.tasks import Task
 
 ROOT = Path(__file__).parents[2]
+SUBMIT = """
+from ontick.client import Client
+with Client() as client:
+    client.submit("mail", image="busybox:local", command=["true"])
+    print(client.wait("mail", timeout=60).state)
+"""
 
 
 def run(*command, **options):
@@ -37,7 +43,7 @@ def git_url(folder):
 @pytest.mark.parametrize(("source", "extra"), [(wheel, "[console]"), (git_url, "")])
 def test_the_installed_package_runs_a_task(source, extra, tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    programs, pins = tmp_path / "venv/bin", ROOT / "requirements/runtime.txt"
+    programs, pins = tmp_path / "venv/bin", ROOT / "requirements/dev.txt"
     package = f"{source(tmp_path)}{extra}"
     run(programs / "pip", "install", "--quiet", "--no-compile", "-c", pins, package)
     assert run(programs / "kubectl-ontick", "--version", cwd=tmp_path) == f"ontick {__version__}\n"
@@ -51,6 +57,8 @@ def test_the_installed_package_runs_a_task(source, extra, tmp_path):
             cluster.kubectl("wait", "--for=condition=Established", "crd/scheduledtasks.ontick.dev")
             task = Task(cluster, "default", trigger={"onceAfter": "0s", "timeZone": "CET"})
             assert task.phase("Completed")["counts"]["succeeded"] == 1
+            result = run(programs / "python", "-c", SUBMIT, cwd=tmp_path, env=cluster.env)
+            assert result == "Succeeded\n"
         finally:
             operator.kill()
         (check_console if extra else check_without_console)(programs / "ontick", cluster, tmp_path)

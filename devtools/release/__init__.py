@@ -1,0 +1,1 @@
+"""The files of a release, and pushing its image and chart to a registry."""
