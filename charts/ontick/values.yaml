@@ -1,5 +1,5 @@
 image:
-  # Required. No image is published: build the Dockerfile and push it to your own registry.
+  # No image is published. `make release` sets your own here; in a clone it is required.
   repository: ""
   # By default the chart's appVersion.
   tag: ""
@@ -46,8 +46,8 @@ operator:
   maxRunning: null
   # The prepareAhead of tasks that set none, such as 2m.
   prepareAhead: ""
-  # How many Jobs may be waiting for the Job controller, or pods for the scheduler, at once.
-  # By default 8 Jobs, or 40 pods with the direct launcher.
+  # The most Jobs that may wait for the Job controller, or pods for the scheduler, at once.
+  # By default 200. Below that, the number adapts to how fast the cluster takes them.
   launchWindow: null
   # Who creates pods: job-controller, or direct for the operator itself. That is faster on a
   # control plane with default rate limits, and gives the operator the right to create pods.
@@ -157,7 +157,8 @@ console:
     groupsClaim: groups
     # How long a sign-in lasts, and so how long a change of groups can go unnoticed.
     sessionLength: 8h
-    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.1
+    # Required. Your copy of the image of oauth2-proxy. Version 7.15.1 is tested.
+    image: ""
     port: 4180
     resources:
       requests:

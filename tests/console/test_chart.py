@@ -13,7 +13,12 @@ from tests.deploy.manifests import container_of, one
 NOT_FOR_PODS = {"--kubeconfig", "--context", "--test"}
 EVERY_VALUE = {
     "actions": True,
-    "sso": {"enabled": True, "issuerUrl": "https://id.example.com", "clientId": "ontick"},
+    "sso": {
+        "enabled": True,
+        "issuerUrl": "https://id.example.com",
+        "clientId": "ontick",
+        "image": "sso",
+    },
     "ingress": {"enabled": True, "tlsSecret": "tls"},
     "proxy": {
         "existingSecret": "proxy",

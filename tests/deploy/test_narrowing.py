@@ -45,7 +45,12 @@ def test_in_a_forbidden_namespace_the_operator_creates_and_changes_nothing(
 
 
 def test_a_network_policy_opens_only_the_port_that_each_service_leads_to(cluster, namespace):
-    sso = {"enabled": True, "issuerUrl": "https://id.example.com", "clientId": "ontick"}
+    sso = {
+        "enabled": True,
+        "issuerUrl": "https://id.example.com",
+        "clientId": "ontick",
+        "image": "sso",
+    }
     console = {"enabled": True, "sso": sso, "proxy": {"existingSecret": "sso"}}
     console["externalUrl"] = "https://ontick.example.com"
     peer = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}

@@ -68,12 +68,6 @@ def test_the_charts_defaults_are_the_operators_own_but_for_what_a_pod_needs():
     assert parse(rendered_flags({})) == parse(for_a_pod + lease)
 
 
-def test_the_launcher_chooses_the_launch_window_unless_one_is_given():
-    assert parse([])["launch_window"] == 8
-    assert parse(rendered_flags({"launcher": "direct"}))["launch_window"] == 40
-    assert parse(["--launch-window=8", "--launcher=direct"])["launch_window"] == 8
-
-
 def documented_metrics():
     rows = re.findall(
         r"^\| `(ontick_\w+)` \| (\w+) \|(.*?)\|", (DOCS / "reference/metrics.md").read_text(), re.M

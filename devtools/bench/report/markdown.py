@@ -53,7 +53,7 @@ def _caveats(stored: Stored) -> Iterator[str]:
         for number, result in enumerate(results, start=1):
             for name, turn in result.measured.items():
                 where = f"In repeat {number} of {scenario}, turn {name},"
-                if turn.get("settled") is False:
+                if isinstance(turn, dict) and turn.get("settled") is False:
                     yield f"{where} the cluster was not yet idle just before the due time."
                 if name == "staged" and turn["pods_ahead"] < len(turn["pod"]):
                     yield f"{where} only {turn['pods_ahead']} pods were staged in time."

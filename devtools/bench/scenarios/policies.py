@@ -41,10 +41,7 @@ def measure(trial: Trial) -> Object:
         ) as bed:
             bed.add_namespace(_UNSELECTED)
             bed.add_namespace(_PROBED)
-            with (
-                StandInNode(bed.cluster, _UNSELECTED, bind=False, instant=True),
-                StandInNode(bed.cluster, _PROBED, name="probed", bind=False, instant=True),
-            ):
+            with StandInNode(bed.cluster, bind=False, instant=True):
                 return _measure(bed, audit)
 
 

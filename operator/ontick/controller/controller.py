@@ -32,7 +32,7 @@ class Controller:
     def __init__(self, *, limits: Limits, clock: ServerClock, gateway: Gateway) -> None:
         self._clock, self._gateway = clock, gateway
         self.store = Store(self._changed, self._scheduled, self._went_back)
-        self.capacity = Capacity(limits, self._enqueue)
+        self.capacity = Capacity(limits, self._enqueue, clock.timestamp)
         self.timers = Timers(clock.timestamp, self._enqueue)
         self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from ontick.api.names import Launcher, digest
 
-LAUNCH_WINDOWS = {Launcher.JOB_CONTROLLER: 8, Launcher.DIRECT: 40}
+FIRST_WINDOWS = {Launcher.JOB_CONTROLLER: 8, Launcher.DIRECT: 40}
 """About a second's work for the Job controller or the scheduler, at their default rate limits."""
 
 
@@ -14,7 +14,9 @@ LAUNCH_WINDOWS = {Launcher.JOB_CONTROLLER: 8, Launcher.DIRECT: 40}
 class Limits:
     pools: Mapping[str, int] = field(default_factory=dict)
     max_running: int | None = None
-    launch_window: int = LAUNCH_WINDOWS[Launcher.JOB_CONTROLLER]
+    launch_window: int = 200
+    """The most that it grows to."""
+    first_window: int = FIRST_WINDOWS[Launcher.JOB_CONTROLLER]
 
 
 @dataclass(frozen=True, kw_only=True)

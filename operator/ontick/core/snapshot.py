@@ -33,6 +33,8 @@ class MutexTurn:
 
     holder: str | None = None
     first_in_line: str | None = None
+    behind: int = 0
+    """In their place: at least so many tasks wait ahead of this one."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 import time
-from collections.abc import AsyncGenerator, Callable, Collection
+from collections.abc import AsyncGenerator, Callable, Collection, Container
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -115,8 +115,10 @@ class Feed:
         sink = self.sink
         put = partial(sink.put_listed, version=replaces) if isinstance(sink, MergingSink) else None
         for raw in page["items"]:
-            self._listed.add(raw["metadata"]["uid"])
             self._pass_on(put or sink.put, raw)
+            # A cache that drops most objects says which it holds, so that the others cost nothing.
+            if not isinstance(sink, Container) or raw["metadata"]["uid"] in sink:
+                self._listed.add(raw["metadata"]["uid"])
         self.progress()
         if not page["metadata"].get("continue"):
             if went_back:

@@ -70,7 +70,13 @@ def site(tmp_path, namespace, console_account, start_console):
         provider = stack.enter_context(oidc_provider_mock.run_server_in_thread(user_claims=[user]))
         issuer = f"http://localhost:{provider.server_port}"
         values = {"actions": True, "externalUrl": f"https://localhost:{public}"}
-        values["sso"] = {"enabled": True, "issuerUrl": issuer, "clientId": "ontick", "port": port}
+        values["sso"] = {
+            "enabled": True,
+            "issuerUrl": issuer,
+            "clientId": "ontick",
+            "image": "sso",
+            "port": port,
+        }
         values["proxy"] = {"existingSecret": "sso", "userPrefix": "oidc:", "groupsPrefix": "oidc:"}
         objects = render(
             {"console": {"enabled": True} | values, "operator": {"install": False}},

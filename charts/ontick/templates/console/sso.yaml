@@ -45,7 +45,7 @@ injectRequestHeaders:
 {{- fail "console.sso needs console.externalUrl, starting with https://" }}
 {{- end -}}
 - name: sso
-  image: {{ quote $sso.image }}
+  image: {{ required "console.sso needs console.sso.image, an image of oauth2-proxy" $sso.image | quote }}
   args:
     - --alpha-config=/etc/ontick/sso/config.yaml
     - --cookie-secret-file=/etc/ontick/proxy/cookie-secret

@@ -8,7 +8,7 @@ import click
 
 from ontick.api.names import Launcher
 from ontick.cli.server_flags import Options, Parsed, address, dns_label, duration
-from ontick.controller.settings import LAUNCH_WINDOWS, Limits, Settings
+from ontick.controller.settings import FIRST_WINDOWS, Limits, Settings
 
 _option = Options("ONTICK_OPERATOR_")
 
@@ -29,13 +29,6 @@ def _pool(text: str) -> tuple[str, int]:
     if not re.fullmatch("[0-9]{1,9}", limit):
         raise ValueError("write NAME=N, such as database=4")
     return dns_label(name), int(limit)
-
-
-def _launcher(context: click.Context, _: click.Parameter, text: str) -> Launcher:
-    """The launcher also chooses the default of --launch-window, so it is read first."""
-    launcher = Launcher(text)
-    context.default_map = {"launch_window": LAUNCH_WINDOWS[launcher]}
-    return launcher
 
 
 @click.command("operator")
@@ -84,16 +77,15 @@ def _launcher(context: click.Context, _: click.Parameter, text: str) -> Launcher
     "--launcher",
     default=Launcher.JOB_CONTROLLER.value,
     type=click.Choice([launcher.value for launcher in Launcher]),
-    callback=_launcher,
-    is_eager=True,
+    callback=lambda _, __, text: Launcher(text),
     help="Who creates pods: the Job controller, or the operator itself, which is faster.",
 )
 @_option(
     "--launch-window",
-    default=LAUNCH_WINDOWS[Launcher.JOB_CONTROLLER],
+    default=Limits.launch_window,
     type=click.IntRange(min=1),
-    help="How many Jobs may wait for the Job controller at once. With --launcher direct it counts "
-    f"pods that wait for the scheduler, and its default is {LAUNCH_WINDOWS[Launcher.DIRECT]}.",
+    help="The most Jobs that may wait for the Job controller at once, or with --launcher direct "
+    "pods for the scheduler. Below that, the number adapts to how fast the cluster takes them.",
 )
 @_option(
     "--watch-timeout",
@@ -132,7 +124,12 @@ def command(
     if len(dict(metric_labels)) < len(set(metric_labels)):
         cause = "two of these labels would have the same name in Prometheus"
         raise click.BadParameter(cause, param_hint="'--metric-label'")
-    limits = Limits(pools=dict(pools), max_running=max_running, launch_window=launch_window)
+    limits = Limits(
+        pools=dict(pools),
+        max_running=max_running,
+        launch_window=launch_window,
+        first_window=FIRST_WINDOWS[launcher],
+    )
 
     # These take most of a second to import, which `--help` should not.
     from ontick.controller.process import run_operator

@@ -1,12 +1,13 @@
 """The fleet's limits: pools, mutexes, --max-running and the launch window."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.queue.fair_queue import FairQueue
+from ontick.controller.queue.launch_window import LaunchWindow
 from ontick.controller.queue.mutexes import Mutexes
-from ontick.controller.queue.share import Share
 from ontick.controller.settings import Limits
 from ontick.core.decision import Decision, Demand, Need
 from ontick.core.snapshot import Room
@@ -61,13 +62,18 @@ class Capacity:
     can be rebuilt from the cache, which is why limits hold across a change of leader.
     """
 
-    def __init__(self, limits: Limits, wake: Callable[[TaskKey, Lane], None]) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        wake: Callable[[TaskKey, Lane], None],
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._limits: dict[_Counted, int] = {("pool", name): n for name, n in limits.pools.items()}
         if limits.max_running is not None:
             self._limits[_RUNNING] = limits.max_running
         self._wake = wake
         self._used = Counter[_Counted]()
-        self._window = Share(limits.launch_window)
+        self._window = LaunchWindow(limits, now)
         self._mutexes = Mutexes(wake)
         self._listed: dict[TaskKey, list[_Counted]] = {}
         self._claimed: dict[TaskKey, list[_Counted]] = {}
@@ -118,7 +124,7 @@ class Capacity:
         self._hold(
             self._claimed, key, _running_in(pool) + _holding(mutex) if decision.claims else []
         )
-        self._hold(self._in_window, key, [_WINDOW] * decision.in_window)
+        self._set_in_window(key, decision.in_window)
         self._set_demand(key, decision.demand)
         self._hand_out()
 
@@ -130,13 +136,14 @@ class Capacity:
     def leave_window(self, key: TaskKey) -> None:
         """Free one of the task's places in the launch window. Its next decision counts again."""
         if places := self._in_window.get(key):
-            self._hold(self._in_window, key, places[1:])
+            self._set_in_window(key, len(places) - 1)
             self._hand_out()
 
     def withdraw(self, key: TaskKey) -> None:
         """The task cannot go on for now, and must not hold up others."""
         self._hold(self._granted, key, [])
         self._hold(self._in_window, key, [])
+        self._window.forget(key)
         self._set_demand(key, None)
         self._hand_out()
 
@@ -157,6 +164,11 @@ class Capacity:
         for holdings in (self._claimed, self._in_window, self._granted):
             for key in list(holdings):
                 self._hold(holdings, key, [])
+                self._window.forget(key)
+
+    def _set_in_window(self, key: TaskKey, places: int) -> None:
+        self._hold(self._in_window, key, [_WINDOW] * places)
+        self._window.note(key, inside=places > 0, others_wait=bool(self._line))
 
     def _set_demand(self, key: TaskKey, demand: Demand | None) -> None:
         """A task that needs a mutex enters the waiting line when that is offered to it."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.queue.heap import Heap
@@ -13,12 +14,21 @@ _Name = tuple[str, str]
 """A namespace, and the name of a mutex in it."""
 
 
+_FRONT = 3
+"""Only so many tasks of a line name the holder. Otherwise n tasks would cost n * n writes."""
+
+
 @dataclass
 class _Mutex:
     holders: Counter[TaskKey] = field(default_factory=Counter)
     line: Heap[TaskKey] = field(default_factory=Heap)
     offered_to: TaskKey | None = None
     announced: MutexTurn | None = None
+    announced_to: list[TaskKey] = field(default_factory=list)
+
+    @property
+    def front(self) -> list[TaskKey]:
+        return [key for _, key in islice(self.line.in_order(), _FRONT)]
 
 
 class Mutexes:
@@ -46,6 +56,8 @@ class Mutexes:
         """None if the task may take the mutex now."""
         mutex = self._mutexes.get((key.namespace, name)) or _Mutex()
         holders = mutex.holders - Counter([key] if granted else [])
+        if not granted and len(front := mutex.front) == _FRONT and key not in front:
+            return MutexTurn(behind=_FRONT)
         if holders:
             return MutexTurn(holder=next(iter(holders)).name)
         turn = self._turn(key.namespace, mutex)
@@ -93,13 +105,15 @@ class Mutexes:
             mutex.offered_to = first
 
     def announce(self) -> None:
-        """Wake the tasks whose status now names the wrong holder."""
+        """Wake the tasks whose status now names the wrong holder, or the wrong place in the line."""
         for name in self._changed:
             mutex = self._mutexes[name]
-            if (turn := self._turn(name[0], mutex)) != mutex.announced:
-                mutex.announced = turn
-                for _, key in mutex.line.in_order():
+            turn, front, before = self._turn(name[0], mutex), mutex.front, mutex.announced_to
+            for key in dict.fromkeys([*front, *before]):
+                moved = (key in front) != (key in before)
+                if key in self._waiting and (moved or turn != mutex.announced):
                     self._wake(key, Lane.BOOKKEEPING)
+            mutex.announced, mutex.announced_to = turn, front
             if not (mutex.holders or mutex.line):
                 del self._mutexes[name]
         self._changed.clear()

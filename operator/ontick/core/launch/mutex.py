@@ -10,7 +10,9 @@ def mutex_wait(draft: Draft) -> Wait | None:
     if not (name and turn):
         return None
     text = f"its turn at mutex {name}"
-    if turn.first_in_line:
+    if turn.behind:
+        text = f"mutex {name}, behind {turn.behind} or more other tasks"
+    elif turn.first_in_line:
         text = f"mutex {name}, which task {turn.first_in_line} gets next"
     elif turn.holder and turn.holder != draft.metadata.name:
         text = f"mutex {name}, which task {turn.holder} holds"
