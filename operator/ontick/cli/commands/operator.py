@@ -128,7 +128,7 @@ def command(
         pools=dict(pools),
         max_running=max_running,
         launch_window=launch_window,
-        first_window=FIRST_WINDOWS[launcher],
+        first_window=FIRST_WINDOWS[settings["launcher"]],
     )
 
     # These take most of a second to import, which `--help` should not.

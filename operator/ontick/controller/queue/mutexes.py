@@ -105,7 +105,7 @@ class Mutexes:
             mutex.offered_to = first
 
     def announce(self) -> None:
-        """Wake the tasks whose status now names the wrong holder, or the wrong place in the line."""
+        """Wake the tasks whose status now names the wrong holder or place in the line."""
         for name in self._changed:
             mutex = self._mutexes[name]
             turn, front, before = self._turn(name[0], mutex), mutex.front, mutex.announced_to
