@@ -4,6 +4,7 @@ Both are written directly: the API server and the recorder would need hours for 
 """
 
 import asyncio
+import json
 import sqlite3
 import time
 import zlib
@@ -36,6 +37,7 @@ _RUN = (
     '"exitCode":%d,"startTime":"%s","endTime":"%s"}]}'
 )
 
+_REQUEST = {"token": "cli-1", "value": "run", "state": "Accepted", "message": "It starts"}
 _Row = tuple[str, str, str, int, int, str, float, float, str]
 
 
@@ -76,12 +78,17 @@ def task(number: int, labels: dict[str, str], now: int) -> Object:
 
 
 def write_history(file: Path, *, tasks: int, runs: int, now: int) -> None:
-    """Each run has one attempt with a log. The logs of the first runs are 64 KiB long."""
+    """Each run has an activity, and one attempt with a log.
+
+    The logs of the first runs are 64 KiB long.
+    """
     asyncio.run(_create_tables(file))
     with closing(sqlite3.connect(file, isolation_level=None)) as database:
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
         # Building an index afterwards is many times faster than keeping it up to date.
-        own = "type = 'index' AND sql IS NOT NULL AND tbl_name IN ('runs', 'attempts')"
+        own = (
+            "type = 'index' AND sql IS NOT NULL AND tbl_name IN ('runs', 'attempts', 'activities')"
+        )
         indexes = database.execute(f"SELECT name, sql FROM sqlite_master WHERE {own}").fetchall()
         for name, _ in indexes:
             database.execute(f"DROP INDEX {name}")
@@ -95,6 +102,11 @@ def write_history(file: Path, *, tasks: int, runs: int, now: int) -> None:
             "SELECT id, 1, json_extract(body, '$.attempts[0]'), 'Stored', 'task', "
             "iif(run_id = 1, ?, ?) FROM runs",
             [zlib.compress(_LOG_LINE * lines) for lines in (65536 // len(_LOG_LINE), 3)],
+        )
+        database.execute(
+            "INSERT INTO activities (namespace, task, task_uid, time, kind, run_id, body) "
+            "SELECT namespace, task, task_uid, time, 'Request', run_id, ? FROM runs",
+            [json.dumps(_REQUEST)],
         )
         for _, statement in indexes:
             database.execute(statement)

@@ -16,7 +16,7 @@ from devtools.cluster.waiting import wait_for
 from ontick.api.names import KIND
 
 _SIZE, _HISTORY, _WRITERS = 100, 3, 4
-_LEAD_SECONDS, _SECONDS_TO_EDIT_ONE = 3, 0.04
+_LEAD_SECONDS, _SECONDS_TO_EDIT_ONE = 4, 0.04
 
 
 def measure(trial: Trial) -> Object:

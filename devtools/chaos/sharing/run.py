@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from devtools.chaos import workload
 from devtools.chaos.background import repeating
@@ -18,7 +18,6 @@ from devtools.chaos.users import touch
 from devtools.cluster.client import Cluster, Object
 from devtools.cluster.control_plane import LIFTED_RATE_LIMITS, ControlPlane
 from devtools.cluster.install import install
-from devtools.cluster.waiting import wait_for
 from devtools.cluster.watch import Watch
 from ontick.api.names import KIND
 
@@ -88,20 +87,14 @@ def _outage(cluster: Cluster, replicas: Sequence[Replica], names: Sequence[str])
     time.sleep(max(slots) + 20 - time.time())
     replicas[0].operator.start()
 
-    def lacking() -> list[str]:
-        keeps_jobs = {
-            name for name in names if "successfulJobsHistoryLimit" not in cron_job(name)["spec"]
-        }
-        tasks = (
-            each for each in cluster.list(KIND, NAMESPACE) if each["metadata"]["name"] in keeps_jobs
-        )
-        return [each["metadata"]["name"] for each in tasks if not slots <= _cron_job_slots(each)]
-
-    try:
-        wait_for(lambda: not lacking(), "the history", 50)
-    except TimeoutError:
-        return [f"the history of {name} lacks a slot of the outage" for name in lacking()[:5]]
-    return []
+    lacking = {name for name in names if "successfulJobsHistoryLimit" not in cron_job(name)["spec"]}
+    with suppress(TimeoutError), cluster.watch(KIND, NAMESPACE, timeout=120) as changes:
+        for _, each in changes:
+            if slots <= _cron_job_slots(each):
+                lacking.discard(each["metadata"]["name"])
+            if not lacking:
+                break
+    return [f"the history of {name} lacks a slot of the outage" for name in sorted(lacking)[:5]]
 
 
 def _cron_job_slots(task: Object) -> set[float]:

@@ -46,6 +46,7 @@ class CurrentTask:
     about: About
     after_task: str | None
     cron_job: str | None
+    one_off: bool
     open_jobs: tuple[str, ...]
     last_seen_job: datetime
     """When the newest Job of its CronJob that it has recorded was created, or else it was."""
@@ -64,6 +65,7 @@ class CurrentTask:
             metadata["annotations"] = requests
         body = {"metadata": metadata, "spec": raw["spec"], "status": status}
         created = datetime.fromisoformat(source["creationTimestamp"])
+        trigger = raw["spec"].get("trigger") or {}
         return cls(
             namespace=sys.intern(source["namespace"]),
             name=source["name"],
@@ -75,7 +77,8 @@ class CurrentTask:
             body=json.dumps(body, separators=(",", ":")).encode(),
             health=Health.of(raw),
             about=about(raw),
-            after_task=(raw["spec"].get("trigger") or {}).get("afterTask"),
+            after_task=trigger.get("afterTask"),
+            one_off="at" in trigger or "onceAfter" in trigger,
             cron_job=(raw["spec"].get("cronJobRef") or {}).get("name"),
             open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
             last_seen_job=last_seen_job(status) or created,

@@ -21,9 +21,8 @@ from ontick.core.jobs.sync_jobs import sync_jobs
 from ontick.core.launch.launch_next import launch_next, release_delayed_runs
 from ontick.core.launch.staging import discard_stale_staging, stage_next_slot
 from ontick.core.launch.wind_down import wind_down
-from ontick.core.requests.answer_requests import answer_requests
+from ontick.core.requests.answer_requests import answer_requests, wake_for_waiting_requests
 from ontick.core.requests.report_suspension import report_suspension
-from ontick.core.requests.wake_for_waiting_requests import wake_for_waiting_requests
 from ontick.core.runs.rebuild_lost_status import rebuild_lost_status
 from ontick.core.runs.retry_or_end_runs import retry_or_end_runs
 from ontick.core.runs.trim_lists import trim_lists

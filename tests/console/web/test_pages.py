@@ -1,4 +1,4 @@
-"""What the four pages say. How they behave in a browser is tested in ../browser."""
+"""What the pages say. How they behave in a browser is tested in ../browser."""
 
 import re
 from datetime import timedelta
@@ -230,3 +230,19 @@ def test_the_cause_of_a_failure_goes_to_the_log_and_not_to_the_viewer(site, monk
             response = site.get(path)
             assert response.status_code == status
             assert "namespace x" not in response.text and "namespace x" in caplog.text
+
+
+def test_one_off_tasks_come_last_and_their_history_outlives_them(site):
+    once, failing = (
+        {"at": stamp(ago(hours=1))},
+        {"problems": [problem("Failing", "No", ago(hours=1))]},
+    )
+    mails = [task("app", f"mail-{n}", trigger=once, status=failing) for n in range(200)]
+    backup = {"problems": [problem("Failing", "The backup failed", ago(days=1))]}
+    site.put(*mails, task("shop", "backup", trigger={"cron": "@daily"}, status=backup))
+    text = words(site.get("/"))
+    assert re.search("Needs attention List all 201 Failing backup .* Recent results backup", text)
+
+    site.record(task("app", "deleted-mail", trigger=once), [run(1, ago(hours=1))])
+    assert "1 succeeded" in words(site.get("/tasks/app/deleted-mail"))
+    assert "deleted-mail" not in site.get("/?q=deleted").text

@@ -10,13 +10,13 @@ from ontick.api.reasons import (
     EventReason,
     RefusalReason,
     RequestState,
+    RunState,
 )
 from ontick.api.status import Answer
-from ontick.core.draft import Draft
+from ontick.core.draft import TICK, Draft
 from ontick.core.policy.rules import freeze_in_words
 from ontick.core.reports import Notice
 from ontick.core.requests import pause_requests, run_requests
-from ontick.core.requests.request_room import verbs_that_wait
 from ontick.core.requests.request_syntax import (
     Cancel,
     CancelBackfill,
@@ -57,7 +57,7 @@ def answer_requests(draft: Draft) -> None:
         _ignore_new_value(draft, answer, _shown(asked[answer.token]))
 
     inherited = bool(draft.first_sight or status.inherited_requests)
-    read, waiting_verbs = 0, verbs_that_wait(draft)
+    read, waiting_verbs = 0, _verbs_that_wait(draft)
     for token in sorted(asked.keys() - {answer.token for answer in status.requests}):
         if len(status.requests) == limits.MAX_REQUESTS or read > _BYTES_PER_DECISION:
             break
@@ -68,8 +68,24 @@ def answer_requests(draft: Draft) -> None:
             if verb == "backfill" and not inherited:  # It may have counted ten years of slots.
                 break
             read += len(asked[token].encode())
-            waiting_verbs = verbs_that_wait(draft)
+            waiting_verbs = _verbs_that_wait(draft)
     status.inherited_requests = True if inherited and len(status.requests) < len(asked) else None
+
+
+def wake_for_waiting_requests(draft: Draft) -> None:
+    """Decide again at once if there is room for a request that this decision left waiting."""
+    status, asked = draft.status, draft.metadata.requests
+    if len(status.requests) < limits.MAX_REQUESTS:
+        waiting = asked.keys() - {answer.token for answer in status.requests}
+        if {verb_of(asked[token]) for token in waiting} - _verbs_that_wait(draft):
+            draft.wake_in(TICK)
+
+
+def _verbs_that_wait(draft: Draft) -> set[str]:
+    """Thousands of requests may wait, so they are told by their first word and not parsed."""
+    full = len(draft.runs_in(RunState.DUE)) >= limits.MAX_WAITING_RUNS
+    verbs = {"run", "replay"} if full else set()
+    return verbs | {"backfill"} if len(draft.status.backfills) >= limits.MAX_BACKFILLS else verbs
 
 
 def _ignore_new_value(draft: Draft, answer: Answer, value: str) -> None:

@@ -54,6 +54,8 @@ async def overview(visit: Visit) -> web.Response:
         matching = [each for each in matching if backend.forecast.starts_in(each.uid, wanted)]
     troubled = [member for member in matching if member.problems]
     troubled.sort(key=lambda member: max(each.since for each in member.problems), reverse=True)
+    for members in (matching, troubled):  # A program may have submitted thousands of one-offs.
+        members.sort(key=lambda member: member.task.one_off)
     listed = _in_state(troubled if state in _PROBLEMS else matching, state)
 
     pages = max(math.ceil(len(listed) / _PAGE_SIZE), 1)
