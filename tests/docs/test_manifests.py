@@ -23,6 +23,8 @@ def yaml_texts(page):
 
 def is_part_of_a_task(document):
     """Other blocks hold chart values, routes, or parts of another tool's objects."""
+    if "apiVersion" in document:
+        return False
     if "spec" in document:
         return bool(SPEC_FIELDS & document["spec"].keys())
     return "metadata" in document
@@ -43,7 +45,7 @@ def manifests():
     for page in PAGES:
         for number, text in enumerate(yaml_texts(page), start=1):
             documents = list(yaml.safe_load_all(text))
-            if any("apiVersion" in document for document in documents):
+            if any(each.get("apiVersion") == "ontick.dev/v1" for each in documents):
                 yield pytest.param(text, id=f"{page.name}-{number}")
             elif parts := [completed(each) for each in documents if is_part_of_a_task(each)]:
                 yield pytest.param(yaml.safe_dump_all(parts), id=f"{page.name}-{number}")

@@ -44,6 +44,11 @@ def test_the_files_of_a_release(tmp_path):
         pod = plane.cluster.get("Deployment", "ontick", "ontick-system")["spec"]["template"]
         assert pod["spec"]["containers"][0]["image"] == f"{IMAGE}:{__version__}"
 
+        selector = "--selector=app.kubernetes.io/component=operator"  # The documented uninstall.
+        plane.cluster.kubectl("delete", "-f", tmp_path / "install.yaml", selector)
+        assert plane.cluster.list("Deployment", "ontick-system") == []
+        assert len(plane.cluster.list("CustomResourceDefinition")) == 2
+
 
 def check_sbom(sbom):
     text = (ROOT / "requirements/runtime.txt").read_text()
