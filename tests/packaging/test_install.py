@@ -50,7 +50,9 @@ def test_the_installed_package_runs_a_task(source, extra, tmp_path):
 
     with ControlPlane() as plane, StandInNode(plane.cluster):
         cluster = plane.cluster
-        cluster.kubectl("apply", "-f", "-", stdin=run(programs / "ontick", "crd", cwd=tmp_path))
+        only = [] if extra else ["scheduledtasks"]  # With no CRD for policies, there are none.
+        crds = run(programs / "ontick", "crd", *only, cwd=tmp_path)
+        cluster.kubectl("apply", "-f", "-", stdin=crds)
         command = [programs / "ontick", "operator", "--listen=127.0.0.1:0"]
         operator = Process(list(map(str, command)), log=tmp_path / "log", env=cluster.env)
         try:
