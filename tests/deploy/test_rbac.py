@@ -14,7 +14,7 @@ LEASES = "leases.coordination.k8s.io"
 VERBS = {"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
 ON_ITS_LEASE = {"get", "list", "watch", "create", "update"}
 OPERATOR = {
-    TASKS: {"list", "watch"},
+    TASKS: {"list", "watch", "delete"},
     f"{TASKS}/status": {"patch"},
     f"{TASKS}/finalizers": {"update"},
     "jobs.batch": {"get", "list", "watch", "create", "patch", "delete"},

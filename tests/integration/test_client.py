@@ -114,7 +114,8 @@ def test_cancel_tells_the_truth_while_it_races_the_start_and_operators_die(
     first = datetime.now(UTC).replace(microsecond=0) + 3 * SECOND
     due = {f"mail-{number}": first + number // 3 * SECOND for number in range(30)}
     # The first is cancelled long before its start, and the last after its end.
-    offsets = {name: rng.uniform(-0.1, 0.15) for name in due} | {"mail-0": -60}
+    due["mail-0"] += HOUR
+    offsets = {name: rng.uniform(-0.1, 0.15) for name in due} | {"mail-0": -3600}
     for name, at in due.items():
         client.submit(name, **shell(f"echo {name} >> {ran}"), at=at)
     last, _ = offsets.popitem()

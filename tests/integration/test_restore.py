@@ -17,8 +17,9 @@ def restore(task, *, cascade="background"):
 
 
 def test_a_finished_one_off_task_does_not_run_again(node, operator, new_task):
-    task = new_task(trigger={"at": from_now(4)})
+    task = new_task(trigger={"at": (at := from_now(-2))})
     task.phase("Completed")
+    wait_for(lambda: time_of(from_now(-11)) >= time_of(at), "its time to be too old to run")
 
     status = restore(task)
     assert (status["phase"], status["active"], status["history"]) == ("Missed", [], [])

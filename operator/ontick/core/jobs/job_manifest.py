@@ -63,6 +63,9 @@ def job_manifest(draft: Draft, run: Run, attempt: Attempt, form: JobForm) -> Jso
         names.LEASE_HOLDER_ANNOTATION: draft.snapshot.leader.identity,
         names.LEASE_EXPIRY_ANNOTATION: format_instant(draft.now + draft.spec.lease.duration),
     }
+    if job["spec"].get("manualSelector"):  # Otherwise Kubernetes adds it. Logs are found by it.
+        pod = job["spec"]["template"]["metadata"]
+        pod["labels"] = pod["labels"] | {names.JOB_NAME_LABEL: attempt.job}
     if run.request:
         job["metadata"]["annotations"][names.REQUEST_ANNOTATION] = run.request
     if run.partial:
