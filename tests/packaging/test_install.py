@@ -78,7 +78,7 @@ def check_console(ontick, cluster, folder):
     try:
         console.wait_until_ready(lambda: "The console is at" in console.log)
         wait_for(lambda: get("/readyz").status == 200, "the console to be ready")
-        assert [item["state"] for item in get("/api/v1/runs").json()["items"]] == ["Succeeded"]
+        assert [item["state"] for item in get("/api/v1/runs").json()["items"]] == ["Succeeded"] * 2
         (style,) = re.findall(r'href="([^"]+\.css[^"]*)"', get("/").data.decode())
         assert get(urljoin("/", style)).status == 200
         assert len(list(folder.glob("ontick/console-*.db"))) == 1
