@@ -31,6 +31,9 @@ def deploy(cluster, namespace, chart=CHART, **values):
     helm(cluster, "upgrade", "ontick", chart, *flags, values=values)
 
 
+IMAGE = {"image": {"repository": "ontick"}}
+
+
 def documented(page, pattern):
     """The words of the first command on that page that matches."""
     text = (CHART.parents[1] / page).read_text().replace("\\\n", "")
@@ -43,13 +46,16 @@ def test_one_release_takes_the_api_over_from_the_trial_upgrades_it_and_leaves_it
     def short_names():
         return cluster.get("CustomResourceDefinition", CRD)["spec"]["names"]["shortNames"]
 
-    cluster.kubectl(*documented("README.md", r"^ontick crd \| kubectl (.*)"), stdin=crd_yaml())
+    cluster.kubectl(
+        *documented("docs/getting-started/install.md", r"^ontick crd \| kubectl (.*)"),
+        stdin=crd_yaml(),
+    )
     wait_for(lambda: serves_tasks(cluster), "the API server to serve ScheduledTasks")
     created = cluster.create(task("report", "default"))
     flags = documented(
-        "docs/getting-started/install.md", "^helm install ontick charts/ontick (.*) --wait"
+        "docs/getting-started/install.md", r"^helm install ontick dist/\S+ (.*) --wait"
     )
-    helm(cluster, "install", "ontick", CHART, *(f.replace("$IMAGE", "ontick") for f in flags))
+    helm(cluster, "install", "ontick", CHART, *flags, "--take-ownership", values=IMAGE)
 
     with pytest.raises(HelmError, match="cannot be imported into the current release"):
         deploy(cluster, "b", operator={"selector": "shard=b"})

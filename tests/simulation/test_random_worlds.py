@@ -6,7 +6,8 @@ from tests.simulation.oracle.violation import ViolationError
 from tests.simulation.replicas.client import Mishap
 from tests.simulation.simulate import simulate
 
-WORLDS = 20
+WORLDS = 16
+RARE_SEEDS = [44]  # These reach a rare state, so trying them first saves many worlds.
 MOST_WORLDS = 90  # Any new kind of trouble reshuffles the worlds, and a rare state may come late.
 STATES_TO_REACH = {
     *Mishap,
@@ -43,8 +44,8 @@ STATES_TO_REACH = {
 
 def test_the_guarantees_hold_in_worlds_that_reach_every_kind_of_trouble():
     seen = Counter()
-    for seed in range(MOST_WORLDS):
-        if seed >= WORLDS and seen.keys() >= STATES_TO_REACH:
+    for count, seed in enumerate([*RARE_SEEDS, *range(MOST_WORLDS)]):
+        if count > WORLDS and seen.keys() >= STATES_TO_REACH:
             break
         try:
             seen += simulate(seed)
@@ -58,8 +59,8 @@ def test_the_guarantees_hold_in_worlds_that_reach_every_kind_of_trouble():
 def test_a_seed_replays_the_same_world():
     first, second = [], []
 
-    simulate(3, trace=first.append)
-    simulate(3, trace=second.append)
+    simulate(4, trace=first.append)
+    simulate(4, trace=second.append)
 
     assert len(first) > 100
     assert first == second

@@ -50,8 +50,8 @@ def runners(world, minute):
 
 def test_each_slot_is_run_once_or_counted_in_random_worlds():
     seen = Counter()
-    for seed in range(40):  # A rare state may come late.
-        if seed >= 10 and seen.keys() >= STATES_TO_REACH:
+    for count, seed in enumerate([33, *range(80)]):  # The first reaches a rare state.
+        if count >= 10 and seen.keys() >= STATES_TO_REACH:
             break
         try:
             seen += simulate_sharing(seed)

@@ -1,5 +1,7 @@
 """The entry point of `ontick` and `kubectl-ontick`."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -35,6 +37,12 @@ _CONNECTION_FLAGS = (
 
 
 class _Ontick(click.Group):
+    def main(self, *args: Any, **settings: Any) -> Any:
+        # Otherwise a short command spends much of its time collecting garbage.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().main(*args, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
