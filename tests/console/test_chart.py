@@ -42,7 +42,8 @@ def console(values, *, namespace="system", release="ontick", **operator):
 
 def test_values_stored_by_a_release_without_a_console_render_none():
     for values in ({}, {"console": None}):
-        assert "console" not in json.dumps(render(values, namespace="system")[1:])
+        objects = render(values, namespace="system")
+        assert "console" not in json.dumps([each["metadata"] for each in objects])
 
 
 def test_every_flag_is_a_value():

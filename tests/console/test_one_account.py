@@ -15,7 +15,7 @@ from ontick.api.reasons import ProblemType
 from ontick.api.scalars import format_instant
 from tests.cron_jobs import CronJob
 from tests.replicas import leading
-from tests.tasks import MISSING_IMAGE, UNTIL_STOPPED, from_now, shell
+from tests.tasks import MISSING_IMAGE, UNTIL_STOPPED, from_now, shell, time_of
 
 
 class Case(NamedTuple):
@@ -36,6 +36,8 @@ def set_status(task, **status):
 
 def start_behind_the_task(task):
     """What the CronJob's controller does with a slot that no operator has reserved."""
+    since = time_of(task.status["following"]["since"])
+    wait_for(lambda: time_of(from_now(0)) > since, "a Job's time to be after the task's first look")
     slot = datetime.now(UTC).replace(second=0, microsecond=0)
     cron_job = task.cluster.get("CronJob", task.name, task.namespace)
     owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": task.name, "controller": True}
@@ -96,8 +98,7 @@ def test_all_parts_agree_on_each_problem_through_a_change_of_leader(
         metadata = {"labels": {"name": name}, "annotations": {"ontick.dev/owner": f"{name}-team"}}
         return new_task(name, metadata=metadata, **spec)
 
-    minutely = {"schedule": "* * * * *", "timeZone": "UTC", "suspend": False}
-    CronJob(cluster, namespace, "bypassed", **minutely)
+    CronJob(cluster, namespace, "bypassed", schedule="0 0 29 2 *", timeZone="UTC", suspend=False)
     tasks = {kind: create(kind.lower(), case.spec) for kind, case in CASES.items()}
     everyone = [*tasks.values(), create("healthy", {"expect": {"successWithin": "1h"}})]
     tasks["Bypassed"].request("suspend 1h")

@@ -28,7 +28,7 @@ from tests.console.receiver import SECRET
 from tests.console.rig import Rig, read_table, until
 from tests.cron_jobs import CronJob
 from tests.deploy.accounts import may, user
-from tests.tasks import IMAGE, Task, shell
+from tests.tasks import IMAGE, Task, from_now, shell
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -157,6 +157,8 @@ def test_it_records_who_changed_a_task_and_its_cron_job(
         lambda: any(row.known["cron_job"] for row in read_table(sqlite_url, tables.tasks)),
         "a look at the CronJob",
     )
+    looked = from_now(0)
+    wait_for(lambda: from_now(0) > looked, "the next second, since edits have no finer time")
     edit("set", "image", "cronjob/old", "old=app:2")
     edit("patch", "scheduledtask/task", "--type=merge", '--patch={"spec": {"priority": 1}}')
 
@@ -175,14 +177,19 @@ def test_it_records_who_changed_a_task_and_its_cron_job(
 def test_long_logs_fit_in_the_charts_memory_and_push_out_no_short_one(
     node, operator, new_task, start_console, sqlite_url, tmp_path
 ):
-    console = start_console(f"--database={sqlite_url}", f"--log-bytes={16 << 20}")
+    console = start_console(
+        f"--database={sqlite_url}", f"--log-bytes={16 << 20}", "--log-level=debug"
+    )
     (long := tmp_path / "long").write_text(("🕑" + "x" * 995 + "\n") * 17_000)
     wait = f"until [ -e {tmp_path}/go ]; do sleep 0.1; done"
     tasks = [new_task(f"long-{n}", **shell(f"{wait}; cat {long}")) for n in range(6)]
     tasks += [new_task(f"short-{n}", **shell(f"{wait}; echo hi"), historyLimit=0) for n in range(6)]
     for task in tasks:
         task.running_pod()
+    operator.stop()  # It would delete the short ones' pods as they end.
     (tmp_path / "go").touch()
+    wait_for(lambda: console.log.count("Read the log of pod") == 12, "the early reads", timeout=120)
+    operator.start()
 
     query = select(tables.attempts.c.log_state, func.count()).group_by("log_state")
     with create_engine(sqlite_url, poolclass=NullPool).connect() as connection:

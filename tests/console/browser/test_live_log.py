@@ -23,11 +23,7 @@ def any_page(request, playwright):
     # This channel speaks WebDriver BiDi, and so needs no patched Firefox.
     options = {"channel": "moz-firefox", "firefox_user_prefs": {"network.proxy.type": 0}}
     with playwright.firefox.launch(executable_path=firefox(), **options) as browser:
-        # Debian's Firefox cannot emulate media features, so Playwright must set none.
-        unset = dict.fromkeys(
-            ("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null"
-        )
-        yield browser.new_page(**unset)
+        yield browser.new_page()
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def site(tmp_path, namespace, console_account, start_console):
             "enabled": True,
             "issuerUrl": issuer,
             "clientId": "ontick",
-            "image": "sso",
+            "image": "oauth2-proxy:v7.15.1",
             "port": port,
         }
         values["proxy"] = {"existingSecret": "sso", "userPrefix": "oidc:", "groupsPrefix": "oidc:"}

@@ -144,6 +144,7 @@ class EarlyLogs:
         except KubeError as error:  # It is tried again once the attempt has ended.
             log.debug("Cannot read the log of pod %s early: %s", pod["metadata"]["name"], error)
             return None
+        log.debug("Read the log of pod %s early", pod["metadata"]["name"])
         self._sizes[key] = len(found.compressed) if found else 0
         while sum(self._sizes.values()) > _MAX_BYTES:  # A long log never pushes out a short one.
             self.discard(*max(self._sizes, key=lambda each: self._sizes[each] > SHORT_LOG_BYTES))

@@ -83,7 +83,9 @@ def _editor(
     since = [each for each in editors if before.edited is None or each.time > before.edited]
     owners = [each for each in (*just_now, *since) if changed.intersection(each.fields)]
     others = [each for each in just_now if each in since]
-    return max(owners or others, key=lambda each: each.time, default=None)
+    newest = max((each.time for each in owners or others), default=None)
+    last = {each for each in owners or others if each.time == newest}
+    return last.pop() if len(last) == 1 else None  # Within one second, the order is not known.
 
 
 def _images_and_schedule(before: Outline, after: Outline) -> Json:
