@@ -31,7 +31,7 @@ def page(browser):
     with browser.new_context(timezone_id="Asia/Tokyo") as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", note_violation)
         yield page
     assert faults == []
