@@ -31,7 +31,8 @@ class CronJob:
         self.cluster.patch("CronJob", self.name, self.namespace, status, "status")
 
     def follow(self, name=None, mode=None, **spec):
-        spec = {"cronJobRef": {"name": self.name, "mode": mode}, "trigger": None} | spec
+        ref = {"name": self.name} | ({"mode": mode} if mode else {})
+        spec = {"cronJobRef": ref, "trigger": None} | spec
         return Task(self.cluster, self.namespace, name or self.name, **spec)
 
 

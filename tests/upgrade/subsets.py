@@ -41,6 +41,15 @@ def narrowed(old, new, path=""):
             yield from narrowed(old[key], new[key], f"{path}[]")
 
 
+def inlined(node, schema):
+    """With each `$ref` replaced by its definition."""
+    if not isinstance(node, dict):
+        return node
+    own = {key: inlined(each, schema) for key, each in node.items() if key != "$ref"}
+    named = schema["definitions"][node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
+    return (named and inlined(named, schema)) | own
+
+
 def _types(schema):
     types = schema.get("type", "any")
     return {types} if isinstance(types, str) else set(types)

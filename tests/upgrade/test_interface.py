@@ -11,9 +11,11 @@ import yaml
 
 from devtools.cluster.helm import CHART, render
 from devtools.released import released_chart, released_env, released_tree
-from tests.upgrade.subsets import lost, narrowed, shape
+from tests.upgrade.subsets import inlined, lost, narrowed, shape
 
 CRD = "files/scheduledtasks.ontick.dev.yaml"
+# Each has a step in the changelog.
+CHANGED_ON_PURPOSE = ["ontick operator lost: --launch-window defaults to 8"]
 EVERY_PART = {part: {"enabled": True} for part in ("serviceMonitor", "prometheusRule", "console")}
 
 
@@ -40,7 +42,7 @@ def test_every_command_flag_and_public_python_name_is_still_there():
         old, new = promised[name], today["names"][name]
         breaks += [f"{name} lost: {each}" for each in old["offers"] if each not in new["offers"]]
         breaks += [f"{name} needs {each}" for each in new["demands"] if each not in old["demands"]]
-    assert not breaks, "\n".join(sorted(breaks))
+    assert sorted(breaks) == CHANGED_ON_PURPOSE
 
 
 def forget_unstored_defaults(old, new):
@@ -74,7 +76,7 @@ def test_the_schema_accepts_and_keeps_all_that_it_did():
 
 
 def test_the_chart_accepts_every_value_that_it_did():
-    assert list(narrowed(*both("values.schema.json"))) == []
+    assert list(narrowed(*(inlined(each, each) for each in both("values.schema.json")))) == []
     old, new = both("values.yaml")
     for part in ("operator", "console"):  # The same port, on IPv6 as well.
         old[part]["listen"] = old[part]["listen"].removeprefix("0.0.0.0")
