@@ -23,7 +23,7 @@ sandbox: $(INSTALLED) ## Leave that cluster up, to try things with kubectl
 	@$(BIN)/python -m devtools.demo --sandbox
 
 test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to pytest
-	$(BIN)/pytest -n 6 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/docs tests/scenarios $(ARGS)
+	$(BIN)/pytest -n 8 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/docs tests/scenarios $(ARGS)
 
 test-oldest: export ONTICK_KUBERNETES := 1.30
 test-oldest: $(INSTALLED) ## Run a short subset of those on Kubernetes 1.30, the oldest supported
@@ -31,7 +31,7 @@ test-oldest: $(INSTALLED) ## Run a short subset of those on Kubernetes 1.30, the
 	$(BIN)/pytest -n 3 --dist worksteal tests/integration/test_schema.py tests/integration/test_runs.py tests/scenarios/test_staging.py tests/scenarios/test_direct.py tests/cli/test_nulls.py tests/deploy/test_admission_policy.py tests/deploy/test_requested_by.py $(ARGS)
 
 test-console: tools ## Test the console on SQLite, on PostgreSQL and in a browser
-	$(BIN)/pytest -n 3 --dist worksteal tests/console $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal tests/console $(ARGS)
 
 test-alerts: $(INSTALLED) ## Test the chart's alert rules; needs promtool, or apt to fetch it
 	$(BIN)/pytest tests/alerts $(ARGS)

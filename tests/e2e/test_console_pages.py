@@ -20,13 +20,20 @@ def url(cluster, namespace, real_node, operator):
     console.close()
 
 
-def test_the_overview_names_a_missing_image_and_a_missing_secret(page, url, new_task, namespace):
-    new_task("no-image", image=MISSING_IMAGE)
-    new_task("no-secret", envFrom=[{"secretRef": {"name": "login"}}])
-    page.goto(f"{url}/?state=Attention")
-    for name, cause in {"no-image": MISSING_IMAGE, "no-secret": 'secret "login" not found'}.items():
-        expect(page.locator(f"#why-{namespace}-{name}")).to_contain_text(cause, timeout=120_000)
-        expect(page.locator(f"#task-{namespace}-{name}")).to_contain_text("CannotStart")
+def test_the_overview_names_a_missing_image_and_a_missing_secret(page, url, new_task):
+    specs = {
+        MISSING_IMAGE: {"image": MISSING_IMAGE},
+        'secret "login" not found': {"envFrom": [{"secretRef": {"name": "login"}}]},
+    }
+    tasks = {
+        cause: new_task(f"task-{number}", pendingTimeout="50s", **spec)
+        for number, (cause, spec) in enumerate(specs.items())
+    }
+    page.goto(url)
+    for cause, task in tasks.items():
+        problem = page.locator(f"#problem-{task.created['metadata']['uid']}")
+        expect(problem).to_contain_text(cause, timeout=120_000)
+        expect(problem).to_contain_text("CannotStart")
 
 
 def test_a_live_log_that_rotates_is_whole_or_marks_its_gap(

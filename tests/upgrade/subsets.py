@@ -1,6 +1,8 @@
 """What the release had and today lacks. Each function yields one line for each such thing."""
 
 from ast import literal_eval
+from functools import reduce
+from operator import getitem
 
 _UPPER_LIMITS = ("maximum", "maxLength", "maxItems", "maxProperties")
 _LOWER_LIMITS = ("minimum", "minLength", "minItems", "minProperties")
@@ -46,7 +48,7 @@ def inlined(node, schema):
     if not isinstance(node, dict):
         return node
     own = {key: inlined(each, schema) for key, each in node.items() if key != "$ref"}
-    named = schema["definitions"][node["$ref"].rpartition("/")[2]] if "$ref" in node else {}
+    named = reduce(getitem, node["$ref"].split("/")[1:], schema) if "$ref" in node else {}
     return (named and inlined(named, schema)) | own
 
 

@@ -105,7 +105,8 @@ def test_the_new_operator_carries_on_with_tasks_in_every_state(scene):
             lambda: not metric(operator, "queue_depth", queue="bookkeeping"), "a look at every task"
         )
         assert list(lost(before, {name: state_of(tasks[name]) for name in before})) == []
-        assert released_output - json_output(scene, {}) == set()
+        replaced = {"convert.items[].spec.deadLetterLimit: int"}  # By failedJobsHistoryLimit.
+        assert released_output - json_output(scene, {}) == replaced
         assert names_on(tasks["released"]) - names_on(tasks["today"]) == set()
 
         scene.let_go()
