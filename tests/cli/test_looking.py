@@ -129,6 +129,8 @@ def test_logs_show_the_container_that_matters(inline, cluster, namespace):
     assert inline("logs", "pair").stdout == "broken\n"
     assert inline("logs", "pair", "-c", "a").stdout == "fine\n"
     assert "container c is not valid" in inline("logs", "pair", "-c", "c", exits=1).stderr
+    cluster.kubectl("delete", "pods", "--selector=own", f"--namespace={namespace}")
+    assert "has no pod any more" in inline("logs", "pair", exits=1).stderr
     wait_for(lambda: inline("logs", "slow", exits=None).stdout == "working\n", "the init's output")
     assert "has no output" in inline("logs", "slow", "-c", "main", exits=1).stderr
 

@@ -84,7 +84,8 @@ async def _find(
         run_id, attempt = run.id, _attempt(run, number)
         if attempt:
             outputs, can_wait = {}, wait and not attempt.end_time
-            for pod in (await pods_by_job(session, session.namespace, [attempt.job]))[attempt.job]:
+            pods = (await pods_by_job(session, session.namespace, [attempt.job]))[attempt.job]
+            for pod in pods:
                 shown = container or container_to_show(
                     pod, task.spec.main_container, can_wait=can_wait
                 )
@@ -93,9 +94,10 @@ async def _find(
             if outputs:
                 return run, attempt, outputs
             if attempt.end_time:
-                said = last_line(attempt.message)
+                said, gone = last_line(attempt.message), attempt.exit_code is not None and not pods
+                fate = "has no pod any more, so only a console can have its log" if gone else None
                 raise CommandError(
-                    f"attempt {attempt.number} of run {run.id} left no logs; "
+                    f"attempt {attempt.number} of run {run.id} {fate or 'left no logs'}; "
                     f"it ended with {outcome(attempt)}{said and f': {said}'}"
                 )
         if not wait or run.end_time:

@@ -19,7 +19,8 @@ _EXCLUSIVE = (
 )
 _SHARE = (
     "a pod that has not started within pendingTimeout fails its run, where the CronJob waited for "
-    "ever; and at most 100 runs overlap"
+    "ever, and that is 10m by default; at most 100 runs overlap. Just before a slot, kubectl shows "
+    "LAST SCHEDULE as <invalid>, and the CronJob may get an UnexpectedJob Event; both are harmless"
 )
 # What the last release copied from the CronJob into its follower.
 _COPIED: tuple[Path, ...] = (
