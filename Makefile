@@ -7,7 +7,7 @@ export ONTICK_KUBERNETES := $(KUBERNETES)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help demo sandbox test test-oldest test-console test-alerts test-package test-upgrade e2e
+.PHONY: help demo sandbox test test-chart test-oldest test-console test-alerts test-package test-upgrade e2e
 .PHONY: simulate fuzz chaos bench docs lint generate pins release publish install tools e2e-image
 
 # The tests start Python hundreds of times, and each start would compile ontick again.
@@ -23,10 +23,13 @@ sandbox: $(INSTALLED) ## Leave that cluster up, to try things with kubectl
 	@$(BIN)/python -m devtools.demo --sandbox
 
 test: tools ## Run the tests on a local control plane; ARGS="-k name" goes to pytest
-	$(BIN)/pytest -n 8 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/deploy tests/docs tests/scenarios $(ARGS)
+	$(BIN)/pytest -n 8 --dist worksteal --launcher=$(LAUNCHER) tests/unit tests/simulation tests/cli tests/integration tests/docs tests/scenarios $(ARGS)
+
+test-chart: tools ## Test the chart's rights and policies, and ontick beside Helm, Argo CD and k9s
+	$(BIN)/pytest -n 5 --dist worksteal --launcher=$(LAUNCHER) tests/deploy $(ARGS)
 
 test-oldest: export ONTICK_KUBERNETES := 1.30
-test-oldest: $(INSTALLED) ## Run a short subset of those on Kubernetes 1.30, the oldest supported
+test-oldest: $(INSTALLED) ## Run a short subset of the tests on Kubernetes 1.30, the oldest supported
 	@$(BIN)/python -m devtools.cluster.tools
 	$(BIN)/pytest -n 3 --dist worksteal tests/integration/test_schema.py tests/integration/test_runs.py tests/scenarios/test_staging.py tests/scenarios/test_direct.py tests/cli/test_nulls.py tests/deploy/test_admission_policy.py tests/deploy/test_requested_by.py $(ARGS)
 
