@@ -1,7 +1,5 @@
 """From an image and `helm install` to a task that runs, and back."""
 
-import time
-
 import pytest
 
 from devtools.cluster.client import ApiError, Cluster
@@ -13,7 +11,7 @@ from tests.deploy.accounts import may, task_author, user
 from tests.deploy.manifests import task
 from tests.docs.test_programs import OBJECTS
 from tests.packaging.test_install import SUBMIT
-from tests.tasks import UNTIL_STOPPED, Task, from_now, shell, template
+from tests.tasks import UNTIL_STOPPED, Task, shell, template
 
 TASKS = "scheduledtasks.ontick.dev"
 
@@ -59,22 +57,22 @@ def test_the_default_install_runs_tasks_and_uninstalls_without_them(cluster, nam
 def test_an_uninstall_in_the_middle_of_a_shared_run_blocks_no_cron_job(cluster, namespace, install):
     release = install(replicas=1)
     work = job_template(command=["sh", "-c", "until [ -e /tmp/go ]; do sleep 0.2; done"])
-    spec = {"schedule": "* * * * *", "timeZone": "UTC", "concurrencyPolicy": "Forbid"}
+    spec = {"schedule": "* * * * *", "timeZone": "UTC", "suspend": False}
     cron_job = CronJob(cluster, namespace, "billing", jobTemplate=work, **spec)
     follower = cron_job.follow(mode="Share")
-    follower.seen()
-    # It is resumed when the task has time to reserve its first slot.
-    wait_for(lambda: time.time() % 60 < 45, "the early part of a minute")
-    cron_job.set_last_slot(from_now(0))
-    cron_job.edit(suspend=False)
-    follower.phase("Running", timeout=90)
+    # The CronJob may run the first slot itself, if that is too near to be reserved.
+    job = wait_for(follower.jobs, "the task to run a slot", timeout=150)[0]["metadata"]["name"]
     pod = follower.running_pod()["metadata"]["name"]
-    wait_for(lambda: cron_job.status.get("active"), "the CronJob to list the Job")
+
+    def is_active():
+        return any(each["name"] == job for each in cron_job.status.get("active", ()))
+
+    wait_for(is_active, "the CronJob to list the Job")
 
     release.uninstall()
     cluster.kubectl("exec", pod, f"--namespace={namespace}", "--", "touch", "/tmp/go")
-    wait_for(lambda: "lastSuccessfulTime" in cron_job.status, "the CronJob to see the end")
-    assert not any(pod.startswith(job["name"]) for job in cron_job.status.get("active", ()))
+    wait_for(lambda: not is_active(), "the CronJob to see the end")
+    assert cron_job.status["lastSuccessfulTime"]
 
 
 def test_the_client_works_in_a_pod(cluster, namespace, image, operator):
