@@ -130,7 +130,7 @@ class Client:
         """A consistent list, a page at a time."""
         token = None
         while True:
-            page = await self.get(path, {**(query or {}), "limit": PAGE_SIZE, "continue": token})
+            page = await self.get(path, {"limit": PAGE_SIZE, **(query or {}), "continue": token})
             yield page
             if not (token := page["metadata"].get("continue")):
                 return

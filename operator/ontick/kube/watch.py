@@ -58,6 +58,8 @@ class Scope:
     namespace: str | None
     selector: str | None = None
     name: str | None = None
+    page_size: int | None = None
+    """By default the client's."""
 
     @property
     def path(self) -> str:
@@ -247,8 +249,8 @@ def _is_break(error: KubeError) -> bool:
 
 
 async def _pages(client: "Client", scope: Scope) -> AsyncGenerator[Page]:
-    first = True
-    async for body in client.pages(scope.path, scope.query):
+    first, limit = True, {"limit": scope.page_size} if scope.page_size else {}
+    async for body in client.pages(scope.path, {**scope.query, **limit}):
         yield Page(body, first)
         first = False
 

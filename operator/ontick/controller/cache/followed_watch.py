@@ -13,13 +13,14 @@ from ontick.kube.resources import JOBS, PODS
 from ontick.kube.watch import Feed, Scope, list_and_watch
 
 _IDLE_SECONDS = 30
+_PAGE_SIZE = 100  # The process keeps the memory that its largest pages took.
 
 
 def followed_feeds(store: Store, namespace: str | None) -> tuple[Feed, Feed]:
     of_jobs = f"{JOB_NAME_LABEL},!{TASK_LABEL}"
     return (
-        Feed(Scope(JOBS, namespace, f"!{TASK_LABEL}"), store.followed_jobs),
-        Feed(Scope(PODS, namespace, of_jobs), store.followed_pods),
+        Feed(Scope(JOBS, namespace, f"!{TASK_LABEL}", page_size=_PAGE_SIZE), store.followed_jobs),
+        Feed(Scope(PODS, namespace, of_jobs, page_size=_PAGE_SIZE), store.followed_pods),
     )
 
 
