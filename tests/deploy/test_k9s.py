@@ -69,7 +69,7 @@ def test_each_key(node, operator, new_task, press):
     confirm("t", "run 1 starts")
     task.count("succeeded", 1)
     go_back()
-    for key, text in (("l", "the-log"), ("i", "Succeeded")):
+    for key, text in (("l", "the-log"), ("i", "Totals")):  # Texts that k9s itself never draws.
         press(key, text)
         go_back()
     confirm("p", "suspended until")
