@@ -116,10 +116,11 @@ class Feed:
         replaces = sys.maxsize if went_back else version
         sink = self.sink
         put = partial(sink.put_listed, version=replaces) if isinstance(sink, MergingSink) else None
+        # A cache that drops most objects says which it holds, so that the others cost nothing.
+        held = sink if isinstance(sink, Container) else None
         for raw in page["items"]:
             self._pass_on(put or sink.put, raw)
-            # A cache that drops most objects says which it holds, so that the others cost nothing.
-            if not isinstance(sink, Container) or raw["metadata"]["uid"] in sink:
+            if held is None or raw["metadata"]["uid"] in held:
                 self._listed.add(raw["metadata"]["uid"])
         self.progress()
         if not page["metadata"].get("continue"):

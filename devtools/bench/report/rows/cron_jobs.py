@@ -1,8 +1,8 @@
 """Adopting CronJobs."""
 
-from devtools.bench.report.figures import Unit, percentile
-from devtools.bench.report.rows.row import Row, alone, versus
-from devtools.bench.report.verdicts import Reading, Target
+from devtools.bench.report.figures import Unit
+from devtools.bench.report.rows.row import Row, added_memory, alone, pod_p99, versus
+from devtools.bench.report.verdicts import Target
 
 ROWS = (
     Row(
@@ -16,7 +16,7 @@ ROWS = (
         "shared",
         "500 CronJobs in mode Share at once, p99",
         Unit.SECONDS,
-        versus("ontick", lambda part: percentile(part["pod"], 99)),
+        versus("ontick", pod_p99),
         Target("at most 1.1 times CronJob's", lambda r: r.ratio <= 1.1),
     ),
     Row(
@@ -30,7 +30,7 @@ ROWS = (
         "unrelated",
         "Memory that 50,000 unrelated Jobs and their pods add, with 300 CronJobs watched",
         Unit.PERCENT,
-        lambda measured: Reading(measured["megabytes"][1] / measured["megabytes"][0] - 1),
+        added_memory,
         Target("under 10%", lambda r: r.ontick < 0.1),
     ),
 )

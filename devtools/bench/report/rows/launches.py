@@ -2,14 +2,10 @@
 
 from statistics import median
 
-from devtools.bench.report.figures import Unit, percentile
-from devtools.bench.report.rows.row import Row, alone, versus
+from devtools.bench.report.figures import Unit
+from devtools.bench.report.rows.row import Row, alone, pod_p99, versus
 from devtools.bench.report.verdicts import Target
 from devtools.cluster.client import Object
-
-
-def _p99(turn: Object) -> float:
-    return percentile(turn["pod"], 99)
 
 
 def _control_plane_cpu(turn: Object) -> float:
@@ -42,7 +38,7 @@ ROWS = (
         "submitted",
         "10,000 submitted tasks that are due over 10 minutes, direct, p99",
         Unit.SECONDS,
-        alone("direct", lambda part: percentile(part["pod"], 99)),
+        alone("direct", pod_p99),
         Target("within 2 s", lambda r: r.ontick <= 2),
     ),
     Row(
@@ -69,7 +65,7 @@ ROWS = (
         "crowd",
         "500 due at once, default limits, direct, p99",
         Unit.SECONDS,
-        versus("direct", _p99),
+        versus("direct", pod_p99),
         Target("a seventh of CronJob or less", lambda r: r.ratio <= 1 / 7),
     ),
     Row(
@@ -90,14 +86,14 @@ ROWS = (
         "crowd",
         "500 due at once, default limits, staged, p99",
         Unit.SECONDS,
-        versus("staged", _p99),
+        versus("staged", pod_p99),
         _A_SIXTH,
     ),
     Row(
         "crowd",
         "500 due at once, default limits, not staged, p99",
         Unit.SECONDS,
-        versus("ontick", _p99),
+        versus("ontick", pod_p99),
         Target("no worse than CronJob, within 5%", lambda r: r.ratio <= 1.05),
     ),
     Row(
@@ -157,7 +153,7 @@ ROWS = (
         "lifted",
         "500 due at once, limits lifted, direct, p99",
         Unit.SECONDS,
-        versus("direct", _p99),
+        versus("direct", pod_p99),
         Target("1.25 times CronJob or less", lambda r: r.ratio <= 1.25),
     ),
     Row(
@@ -176,28 +172,28 @@ ROWS = (
         "lifted",
         "500 due at once, limits lifted, staged, p99",
         Unit.SECONDS,
-        versus("staged", _p99),
+        versus("staged", pod_p99),
         Target("no worse than CronJob", lambda r: r.ratio <= 1),
     ),
     Row(
         "lifted",
         "500 due at once, limits lifted, not staged, p99",
         Unit.SECONDS,
-        versus("ontick", _p99),
+        versus("ontick", pod_p99),
         Target("1.5 times CronJob or less", lambda r: r.ratio <= 1.5),
     ),
     Row(
         "jitter",
         "1,000 due at once with `jitter: 5m`, p99 after each one's own time",
         Unit.SECONDS,
-        alone("ontick", _p99),
+        alone("ontick", pod_p99),
         _WITHIN_A_SECOND,
     ),
     Row(
         "jitter-direct",
         "The same, direct",
         Unit.SECONDS,
-        alone("direct", _p99),
+        alone("direct", pod_p99),
         _WITHIN_A_SECOND,
     ),
     Row(

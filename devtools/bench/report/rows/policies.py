@@ -1,7 +1,7 @@
 """10,000 tasks under 100 policies."""
 
 from devtools.bench.report.figures import Unit
-from devtools.bench.report.rows.row import Row
+from devtools.bench.report.rows.row import Row, added_memory
 from devtools.bench.report.verdicts import Reading, Target
 
 ROWS = (
@@ -30,7 +30,7 @@ ROWS = (
         "policies",
         "Memory that the policies add",
         Unit.PERCENT,
-        lambda measured: Reading(measured["megabytes"][1] / measured["megabytes"][0] - 1),
+        added_memory,
         Target("under 10%", lambda r: r.ontick < 0.1),
     ),
 )

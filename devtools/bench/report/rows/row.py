@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from devtools.bench.report.figures import Unit
+from devtools.bench.report.figures import Unit, percentile
 from devtools.bench.report.verdicts import Reading, Target
 from devtools.cluster.client import Object
 
@@ -21,6 +21,15 @@ class Row:
     unit: Unit
     read: Read
     target: Target | None = None
+
+
+def pod_p99(turn: Object) -> float:
+    return percentile(turn["pod"], 99)
+
+
+def added_memory(measured: Object) -> Reading:
+    before, after = measured["megabytes"]
+    return Reading(after / before - 1)
 
 
 def versus(turn: str, figure: Figure) -> Read:

@@ -19,6 +19,7 @@ from ontick.client.submitting import When, manifest, post
 from ontick.core.schedule.sources import JUST_PAST
 from ontick.core.schedule.zones import parse_time
 from ontick.manifests.checks.tasks import check_task
+from ontick.manifests.faults import dotted
 
 
 @click.command("create")
@@ -88,7 +89,7 @@ class _Wanted:
         }
         task = manifest(_given({"name": self.name, "namespace": namespace}), _given(spec))
         for fault in sorted(check_task(task, now)[1], key=lambda fault: fault.warning):
-            text = f"{'.'.join(map(str, fault.path))}: {fault.message}"
+            text = f"{dotted(fault.path)}: {fault.message}"
             if not fault.warning:
                 raise CommandError(text)
             remark(("warning: ", "yellow"), text)
