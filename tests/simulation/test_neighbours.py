@@ -106,6 +106,7 @@ def test_an_urgent_task_passes_a_crowd_and_the_crowd_says_that_it_waits():
     world.run(3 + TARGET_SECONDS)
 
     assert "startTime" in status_of(world, urgent)["active"][0]["attempts"][0]
+    world.job_controller.busy_until = world.timeline.now + 60
 
     def reasons():
         statuses = [task["status"] for task in world.storage.all(TASKS)]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ontick.controller.cache.listener import Listener
 from ontick.controller.cache.store import Store
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
@@ -14,7 +15,7 @@ TIME = "2027-01-07T10:00:00Z"
 
 
 def test_an_object_that_cannot_be_read_does_not_stop_the_news_of_others(caplog):
-    pods = Store(lambda key: None).pods
+    pods = Store(Listener()).pods
     feed = Feed(Scope(PODS, None, None), pods)
     metadata = {"namespace": "team", "creationTimestamp": TIME, "labels": {"ontick.dev/task": "t"}}
     items = [

@@ -122,9 +122,9 @@ def test_a_slot_without_room_stays_due_and_asks_for_it():
 def test_a_brief_wait_for_the_launch_window_costs_no_write_and_a_long_one_is_explained():
     world = World(trigger=HOURLY)
     before, world.room = world.status, Room(window_full=True)
-    world.run_until("10:00:01")
+    world.run_until("10:00:09")
     assert (world.status, bool(world.decision.demand)) == (before, True)
-    world.run_until("10:00:02")
+    world.run_until("10:00:10")
     assert world.status.waiting_reason == "LaunchWindow"
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from devtools.released import VERSION
 from ontick.api.task import ScheduledTask
+from ontick.controller.cache.listener import Listener
 from ontick.controller.cache.store import Store
 from ontick.controller.keys import TaskKey
 from ontick.core.actions import RenewLease
@@ -50,7 +51,7 @@ def test_a_released_task_opens_whole(version, name):
 @pytest.mark.parametrize(("version", "name"), TASKS)
 def test_a_new_leader_changes_no_fact_and_only_takes_over_the_leases(version, name):
     recording, *objects = SAMPLES[version]
-    store, now = Store(lambda key: None), datetime.fromisoformat(recording["time"])
+    store, now = Store(Listener()), datetime.fromisoformat(recording["time"])
     caches = {"ScheduledTask": store.tasks, "Job": store.jobs, "Pod": store.pods}
     caches["CronJob"] = store.cron_jobs
     for obj in objects:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ontick.api.status import TaskStatus
+from ontick.api.task import Metadata
 from ontick.core.actions import DeleteJob
 from ontick.core.reports import Notice
 from ontick.core.stored_task import UnreadableStatusError, read_task, stalled_by
@@ -17,8 +18,10 @@ HOURLY = {"cron": "0 * * * *"}
 
 
 def stored(spec=None, **status):
-    parts = METADATA, {"image": "work", **(spec or {})}, status
-    return read_task(*(json.dumps(part).encode() for part in parts))
+    parts = {"image": "work", **(spec or {})}, status
+    return read_task(
+        Metadata.model_validate(METADATA), *(json.dumps(part).encode() for part in parts)
+    )
 
 
 def events(world, reason):

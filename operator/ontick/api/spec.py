@@ -25,9 +25,10 @@ class TriggerKind(StrEnum):
     AFTER_TASK = "afterTask"
 
     def value_in(self, trigger: "Trigger") -> Any:
-        return getattr(trigger, self.name.lower())
+        return getattr(trigger, _KIND_ATTRIBUTES[self])
 
 
+_KIND_ATTRIBUTES = {kind: kind.name.lower() for kind in TriggerKind}
 TRIGGER_KINDS = tuple(map(str, TriggerKind))
 _NOT_CRON = TRIGGER_KINDS[1:]
 IMAGE_COMPANIONS = (
@@ -187,7 +188,10 @@ class Trigger(Inheriting, RuledModel):
 
     @property
     def kind(self) -> TriggerKind | None:
-        return next((kind for kind in TriggerKind if kind.value_in(self) is not None), None)
+        for kind, attribute in _KIND_ATTRIBUTES.items():
+            if getattr(self, attribute) is not None:
+                return kind
+        return None
 
     @property
     def has_kind(self) -> bool:
@@ -547,7 +551,7 @@ class TaskSpec(Inheriting, RuledModel):
     @property
     def cron_job_stays_active(self) -> bool:
         """Whether it follows a CronJob that runs each slot which the task does not take."""
-        return self.only_watches or self.shares_slots
+        return self.cron_job_ref is not None and self.follow_mode != FollowMode.EXCLUSIVE
 
     @property
     def keeps_job_retries(self) -> bool:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from ontick.api.names import Launcher
 from ontick.api.task import Metadata
+from ontick.controller.cache.listener import Listener
 from ontick.controller.cache.store import Store
 from ontick.controller.keys import Lane, TaskKey
 from ontick.controller.queue.capacity import Capacity
@@ -14,8 +15,12 @@ from ontick.controller.queue.dispatcher import Dispatcher
 from ontick.controller.queue.timers import Timers
 from ontick.controller.reconciler import Reconciler
 from ontick.controller.settings import Limits
+from ontick.core.decision import Demand, Need
+from ontick.core.launch.window import leaves_window
 from ontick.core.reports import Report
 from ontick.core.snapshot import Leader
+from ontick.core.workload.job import Job
+from ontick.core.workload.pod import Pod
 from ontick.kube.backoff import backoff
 from ontick.kube.client import LONGEST_WRITE
 from ontick.kube.clock import ServerClock
@@ -24,16 +29,17 @@ from ontick.kube.gateway import Gateway
 
 log = logging.getLogger(__name__)
 
+_BATCH_SECONDS, _BATCH_SECONDS_IN_CROWD = 0.25, 5
 _DRAIN_SECONDS = 5
 _POD_SECONDS = LONGEST_WRITE + 5
 
 
-class Controller:
+class Controller(Listener):
     def __init__(self, *, limits: Limits, clock: ServerClock, gateway: Gateway) -> None:
         self._clock, self._gateway = clock, gateway
-        self.store = Store(self._changed, self._scheduled, self._went_back)
+        self.store = Store(self)
         self.capacity = Capacity(limits, self._enqueue, clock.timestamp)
-        self.timers = Timers(clock.timestamp, self._enqueue)
+        self.timers = Timers(clock.timestamp, self._on_time)
         self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
         self.errors = 0
         self.restored = asyncio.Event()
@@ -43,6 +49,8 @@ class Controller:
         self._direct = False
         self._failures: dict[TaskKey, int] = {}
         self._lanes: dict[TaskKey, Lane] = {}
+        self._put_off: dict[TaskKey, float] = {}
+        """When each task with news that can wait gets its pass."""
         clock.on_step = self.timers.recount
 
     def lead(self, leader: Leader, report: Callable[[Metadata, Sequence[Report]], None]) -> None:
@@ -80,32 +88,60 @@ class Controller:
         self.timers.clear()
         self.capacity.reset()
         self._failures.clear()
+        self._put_off.clear()
 
     async def finish_pods(self) -> None:
         """Before the process exits. The next leader need not wait for this."""
         await self.dispatcher.drain(_POD_SECONDS, must_finish=self.starting_pods.__contains__)
 
     def wake_at(self, key: TaskKey, lane: Lane, time: datetime | None) -> None:
-        self.timers.set(key, lane, time.timestamp() if time else None, self._priority(key))
+        at = time.timestamp() if time else None
+        if lane == Lane.BOOKKEEPING and (put_off := self._put_off.get(key)):
+            at = min(at or put_off, put_off)  # That news came during the pass.
+        self.timers.set(key, lane, at, self._priority(key))
 
     def again(self, key: TaskKey) -> None:
         self._enqueue(key, self._lanes[key])
 
-    def _changed(self, key: TaskKey) -> None:
-        held = self.store.held_by(key, self._gateway.selector, self._clock.now())
-        self.capacity.set_listed(key, held.places)
+    def changed(self, key: TaskKey) -> None:
+        self._count_places(key)
         may_free_window = not self._direct and self.capacity.is_launching(key)
         self._enqueue(key, Lane.LAUNCH if may_free_window else Lane.BOOKKEEPING)
 
-    def _scheduled(self, key: TaskKey) -> None:
-        """A direct launch leaves the window without a pass, so that a crowd needs one for each."""
-        if self._direct:
+    def progressed(self, key: TaskKey) -> None:
+        self._count_places(key)
+        self._pass_soon(key)
+
+    def stored(self, key: TaskKey, old: Job | Pod | None, new: Job | Pod) -> None:
+        """A launch leaves the window without a pass, so that a crowd needs one for each."""
+        if leaves_window(old, new, direct=self._direct):
             self.capacity.leave_window(key)
 
-    def _went_back(self) -> None:
+    def went_back(self) -> None:
         """The other caches, and all that this term remembers, may be of runs that never were."""
         self._reconciler = None
         self.restored.set()
+
+    def _count_places(self, key: TaskKey) -> None:
+        held = self.store.held_by(key, self._gateway.selector, self._clock.now())
+        self.capacity.set_listed(key, held.places)
+
+    def _on_time(self, key: TaskKey, lane: Lane) -> None:
+        """A task that needs the launch window lines up for it, and makes its pass with a place."""
+        task = self.store.tasks.entries.get(key)
+        if lane == Lane.LAUNCH and self._reconciler and task and (due := task.next_launch):
+            self.capacity.line_up(key, Demand(Need(runs=True, creates=True), task.priority, due))
+            self._pass_soon(key)
+        else:
+            self._enqueue(key, lane)
+
+    def _pass_soon(self, key: TaskKey) -> None:
+        """One pass then serves all the news that comes meanwhile."""
+        if self._reconciler and key not in self._put_off:
+            crowded = not self.capacity.has_window_for(key.namespace)
+            at = self._clock.timestamp() + (_BATCH_SECONDS_IN_CROWD if crowded else _BATCH_SECONDS)
+            self._put_off[key] = at
+            self.timers.set_sooner(key, Lane.BOOKKEEPING, at, self._priority(key))
 
     def _enqueue(self, key: TaskKey, lane: Lane) -> None:
         if self._reconciler:
@@ -119,6 +155,7 @@ class Controller:
         if not self._reconciler:
             return
         self._lanes[key] = lane
+        self._put_off.pop(key, None)
         try:
             if key == TaskKey.for_namespace(key.namespace):
                 await self._find_mutex_holders(key.namespace)

@@ -12,6 +12,7 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
 
+import uvloop
 from prometheus_client import generate_latest
 
 from ontick import __version__
@@ -51,9 +52,13 @@ _EVENT_FLUSH_SECONDS = 0.2
 _WATCHES_TO_LOSE = 3  # So many dead watches in a row mean that the process is at fault.
 
 
-async def run_operator(settings: Settings) -> None:
+def run_operator(settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Raises KubeError or ListenError if it cannot start."""
     gc.set_threshold(*GC_THRESHOLDS)
+    uvloop.run(_log_in_and_run(settings))
+
+
+async def _log_in_and_run(settings: Settings) -> None:
     await Process(settings, await Login.load(settings.kubeconfig, settings.context)).run()
 
 

@@ -170,7 +170,7 @@ class Reconciler:
     async def _stall(self, key: TaskKey, error: Exception) -> None:
         """Say in the status that every pass fails. The first pass that works clears it."""
         if cached := self._store.tasks.entries.get(key):
-            task, before = Metadata.model_validate_json(cached.metadata), json.loads(cached.status)
+            task, before = cached.parse_metadata(), json.loads(cached.status)
             status = stalled_by(error, task, before, self._now())
             if status != before:
                 self._store.tasks.refresh(await self._gateway.write_status(task, status))

@@ -159,13 +159,13 @@ class Draft(TaskState):
     @property
     def next_slot(self) -> datetime | None:
         """The oldest slot that has not been dealt with, while slots are being scheduled."""
-        return self._slot_to_schedule(unless=Reach.SCHEDULE)
+        return None if self._holds(Reach.SCHEDULE) else self.open_slot
 
     @property
     def due_slot(self) -> datetime | None:
         """`next_slot`, if its time has come."""
-        slot = self._slot_to_schedule(unless=Reach.DUE)
-        return slot if slot and self.due_time(slot) <= self.now else None
+        slot = self._open_slot_if_due
+        return slot if slot and not self._holds(Reach.DUE) else None
 
     @property
     def overdue_slot(self) -> datetime | None:
@@ -175,8 +175,14 @@ class Draft(TaskState):
     @property
     def startable_slot(self) -> datetime | None:
         """`due_slot`, if nothing but a lack of room can keep it from starting."""
-        return None if self.hold else self.due_slot
+        slot = self._open_slot_if_due
+        return slot if slot and not self.hold else None
 
-    def _slot_to_schedule(self, *, unless: Reach) -> datetime | None:
+    @property
+    def _open_slot_if_due(self) -> datetime | None:
+        slot = self.open_slot
+        return slot if slot and self.due_time(slot) <= self.now else None
+
+    def _holds(self, reach: Reach) -> bool:
         hold = self.hold
-        return None if hold and hold.reach >= unless else self.open_slot
+        return hold is not None and hold.reach >= reach

@@ -32,7 +32,10 @@ class Hold(NamedTuple):
 
 
 def first_hold(task: TaskState) -> Hold | None:
-    return next(filter(None, (check(task) for check in _CHECKS)), None)
+    for check in _CHECKS:
+        if hold := check(task):
+            return hold
+    return None
 
 
 def _stalled(task: TaskState) -> Hold | None:

@@ -24,8 +24,8 @@ class UnreadableStatusError(ValueError):
     """Its text names the field."""
 
 
-def read_task(metadata: bytes, spec: bytes, status: bytes) -> tuple[ScheduledTask, str | None]:
-    """The task from its parts in JSON, and why its spec is only a placeholder, if it is.
+def read_task(metadata: Metadata, spec: bytes, status: bytes) -> tuple[ScheduledTask, str | None]:
+    """The task from its parts, and why its spec is only a placeholder, if it is.
 
     An unknown field of the spec is a fault: to ignore it would do what the user did not ask for.
     One of the status is kept. Raises UnreadableStatusError.
@@ -38,8 +38,7 @@ def read_task(metadata: bytes, spec: bytes, status: bytes) -> tuple[ScheduledTas
         known_spec, fault = TaskSpec.model_validate_json(spec, extra="forbid"), None
     except ValidationError as error:
         known_spec, fault = TaskSpec(image="unreadable"), first_fault(error, "spec")
-    about = Metadata.model_validate_json(metadata)
-    task = ScheduledTask.model_construct(metadata=about, spec=known_spec, status=known_status)
+    task = ScheduledTask.model_construct(metadata=metadata, spec=known_spec, status=known_status)
     return task, fault
 
 

@@ -1,30 +1,30 @@
 """Requests on plain dicts, each with a timeout.
 
 The typed methods of `kubernetes.aio` reject fields newer than themselves and cost several times
-more, so this uses only its transport.
+more, so that library only loads the configuration.
 """
 
 import asyncio
-import copy
 import json
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
-from typing import Any, Self
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 import aiohttp
-from kubernetes.aio.client.rest import RESTClientObject
+from aiohttp.abc import AbstractStreamWriter
 from multidict import CIMultiDict
+from pydantic_core import from_json
+from yarl import URL
 
 from ontick import __version__
 from ontick.api.model import Json
 from ontick.kube.errors import (
     ApiError,
     ConflictError,
-    LoginError,
     NotFoundError,
     NotLeaderError,
     NotSentError,
@@ -42,14 +42,14 @@ PAGE_SIZE = 250
 LONGEST_WRITE = 34
 """The API server's own limit, in seconds. A silent webhook may take 30 of them to fail open."""
 SLOW_ADMISSION = "a slow or silent admission webhook is a likely cause"
+_READ_BUFFER = 2**21  # A watch event can be as large as etcd allows.
 _LONGEST_RETRY_AFTER = 10  # A longer wait is the caller's to schedule.
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 Query = Mapping[str, str | int | None]
 
 
-@dataclass(frozen=True)
-class Exchange:
+class Exchange(NamedTuple):
     """One request and its reply, for those who count requests or read the server's clock."""
 
     method: str
@@ -83,22 +83,22 @@ class Client:
         self._timeout, self._write_timeout = timeout, write_timeout
         self._retries, self._observe = retries, observe
         self._before_write = before_write or (lambda: math.inf)
-        configuration = copy.copy(login.configuration)
-        configuration.client_session_kwargs = {
-            "trust_env": False,
-            "request_class": _with_tls(login),
-            "trace_configs": [_before_body(before_write)] if before_write else [],
-        }
-        try:
-            self._transport = _transport(login)(configuration)
-        except OSError as error:
-            raise LoginError(f"no cluster: cannot load its certificates: {error}") from None
+        self._base = str(URL(self.server)).rstrip("/")
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=self.login.route.connector(self.login.latest.tls),
+            proxy=self.login.route.http_proxy,
+            headers={"User-Agent": USER_AGENT},
+            read_bufsize=_READ_BUFFER,
+        )
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._transport.close()
+        await self._session.close()
 
     async def get(self, path: str, query: Query | None = None) -> Json:
         return await self._request("GET", path, query)
@@ -148,6 +148,14 @@ class Client:
             async with await self._send("GET", path, query, timeout) as response:
                 yield response.content
 
+    def parse(self, text: bytes) -> Json:
+        """A reply, or one line of a watch."""
+        try:
+            parsed: Json = from_json(text)
+        except ValueError as error:
+            raise UnreachableError(self._cannot_reach(f"its reply is not JSON: {error}")) from None
+        return parsed
+
     async def _request(
         self,
         method: str,
@@ -158,8 +166,7 @@ class Client:
     ) -> Json:
         with self._transport_errors():
             async with await self._send(method, path, query or {}, None, body, kind) as response:
-                reply: Json = json.loads(await response.read())
-                return reply
+                return self.parse(await response.read())
 
     async def _send(
         self,
@@ -176,8 +183,7 @@ class Client:
         while True:
             tries += 1
             credentials = await self.login.credentials()
-            headers = CIMultiDict([("Content-Type", kind), ("User-Agent", USER_AGENT)])
-            headers.extend(credentials.headers)
+            headers = CIMultiDict([("Content-Type", kind), *credentials.headers])
             writes = method != "GET"
             seconds = min(self._write_timeout, self._before_write()) if writes else self._timeout
             # A limit of its own on connecting tells a server that is away from a slow one.
@@ -185,11 +191,19 @@ class Client:
             limit = stream_limit or aiohttp.ClientTimeout(seconds, connect, ceil_threshold=math.inf)
             if not stream_limit:  # Told of it, the server gives up too, and writes nothing later.
                 given["timeout"] = f"{seconds:.3f}s"
-            url = f"{self.server}{path}?{urlencode(given)}"
+            url = URL(f"{self._base}{path}?{urlencode(given)}", encoded=True)
             sent, code, date = time.monotonic(), None, None
             try:
-                reply = await self._transport.request(method, url, headers, body, None, limit)
-                response: aiohttp.ClientResponse = reply.response
+                # Connections are pooled by TLS context, so a new client certificate gets new ones.
+                response = await self._session.request(
+                    method,
+                    url,
+                    data=_FencedBody(body, self._before_write) if writes else None,
+                    headers=headers,
+                    timeout=limit,
+                    ssl=credentials.tls,
+                    server_hostname=self.login.configuration.tls_server_name,
+                )
                 code, date = response.status, response.headers.get("Date")
             except TimeoutError as timeout:
                 if writes and not isinstance(timeout, aiohttp.ConnectionTimeoutError):
@@ -217,52 +231,40 @@ class Client:
     def _transport_errors(self) -> Iterator[None]:
         try:
             yield
-        except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
+        except (aiohttp.ClientError, TimeoutError) as error:
             if isinstance(error.__cause__, NotLeaderError):
                 raise NotLeaderError from None
             cause = " ".join(str(error).split()) or "it did not answer in time"
             kind = NotSentError if isinstance(error, _NO_CONNECTION) else UnreachableError
-            raise kind(f"cannot reach the cluster at {self.server}: {cause}") from None
+            raise kind(self._cannot_reach(cause)) from None
+
+    def _cannot_reach(self, cause: str) -> str:
+        return f"cannot reach the cluster at {self.server}: {cause}"
 
 
 def _slow_write(seconds: float) -> str:
     return f"the API server did not finish the write in {seconds:.0f}s; {SLOW_ADMISSION}"
 
 
-def _before_body(check: Callable[[], object]) -> aiohttp.TraceConfig:
-    """Despite its name, aiohttp sends this signal before it writes the headers and the body."""
+class _FencedBody(aiohttp.BytesPayload):
+    """aiohttp holds the headers back for the body, so nothing leaves if `check` raises."""
 
-    async def on_chunk(*_: object) -> None:
-        check()
+    def __init__(self, body: Any, check: Callable[[], object]) -> None:
+        super().__init__(json.dumps(body).encode())
+        self._check = check
 
-    trace = aiohttp.TraceConfig()
-    trace.on_request_chunk_sent.append(on_chunk)
-    return trace
-
-
-def _with_tls(login: Login) -> type[aiohttp.ClientRequest]:
-    """Connections are pooled by TLS context, so a new client certificate gets new ones."""
-
-    class Request(aiohttp.ClientRequest):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            options["ssl"] = login.latest.tls
-            super().__init__(*args, **options)
-
-    return Request
-
-
-def _transport(login: Login) -> type[RESTClientObject]:
-    class Transport(RESTClientObject):
-        def _create_connector(self) -> aiohttp.TCPConnector:
-            return login.route.connector(login.latest.tls)
-
-    return Transport
+    async def write_with_length(
+        self, writer: AbstractStreamWriter, content_length: int | None
+    ) -> None:
+        self._check()
+        await super().write_with_length(writer, content_length)
 
 
 async def _error_of(response: aiohttp.ClientResponse) -> ApiError:
     text = await response.text(errors="replace")
     if response.content_type == "application/json":
-        text = json.loads(text).get("message", text)
+        with suppress(ValueError):
+            text = from_json(text).get("message", text)
     wait = response.headers.get("Retry-After", "")
     kind = {404: NotFoundError, 409: ConflictError}.get(response.status, ApiError)
     message = " ".join(text.split()) or f"HTTP {response.status}"

@@ -14,10 +14,10 @@ class Resource:
 
     def path(self, namespace: str | None, name: str | None = None, sub: str | None = None) -> str:
         """The URL path of one object, or without `name` of the collection."""
-        parts = ["apis", self.group] if self.group else ["api"]
-        parts += [self.version, *(("namespaces", namespace) if namespace else ()), self.plural]
-        parts += [part for part in (name, sub) if part]
-        return "".join(f"/{quote(part, safe='')}" for part in parts)
+        root = f"/apis/{self.group}" if self.group else "/api"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        item = "".join([f"/{quote(part, safe='')}" for part in (name, sub) if part])
+        return f"{root}/{self.version}{scope}/{self.plural}{item}"
 
 
 TASKS = Resource(names.GROUP, names.PLURAL, names.VERSION)

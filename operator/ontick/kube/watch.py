@@ -1,7 +1,6 @@
 """List, then watch: the one loop behind the operator's caches, the Lease and the command line."""
 
 import asyncio
-import json
 import logging
 import sys
 import time
@@ -268,7 +267,7 @@ async def _one_watch(
     }
     async with client.stream(scope.path, query, lasting=limit) as stream:
         while line := await stream.readline(max_line_length=_LONGEST_EVENT):
-            event = json.loads(line)
+            event = client.parse(line)
             raw = event["object"]
             if event["type"] == "ERROR":
                 raise ApiError(raw.get("code", 500), raw.get("message", ""))

@@ -127,7 +127,7 @@ def _has_put_off_work(task, now):
     status = task["status"]
     moves = [each.get("stopTime", each["startTime"]) for each in running_attempts(status)]
     checked = status.get("checkedGeneration") == task["metadata"]["generation"]
-    return not checked or any(now - seconds_of(move) <= 2 for move in moves)
+    return not checked or any(now - seconds_of(move) <= 5 for move in moves)
 
 
 def _names_another_limit(before, after):

@@ -18,7 +18,7 @@ class SteppedController(Controller):
         self._world = world
         clock, loop = _Clock(world.timeline), Loop(world, process)
         super().__init__(limits=world.limits, clock=clock, gateway=Gateway(client, None))
-        self.timers = _Timers(clock.timestamp, self._enqueue, process)
+        self.timers = _Timers(clock.timestamp, self._on_time, process)
         self.dispatcher = _Dispatcher(
             self._timed_work,
             on_slow=self.capacity.set_slow,
@@ -32,7 +32,8 @@ class SteppedController(Controller):
     def idle(self):
         """Whether it believes that there is nothing to do right now."""
         due = len(self.timers) and self.timers.overdue >= 0
-        return self._reconciler and self.dispatcher.queue.idle and not self._failures and not due
+        waits = self._failures or self._put_off or due
+        return self._reconciler and self.dispatcher.queue.idle and not waits
 
     async def _timed_work(self, key, lane):
         began = self.pass_began = self._world.timeline.now

@@ -1,6 +1,5 @@
 """`ontick operator`."""
 
-import asyncio
 import re
 from typing import Any
 
@@ -139,8 +138,6 @@ def command(
 
     configure_logging(log_format, log_level)
     try:
-        asyncio.run(
-            run_operator(Settings(limits=limits, metric_labels=dict(metric_labels), **settings))
-        )
+        run_operator(Settings(limits=limits, metric_labels=dict(metric_labels), **settings))
     except (KubeError, ListenError) as error:
         raise click.ClickException(str(error)) from None

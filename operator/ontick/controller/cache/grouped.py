@@ -21,18 +21,17 @@ class GroupedCache(Generic[T]):
         self,
         read: Callable[[Json], T],
         name_of: Callable[[Json], str | None],
-        changed: Callable[[Group], None],
-        removed: Callable[[Group, T], None],
+        changed: Callable[[Group, T | None, T | None], None],
         relisted: Callable[[str | None], None],
-        updated: Callable[[Group, T | None, T], None] = lambda group, old, new: None,
     ) -> None:
-        """`name_of` gives the group of an object's metadata. One that has none is not kept."""
+        """`name_of` gives the group of an object's metadata. One that has none is not kept.
+
+        `changed` gets an object as it was and as it is. Of one that has gone, it gets the last
+        state and None.
+        """
         self._read: Callable[[Json], T] = read
-        self._name_of = name_of
-        self._changed = changed
-        self._removed: Callable[[Group, T], None] = removed
-        self._relisted = relisted
-        self._updated: Callable[[Group, T | None, T], None] = updated
+        self._changed: Callable[[Group, T | None, T | None], None] = changed
+        self._name_of, self._relisted = name_of, relisted
         self._groups: dict[Group, dict[str, T]] = {}
         self._group_of: dict[str, Group] = {}
 
@@ -58,11 +57,10 @@ class GroupedCache(Generic[T]):
         if self._group_of.get(item.uid, group) != group:
             self._drop(item.uid)
         items = self._groups.setdefault(group, {})
-        item = item.after(items.get(item.uid, item))
-        if (old := items.get(item.uid)) != item:
+        item = item.after(old) if (old := items.get(item.uid)) else item
+        if old != item:
             items[item.uid], self._group_of[item.uid] = item, group
-            self._updated(group, old, item)
-            self._changed(group)
+            self._changed(group, old, item)
 
     def mark_deleting(self: "GroupedCache[Job]", uid: str) -> None:
         """Spare a pass that comes before the watch's word from deleting the Job again."""
@@ -79,8 +77,7 @@ class GroupedCache(Generic[T]):
         if metadata["uid"] in self:
             self._drop(metadata["uid"], last_state=self._read(raw))
         elif name := self._name_of(metadata):  # It has not changed since its group was wanted.
-            self._removed((metadata["namespace"], name), self._read(raw))
-            self._changed((metadata["namespace"], name))
+            self._changed((metadata["namespace"], name), self._read(raw), None)
 
     def prune(self, namespace: str | None, listed: set[str], version: int) -> None:
         for uid, group in list(self._group_of.items()):
@@ -93,5 +90,4 @@ class GroupedCache(Generic[T]):
         item = self._groups[group].pop(uid)
         if not self._groups[group]:
             del self._groups[group]
-        self._removed(group, last_state.after(item) if last_state else item)
-        self._changed(group)
+        self._changed(group, last_state.after(item) if last_state else item, None)

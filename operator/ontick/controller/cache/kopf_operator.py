@@ -15,6 +15,7 @@ from typing import Any, Protocol, cast
 
 import aiohttp
 import kopf
+import uvloop
 
 from ontick.api import names
 from ontick.api.model import Json
@@ -179,7 +180,7 @@ class KopfOperator:
 
 async def _in_thread(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Run `main` on a new event loop in another thread. Cancelling waits until it has stopped."""
-    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    runner = asyncio.Runner(loop_factory=uvloop.new_event_loop)
     loop = runner.get_loop()
     # When discovery fails, kopf abandons its other requests, which fail for the same cause.
     loop.set_exception_handler(lambda _, context: log.debug("In kopf: %s", context["message"]))

@@ -1,12 +1,12 @@
 """Everything that the operator knows of the cluster, and the snapshot of it for one task."""
 
-from collections.abc import Callable
 from datetime import datetime
 
 from ontick.api.model import Json
 from ontick.api.names import TASK_LABEL, task_label
 from ontick.controller.cache.cron_jobs import CronJobCache
 from ontick.controller.cache.grouped import Group, GroupedCache, T
+from ontick.controller.cache.listener import Listener
 from ontick.controller.cache.policies import PolicyCache
 from ontick.controller.cache.tasks import TaskCache
 from ontick.controller.keys import TaskKey
@@ -23,34 +23,23 @@ def _task_label_of(metadata: Json) -> str | None:
     return str(metadata.get("labels", {}).get(TASK_LABEL, "")) or None
 
 
-class Store:
-    def __init__(
-        self,
-        changed: Callable[[TaskKey], None],
-        scheduled: Callable[[TaskKey], None] = lambda key: None,
-        went_back: Callable[[], None] = lambda: None,
-    ) -> None:
-        """`changed` hears of each task that has news: of itself, its Jobs or its pods.
+def _job_name(item: Job | Pod) -> str:
+    return item.name if isinstance(item, Job) else item.job
 
-        `scheduled` hears of each task with a pod that has just left the scheduler's queue.
-        """
-        self._changed, self._scheduled = changed, scheduled
-        self.tasks = TaskCache(self._task_changed, went_back)
-        self.policies = PolicyCache(self.tasks, changed)
-        self.cron_jobs = CronJobCache(self.tasks, changed, self._unfollowed)
-        labelled = _task_label_of, self._group_changed
-        self.jobs = GroupedCache(read_job, *labelled, self._labelled_removed, self._relisted)
-        self.pods = GroupedCache(
-            read_pod, *labelled, self._labelled_removed, self._relisted, self._pod_updated
-        )
+
+class Store:
+    def __init__(self, listener: Listener) -> None:
+        self._listener, self._changed = listener, listener.changed
+        self.tasks = TaskCache(self._task_changed, listener.went_back, self._status_changed)
+        self.policies = PolicyCache(self.tasks, listener.changed)
+        self.cron_jobs = CronJobCache(self.tasks, listener.changed, self._unfollowed)
+        labelled = _task_label_of, self._labelled_changed, self._relisted
+        self.jobs = GroupedCache(read_job, *labelled)
+        self.pods = GroupedCache(read_pod, *labelled)
         # Those of followed CronJobs that have no task label.
-        tell, removed = self._tell_followers, self._followed_removed
-        self.followed_jobs = GroupedCache(
-            read_job, self._cron_job_of_job, tell, removed, self._relisted
-        )
-        self.followed_pods = GroupedCache(
-            read_pod, self._cron_job_of_pod, tell, removed, self._relisted
-        )
+        followed = self._followed_changed, self._relisted
+        self.followed_jobs = GroupedCache(read_job, self._cron_job_of_job, *followed)
+        self.followed_pods = GroupedCache(read_pod, self._cron_job_of_pod, *followed)
         # Deleted objects take their evidence with them, so their last state is kept here, by Job
         # name, until the attempt has ended.
         self._deleted_jobs: dict[TaskKey, dict[str, Job]] = {}
@@ -104,8 +93,19 @@ class Store:
         """The pods of a task that is gone go by their label, which shortens a long name."""
         return self.tasks.key_for_label(*group) or TaskKey(*group)
 
-    def _group_changed(self, group: Group) -> None:
-        self._changed(self._key_for(group))
+    def _labelled_changed(self, group: Group, old: Job | Pod | None, new: Job | Pod | None) -> None:
+        key, item = self._key_for(group), new or old
+        assert item
+        if new:
+            self._listener.stored(key, old, new)
+        else:
+            self._keep_deleted(key, item)
+        task = self.tasks.entries.get(key)
+        is_open = task and _job_name(item) in task.open_jobs
+        if is_open and not (new and new.is_under_way):
+            self._changed(key)
+        else:
+            self._listener.progressed(key)
 
     def _relisted(self, namespace: str | None) -> None:
         """An object that only a live read showed may have come and gone between two lists."""
@@ -120,6 +120,12 @@ class Store:
         # The key that gains the pods' places goes first, so that they are never free in between.
         for each in dict.fromkeys([self._key_for(group), key, TaskKey(*group)]):
             self._changed(each)
+
+    def _status_changed(self, key: TaskKey) -> None:
+        """Mostly it is this operator's own write, if the watch is faster than the reply."""
+        self.cron_jobs.track(key)
+        self._forget_ended(key)
+        self._listener.progressed(key)
 
     def _cron_job_of_job(self, metadata: Json) -> str | None:
         return self._if_followed(metadata["namespace"], cron_job_of(metadata).get("name"))
@@ -136,26 +142,17 @@ class Store:
     def _if_followed(self, namespace: str, name: str | None) -> str | None:
         return name if name and self.cron_jobs.followers_of((namespace, name)) else None
 
-    def _tell_followers(self, cron_job: Group) -> None:
+    def _followed_changed(
+        self, cron_job: Group, old: Job | Pod | None, new: Job | Pod | None
+    ) -> None:
         for key in self.cron_jobs.followers_of(cron_job):
+            if old and not new:
+                self._keep_deleted(key, old)
             self._changed(key)
 
     def _unfollowed(self, cron_job: Group) -> None:
         self.followed_jobs.drop_group(cron_job)
         self.followed_pods.drop_group(cron_job)
-
-    def _followed_removed(self, cron_job: Group, item: Job | Pod) -> None:
-        for key in self.cron_jobs.followers_of(cron_job):
-            self._keep_deleted(key, item)
-
-    def _labelled_removed(self, group: Group, item: Job | Pod) -> None:
-        if key := self.tasks.key_for_label(*group):
-            self._keep_deleted(key, item)
-
-    def _pod_updated(self, group: Group, old: Pod | None, new: Pod) -> None:
-        left = (old is None or old.awaits_scheduler) and not new.awaits_scheduler
-        if left and (key := self.tasks.key_for_label(*group)):
-            self._scheduled(key)
 
     def _keep_deleted(self, key: TaskKey, item: Job | Pod) -> None:
         if not self._is_evidence(key, item):
@@ -170,7 +167,7 @@ class Store:
         """For an open attempt, or for a run of a CronJob that the task has yet to record."""
         if not (task := self.tasks.entries.get(key)):
             return False
-        if (item.name if isinstance(item, Job) else item.job) in task.open_jobs:
+        if _job_name(item) in task.open_jobs:
             return True
         if not task.follows or item.labelled:
             return False

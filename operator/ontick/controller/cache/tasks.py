@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from ontick.api.model import Json
 from ontick.api.names import MIGRATED_FROM_ANNOTATION, TOKEN_PREFIXES, task_label
+from ontick.api.reasons import Phase
 from ontick.api.task import Metadata, ScheduledTask
 from ontick.controller.cache.figures import Figures, read_figures
 from ontick.controller.cache.followers import Followers
@@ -24,7 +25,6 @@ _METADATA = (
     "name",
     "namespace",
     "uid",
-    "resourceVersion",
     "generation",
     "creationTimestamp",
     "deletionTimestamp",
@@ -49,6 +49,7 @@ class CachedTask:
     uid: str
     version: int
     metadata: bytes
+    """Without the resourceVersion."""
     labels: bytes
     spec: bytes
     status: bytes
@@ -68,9 +69,20 @@ class CachedTask:
     has_slots: bool
     had_status: bool
 
+    @property
+    def next_launch(self) -> datetime | None:
+        """When its slot is due, if all that it does then is to create a Job."""
+        plain = self.phase == Phase.SCHEDULED and not (self.has_runs or self.follows)
+        return datetime.fromisoformat(self.next_run_time) if plain and self.next_run_time else None
+
+    def parse_metadata(self) -> Metadata:
+        return Metadata.model_validate(
+            from_json(self.metadata) | {"resourceVersion": str(self.version)}
+        )
+
     def parse(self) -> tuple[ScheduledTask, str | None]:
         """See `read_task`."""
-        return read_task(self.metadata, self.spec, self.status)
+        return read_task(self.parse_metadata(), self.spec, self.status)
 
 
 def _compact(raw: Json) -> CachedTask:
@@ -130,6 +142,10 @@ def _for_followers(task: CachedTask) -> object:
     return task.uid, task.advances, task.has_slots
 
 
+def _as_declared(task: CachedTask) -> object:
+    return task.metadata, task.labels, task.spec
+
+
 def _key_of(raw: Json) -> TaskKey:
     return TaskKey(sys.intern(raw["metadata"]["namespace"]), raw["metadata"]["name"])
 
@@ -138,10 +154,17 @@ class TaskCache:
     """Filled by the watch and by replies, which may overtake each other: the newer version wins."""
 
     def __init__(
-        self, changed: Callable[[TaskKey], None], went_back: Callable[[], None] = lambda: None
+        self,
+        changed: Callable[[TaskKey], None],
+        went_back: Callable[[], None] = lambda: None,
+        status_changed: Callable[[TaskKey], None] | None = None,
     ) -> None:
-        """`went_back` hears when a task gets a lower version, as after a restore of etcd."""
+        """`went_back` hears when a task gets a lower version, as after a restore of etcd.
+
+        `status_changed` hears in place of `changed` if all else in the task is as it was.
+        """
         self._changed, self._went_back = changed, went_back
+        self._status_changed = status_changed or changed
         self.entries: dict[TaskKey, CachedTask] = {}
         self._by_label: dict[tuple[str, str], TaskKey] = {}
         self._followers = Followers()
@@ -155,7 +178,7 @@ class TaskCache:
             return None
         return Upstream(
             uid=cached.uid,
-            created=Metadata.model_validate_json(cached.metadata).creation_timestamp,
+            created=cached.parse_metadata().creation_timestamp,
             advances=read_advances(cached.status),
             chain=self._followers.chain(TaskKey(namespace, task.metadata.name)),
             has_slots=cached.has_slots,
@@ -172,7 +195,12 @@ class TaskCache:
 
     def put_listed(self, raw: Json, version: int) -> None:
         key = _key_of(raw)
-        if self._store(key, raw, replaces=version):
+        old = self.entries.get(key)
+        if not self._store(key, raw, replaces=version):
+            return
+        if old and _as_declared(old) == _as_declared(self.entries[key]):
+            self._status_changed(key)
+        else:
             self._by_label[key.namespace, task_label(key.name)] = key
             self._changed(key)
 

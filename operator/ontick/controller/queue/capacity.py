@@ -93,6 +93,9 @@ class Capacity:
         """Whether the task holds a place for a claim that may or may not have been written."""
         return key in self._claimed
 
+    def has_window_for(self, namespace: str) -> bool:
+        return self._window.has_room(namespace)
+
     def room_for(self, key: TaskKey, pool: str | None, mutex: str | None = None) -> Room:
         """Free places are handed out at once, so room that is left is nobody else's."""
         own = self._granted.get(key, [])
@@ -113,8 +116,9 @@ class Capacity:
     def set_listed(self, key: TaskKey, running: Sequence[Place]) -> None:
         """What the cache shows of the task's running attempts."""
         held = [each for p in running for each in (*_running_in(p.pool), *_holding(p.mutex))]
-        self._hold(self._listed, key, held)
-        self._hand_out()
+        if held != self._listed.get(key, []):
+            self._hold(self._listed, key, held)
+            self._hand_out()
 
     def commit(
         self, key: TaskKey, pool: str | None, decision: Decision, mutex: str | None = None
@@ -127,6 +131,12 @@ class Capacity:
         self._set_in_window(key, decision.in_window)
         self._set_demand(key, decision.demand)
         self._hand_out()
+
+    def line_up(self, key: TaskKey, demand: Demand) -> None:
+        """Ask for room ahead of the task's decision, which replaces the demand."""
+        if key not in self._granted:
+            self._set_demand(key, demand)
+            self._hand_out()
 
     def settle_claim(self, key: TaskKey) -> None:
         """The claim is now either listed in the cached status, or known not to have been made."""

@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ontick.api import limits
-from ontick.api.names import Launcher
 from ontick.api.reasons import ConditionType, EventReason, Phase, RunState, WaitingReason
 from ontick.api.scalars import format_duration, format_instant
 from ontick.api.status import Run
@@ -20,10 +19,7 @@ from ontick.core.schedule import one_line
 from ontick.core.text import head, plural, sentence
 
 # In a crowd, telling every task that it waits would delay the launches that they wait for.
-_QUIET_WAITS = {
-    Launcher.JOB_CONTROLLER: timedelta(seconds=2),
-    Launcher.DIRECT: timedelta(seconds=10),  # The scheduler takes 500 pods in that time.
-}
+_QUIET_WAIT = timedelta(seconds=10)  # By default the scheduler takes 500 pods in that time.
 _FINAL_PHASES = {
     RunState.SUCCEEDED: Phase.COMPLETED,
     RunState.FAILED: Phase.FAILED,
@@ -104,7 +100,7 @@ def _only_just_paced(draft: Draft) -> bool:
         and draft.launch_wait.reason == WaitingReason.LAUNCH_WINDOW
         and demand is not None
         and status.observed_generation == draft.metadata.generation
-        and not draft.reached_or_wake_at(demand.due + _QUIET_WAITS[draft.snapshot.leader.launcher])
+        and not draft.reached_or_wake_at(demand.due + _QUIET_WAIT)
         and status.phase in (Phase.SCHEDULED, Phase.RETRYING)
         and status == draft.snapshot.task.status
     )

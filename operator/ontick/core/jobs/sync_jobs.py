@@ -19,13 +19,11 @@ from ontick.core.actions import (
 from ontick.core.draft import Draft, next_try
 from ontick.core.jobs.drivers import driver_of
 from ontick.core.jobs.job_manifest import chosen_form, job_manifest
-from ontick.core.jobs.pending import awaits_watches
+from ontick.core.jobs.pending import WATCH_TIMEOUT, awaits_watches
 from ontick.core.reports import Notice
 from ontick.core.runs import attempt_lease
 from ontick.core.workload.job import Job
 
-# A Job that the watch has not shown by then is read live.
-_WATCH_DELAY = timedelta(seconds=2)
 # A Job that another controller manages, or none, must not block the launch window for good.
 _LONGEST_IN_WINDOW = timedelta(seconds=10)
 
@@ -66,7 +64,7 @@ def _sync_open(draft: Draft, run: Run, attempt: Attempt, job: Job | None) -> Non
     _replace_lost_pods(draft, run, attempt, job)
     # The lease of an attempt that starts now can wait until the launch is done.
     if attempt is draft.claimed:
-        draft.wake_in(min(_WATCH_DELAY, draft.spec.lease.duration / 2))
+        draft.wake_in(min(WATCH_TIMEOUT, draft.spec.lease.duration / 2))
     elif not attempt_lease.running_out_at(draft, job, pods):
         attempt_lease.renew(draft, job)
 
@@ -97,7 +95,7 @@ def _sync_missing(draft: Draft, run: Run, attempt: Attempt) -> None:
             draft.create_once_confirmed = create
             return
         draft.actions.append(create)
-    draft.wake_in(_WATCH_DELAY)
+    draft.wake_in(WATCH_TIMEOUT)  # A Job that the watch has not shown by then is read live.
 
 
 def _is_in_window(draft: Draft, attempt: Attempt, job: Job | None) -> bool:

@@ -112,6 +112,11 @@ class Job:
         return self.conclusion is not None
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether there is nothing to do about it but wait."""
+        return not (self.ending or self.deleting or self.suspended or self.halted)
+
+    @property
     def wants_pod(self) -> bool:
         """Whether it is the operator's to give it a pod, if it never had one."""
         held_back = self.suspended or self.halted or self.deleting or self.ending

@@ -55,6 +55,12 @@ class Pod:
         return self.live and not (self.node or self.unschedulable or self.gated)
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether there is nothing to do about it but wait."""
+        exited = any(container.exit_code is not None for container in self.containers)
+        return self.live and not (self.gated or self.deleted_at or exited)
+
+    @property
     def overdue_at(self) -> datetime | None:
         """If it is still live then, its node counts as silent."""
         return self.must_end_by + _REPORTING_TIME if self.must_end_by else None
