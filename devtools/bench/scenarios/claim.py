@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
+from statistics import mean
 from typing import Any
 
 import yaml
@@ -58,7 +59,7 @@ def measure(trial: Trial) -> Object:
         for _ in range(_ROUNDS):
             for name, path in paths.items():
                 seconds[name].append(_cpu_for_a_write(bed, path))
-    return {name: {"cpu_seconds": min(samples)} for name, samples in seconds.items()}
+    return {name: {"cpu_seconds": mean(samples)} for name, samples in seconds.items()}
 
 
 def _task_with_a_history(bed: Testbed, turn: str) -> Object:
@@ -108,7 +109,6 @@ def _cpu_for_a_write(bed: Testbed, path: str) -> float:
             {"op": "add", "path": "/status", "value": status | {"lastRunID": int(version)}},
         ]
         kind = "application/json-patch+json"
-        task = transport.request(
-            "PATCH", f"{path}?fieldValidation=Ignore", body=patch, content_type=kind
-        ).json()
+        query = {"fieldValidation": "Ignore"}
+        task = transport.request("PATCH", path, query=query, body=patch, content_type=kind).json()
     return (cpu_seconds(pid) - before) / writes

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ontick.api.names import Launcher
 from ontick.api.task import Metadata
@@ -16,7 +17,7 @@ from ontick.controller.queue.timers import Timers
 from ontick.controller.reconciler import Reconciler
 from ontick.controller.settings import Limits
 from ontick.core.decision import Demand, Need
-from ontick.core.launch.window import leaves_window
+from ontick.core.launch.window import QUIET_WAIT, leaves_window
 from ontick.core.reports import Report
 from ontick.core.snapshot import Leader
 from ontick.core.workload.job import Job
@@ -29,7 +30,7 @@ from ontick.kube.gateway import Gateway
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS, _BATCH_SECONDS_IN_CROWD = 0.25, 5
+_BATCH, _BATCH_IN_CROWD = timedelta(seconds=0.25), timedelta(seconds=5)
 _DRAIN_SECONDS = 5
 _POD_SECONDS = LONGEST_WRITE + 5
 
@@ -40,7 +41,9 @@ class Controller(Listener):
         self.store = Store(self)
         self.capacity = Capacity(limits, self._enqueue, clock.timestamp)
         self.timers = Timers(clock.timestamp, self._on_time)
-        self.dispatcher = Dispatcher(self._work, on_slow=self.capacity.set_slow)
+        self.dispatcher = Dispatcher(
+            self._work, on_slow=self.capacity.set_slow, is_paced=self.capacity.is_window_full
+        )
         self.errors = 0
         self.restored = asyncio.Event()
         """Set when etcd turns out to be restored. No pass starts until `lead` is called again."""
@@ -94,6 +97,11 @@ class Controller(Listener):
         """Before the process exits. The next leader need not wait for this."""
         await self.dispatcher.drain(_POD_SECONDS, must_finish=self.starting_pods.__contains__)
 
+    def is_launching(self, namespace: str) -> bool:
+        """Whether a launch is under way there, or would have to wait for the launch window."""
+        paced = self.capacity.is_window_full(namespace)
+        return paced or self.dispatcher.queue.is_launching(namespace)
+
     def wake_at(self, key: TaskKey, lane: Lane, time: datetime | None) -> None:
         at = time.timestamp() if time else None
         if lane == Lane.BOOKKEEPING and (put_off := self._put_off.get(key)):
@@ -110,7 +118,8 @@ class Controller(Listener):
 
     def progressed(self, key: TaskKey) -> None:
         self._count_places(key)
-        self._pass_soon(key)
+        paced = self.capacity.is_window_full(key.namespace)
+        self._pass_within(key, _BATCH_IN_CROWD if paced else _BATCH)
 
     def stored(self, key: TaskKey, old: Job | Pod | None, new: Job | Pod) -> None:
         """A launch leaves the window without a pass, so that a crowd needs one for each."""
@@ -131,15 +140,15 @@ class Controller(Listener):
         task = self.store.tasks.entries.get(key)
         if lane == Lane.LAUNCH and self._reconciler and task and (due := task.next_launch):
             self.capacity.line_up(key, Demand(Need(runs=True, creates=True), task.priority, due))
-            self._pass_soon(key)
+            paced = self.capacity.is_window_full(key.namespace)
+            self._pass_within(key, QUIET_WAIT if paced else _BATCH)  # To say what it waits for.
         else:
             self._enqueue(key, lane)
 
-    def _pass_soon(self, key: TaskKey) -> None:
+    def _pass_within(self, key: TaskKey, delay: timedelta) -> None:
         """One pass then serves all the news that comes meanwhile."""
-        if self._reconciler and key not in self._put_off:
-            crowded = not self.capacity.has_window_for(key.namespace)
-            at = self._clock.timestamp() + (_BATCH_SECONDS_IN_CROWD if crowded else _BATCH_SECONDS)
+        at = self._clock.timestamp() + delay.total_seconds()
+        if self._reconciler and at < self._put_off.get(key, math.inf):
             self._put_off[key] = at
             self.timers.set_sooner(key, Lane.BOOKKEEPING, at, self._priority(key))
 

@@ -101,7 +101,7 @@ class Process:
             self._event_client,
             self._clock,
             instance=self._identity,
-            is_launching=self._controller.dispatcher.queue.is_launching,
+            is_launching=self._controller.is_launching,
         )
 
         store = self._controller.store

@@ -22,6 +22,7 @@ class SteppedController(Controller):
         self.dispatcher = _Dispatcher(
             self._timed_work,
             on_slow=self.capacity.set_slow,
+            is_paced=self.capacity.is_window_full,
             workers=world.workers,
             get_loop=lambda: loop,
         )

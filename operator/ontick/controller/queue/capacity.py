@@ -93,8 +93,8 @@ class Capacity:
         """Whether the task holds a place for a claim that may or may not have been written."""
         return key in self._claimed
 
-    def has_window_for(self, namespace: str) -> bool:
-        return self._window.has_room(namespace)
+    def is_window_full(self, namespace: str) -> bool:
+        return not self._window.has_room(namespace)
 
     def room_for(self, key: TaskKey, pool: str | None, mutex: str | None = None) -> Room:
         """Free places are handed out at once, so room that is left is nobody else's."""
@@ -104,7 +104,7 @@ class Capacity:
             limit = f"the operator is at --max-running={self._limits[_RUNNING]}"
         if self._is_full(("pool", pool), own):
             limit = f"pool {pool} is at its limit of {self._limits['pool', pool]}"
-        window_full = _WINDOW not in own and not self._window.has_room(key.namespace)
+        window_full = _WINDOW not in own and self.is_window_full(key.namespace)
         granted = ("mutex", mutex) in own
         turn = self._mutexes.obstacle_for(key, mutex, granted=granted) if mutex else None
         return Room(window_full=window_full, limit_reached=limit, mutex=turn)

@@ -30,11 +30,12 @@ class Dispatcher:
         work: Callable[[TaskKey, Lane], Coroutine[Any, Any, None]],
         *,
         on_slow: Callable[[str, bool], None] = lambda namespace, slow: None,
+        is_paced: Callable[[str], bool] = lambda namespace: False,
         workers: Mapping[Lane, int] = WORKERS,
         get_loop: Callable[[], Loop] = asyncio.get_running_loop,
     ) -> None:
         self._work, self._get_loop = work, get_loop
-        self.queue = WorkQueue(workers, on_slow)
+        self.queue = WorkQueue(workers, on_slow, is_paced)
         self._passes: dict[TaskKey, asyncio.Task[None]] = {}
         self._start_pending = self._check_pending = False
 

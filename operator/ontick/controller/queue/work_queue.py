@@ -26,9 +26,17 @@ class WorkQueue:
     priority can bring a launch forward, but cannot hold back an outcome or a cancellation.
     """
 
-    def __init__(self, workers: Mapping[Lane, int], on_slow: Callable[[str, bool], None]) -> None:
-        """`on_slow` hears when a namespace turns slow, and when it no longer is."""
-        self._on_slow = on_slow
+    def __init__(
+        self,
+        workers: Mapping[Lane, int],
+        on_slow: Callable[[str, bool], None],
+        is_paced: Callable[[str], bool] = lambda namespace: False,
+    ) -> None:
+        """`on_slow` hears when a namespace turns slow, and when it no longer is.
+
+        `is_paced` tells whether a namespace's further launches have to wait for the launch window.
+        """
+        self._on_slow, self._is_paced = on_slow, is_paced
         self._workers = {lane: Share(workers[lane]) for lane in Lane}
         self._queues = {lane: FairQueue[Lane]() for lane in Lane}
         self._slowness = Slowness(self._set_slow)
@@ -115,9 +123,10 @@ class WorkQueue:
         )
 
     def _is_crowded(self, namespace: str) -> bool:
-        """Whether its launches queue, here or in the API server."""
+        """Whether its launches queue: for the launch window, here or in the API server."""
         queued = self._queues[Lane.LAUNCH].has_tasks_of(Lane.LAUNCH, namespace)
-        return queued or self._moving[namespace, Lane.LAUNCH] > _FEW_LAUNCHES
+        many = self._moving[namespace, Lane.LAUNCH] > _FEW_LAUNCHES
+        return queued or many or self._is_paced(namespace)
 
     def _start(self, key: TaskKey, worker: Lane, now: float) -> tuple[TaskKey, Lane]:
         for queue in self._queues.values():

@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 _BACKLOG = 10_000
 # For each task and reason: a burst of so many, then one in so many seconds.
 _BURST, _INTERVAL = 25, 30
-# An Event gives way to the launches of its own namespace: so many times, for so many seconds.
-_DEFERRALS, _DEFERRAL = 10, 0.05
+# An Event gives way to the launches of its own namespace, until it is so many seconds old.
+_PATIENCE, _CHECK_SECONDS = 10, 0.05
 
 
 class EventRecorder:
@@ -42,8 +42,8 @@ class EventRecorder:
     ) -> None:
         self._client, self._clock, self._instance = client, clock, instance
         self._is_launching = is_launching
-        self._unsent: dict[str, deque[Json]] = {}
-        """By namespace. Each sends one at a time, so that its Events stay in order."""
+        self._unsent: dict[str, deque[tuple[float, Json]]] = {}
+        """By namespace, with the time of each. A namespace sends one at a time, to keep their order."""
         self._backlog = 0
         self._all_sent = asyncio.Event()
         self._senders = Dispatcher(self._send_next)
@@ -53,7 +53,8 @@ class EventRecorder:
     def record(self, task: Metadata, notice: Notice) -> None:
         if not self._admit(task.uid, notice.reason):
             return
-        self._unsent.setdefault(task.namespace, deque()).append(self._event(task, notice))
+        event = self._clock.timestamp(), self._event(task, notice)
+        self._unsent.setdefault(task.namespace, deque()).append(event)
         if self._backlog < _BACKLOG:
             self._backlog += 1
         else:  # The namespace that has filled the backlog loses its oldest.
@@ -71,14 +72,12 @@ class EventRecorder:
         await self._senders.drain(0)
 
     async def _send_next(self, key: TaskKey, lane: Lane) -> None:
-        for _ in range(_DEFERRALS):
-            if not self._is_launching(key.namespace):
-                break
-            await asyncio.sleep(_DEFERRAL)
+        while self._gives_way(key.namespace):  # noqa: ASYNC110
+            await asyncio.sleep(_CHECK_SECONDS)
         if events := self._unsent.get(key.namespace):
             self._backlog -= 1
             try:
-                await self._client.create(EVENTS.path(key.namespace), events.popleft())
+                await self._client.create(EVENTS.path(key.namespace), events.popleft()[1])
             except (KubeError, NotLeaderError) as error:
                 log.debug("Dropped an Event: %s", type(error).__name__)
         if self._unsent.get(key.namespace):
@@ -87,6 +86,11 @@ class EventRecorder:
             self._unsent.pop(key.namespace, None)
             if not self._unsent:
                 self._all_sent.set()
+
+    def _gives_way(self, namespace: str) -> bool:
+        events = self._unsent.get(namespace)
+        young = events and self._clock.timestamp() < events[0][0] + _PATIENCE
+        return bool(young) and self._is_launching(namespace)
 
     def _admit(self, uid: str, reason: EventReason) -> bool:
         """A token bucket, kept as the time at which it will be full again."""

@@ -1,6 +1,6 @@
 """Say what the task is doing, or why it is not running."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from ontick.api import limits
@@ -12,14 +12,13 @@ from ontick.core.draft import SECOND, Draft, Wait
 from ontick.core.gate import Reach
 from ontick.core.health.expiry import deletion_time
 from ontick.core.health.waiting import QUEUED, next_update_time
+from ontick.core.launch.window import QUIET_WAIT
 from ontick.core.policy.rules import freeze_in_words
 from ontick.core.reports import Notice
 from ontick.core.runs.run_messages import describe_end, describe_outcome
 from ontick.core.schedule import one_line
 from ontick.core.text import head, plural, sentence
 
-# In a crowd, telling every task that it waits would delay the launches that they wait for.
-_QUIET_WAIT = timedelta(seconds=10)  # By default the scheduler takes 500 pods in that time.
 _FINAL_PHASES = {
     RunState.SUCCEEDED: Phase.COMPLETED,
     RunState.FAILED: Phase.FAILED,
@@ -100,7 +99,7 @@ def _only_just_paced(draft: Draft) -> bool:
         and draft.launch_wait.reason == WaitingReason.LAUNCH_WINDOW
         and demand is not None
         and status.observed_generation == draft.metadata.generation
-        and not draft.reached_or_wake_at(demand.due + _QUIET_WAIT)
+        and not draft.reached_or_wake_at(demand.due + QUIET_WAIT)
         and status.phase in (Phase.SCHEDULED, Phase.RETRYING)
         and status == draft.snapshot.task.status
     )
