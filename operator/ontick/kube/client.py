@@ -151,7 +151,7 @@ class Client:
     def parse(self, text: bytes) -> Json:
         """A reply, or one line of a watch."""
         try:
-            parsed: Json = from_json(text)
+            parsed: Json = from_json(text, cache_strings="keys")
         except ValueError as error:
             raise UnreachableError(self._cannot_reach(f"its reply is not JSON: {error}")) from None
         return parsed

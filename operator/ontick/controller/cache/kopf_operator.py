@@ -106,7 +106,12 @@ class KopfOperator:
                 await self._session.close()
 
     async def _on_event(self, event: Any, **_: Any) -> None:
-        self._to_main(self._listener.on_event, event["type"], event["object"])
+        """kopf wraps each object in reference cycles, which keep it until the next collection.
+
+        Thousands of old tasks would pile up so. kopf has no more use for one, so it is emptied.
+        """
+        self._to_main(self._listener.on_event, event["type"], event["object"].copy())
+        event["object"].clear()
 
     async def _log_in(self, **_: Any) -> kopf.AiohttpSession:
         """kopf calls this again when the session expires, and after a 401."""

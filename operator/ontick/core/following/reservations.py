@@ -53,7 +53,7 @@ def settle_shared_claim(draft: Draft) -> None:
 
 
 def may_have_come_and_gone(draft: Draft, run: Run, attempt: Attempt) -> bool:
-    """Whether an earlier leader may have made this slot's Job, which nobody can find now.
+    """Whether an earlier leader or an unanswered request may have made a Job that is missing.
 
     With a history limit of 0 the CronJob deletes a Job as it ends. To make the Job again could
     double the work silently, so the attempt fails and says why.
@@ -61,10 +61,11 @@ def may_have_come_and_gone(draft: Draft, run: Run, attempt: Attempt) -> bool:
     known, spec = draft.status.following, draft.cron_job_spec
     if not (known and spec and attempt.start_time) or run is draft.unconfirmed_run:
         return False
+    refusal = draft.snapshot.memory.refusals.get(attempt.job)
+    in_doubt = refusal.code is None if refusal else attempt.start_time < draft.snapshot.leader.since
     return (
         attempt.job == slot_job_name(known.name, run.scheduled_time)
-        and attempt.start_time < draft.snapshot.leader.since
-        and attempt.job not in draft.snapshot.memory.refusals
+        and in_doubt
         and 0 in (spec.successful_jobs_history_limit, spec.failed_jobs_history_limit)
     )
 
