@@ -44,6 +44,7 @@ class Operator:
         self._env = {
             **cluster.env,
             "XDG_DATA_HOME": str(scratch),
+            "TMPDIR": str(scratch),  # A process that is killed leaves the cluster's CA there.
             "KUBECONFIG": str(kubeconfig or cluster.kubeconfig),
             "PYTHONUNBUFFERED": "1",
             **(env or {}),

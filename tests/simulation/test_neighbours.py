@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from ontick.controller.settings import Limits
 from tests.simulation.cluster.objects import JOBS, TASKS, is_finished, label
 from tests.simulation.replicas.client import Mishap
 from tests.simulation.scenes import every, let_pods, once_at, started_pods, status_of
@@ -99,7 +100,7 @@ def test_launches_outcomes_requests_cancellations_and_timeouts_do_not_wait(neigh
 
 
 def test_an_urgent_task_passes_a_crowd_and_the_crowd_says_that_it_waits():
-    world = World()
+    world = World(limits=Limits(launch_window=4))
     crowd(world, "default", 30, once_at(2))
     crowd(world, "other", 30, once_at(2))
     urgent = world.user.create("urgent", once_at(3, priority=100))

@@ -1,6 +1,7 @@
 """How namespaces share the workers, the launch window and the sending of Events."""
 
 import asyncio
+import itertools
 import random
 from collections import Counter
 from datetime import UTC, datetime
@@ -158,6 +159,17 @@ def test_bookkeeping_waits_while_the_api_server_holds_many_of_its_namespaces_lau
     assert len(workers.start()) == chores
 
 
+@pytest.mark.parametrize(("paced", "chores"), [(False, 1), (True, 0)])
+def test_bookkeeping_waits_for_a_launch_while_more_wait_for_the_window(paced, chores):
+    workers, keys = Workers(), crowd("team")
+    workers.queue = WorkQueue(WORKERS, workers.slow.__setitem__, lambda namespace: paced)
+    workers.add(keys[:1], Lane.LAUNCH)
+    workers.add(keys[1:], Lane.BOOKKEEPING)
+    assert len(workers.start()) == 1 + chores
+    workers.finish(keys[0])
+    assert workers.start()
+
+
 def test_launches_that_hang_do_not_hold_back_their_own_namespaces_bookkeeping():
     workers = Workers()
     workers.add(crowd("team"), Lane.LAUNCH)
@@ -274,4 +286,22 @@ async def test_events_that_hang_or_flood_in_one_namespace_cost_another_none(monk
         recorder.record(task, Notice(EventReason.STARTED, "Started"))
     async with asyncio.timeout(30):
         assert [await sent.get() for _ in range(3)] == ["task-0", "task-1", "task-2"]
+        await recorder.close(0)
+
+
+async def test_an_event_gives_way_to_launches_for_ten_seconds():
+    seconds, sent = itertools.count(), asyncio.Queue()
+    clock = ServerClock(system=lambda: 0, monotonic=lambda: 0)
+    clock.timestamp = lambda: next(seconds)  # A second passes at each look.
+
+    async def create(path, event):
+        sent.put_nowait(next(seconds))
+
+    recorder = events.EventRecorder(
+        SimpleNamespace(create=create), clock, instance="test", is_launching=lambda _: True
+    )
+    task = SimpleNamespace(uid="uid", namespace="team", name="task")
+    recorder.record(task, Notice(EventReason.STARTED, "Started"))
+    async with asyncio.timeout(30):
+        assert await sent.get() == 11
         await recorder.close(0)

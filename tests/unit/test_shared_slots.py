@@ -4,6 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from ontick.api.spec import TaskSpec
+from ontick.core.actions import CreateJob
 from tests.unit.following_world import FollowingWorld
 
 SHARE = {"name": "task", "mode": "Share"}
@@ -107,3 +108,31 @@ def test_a_new_leader_makes_no_job_again_that_a_history_limit_may_have_deleted(l
     world.restart_at("10:00:20")
     world.run_until("10:01")
     assert (len(world.manifests), world.status.last_result) == (jobs, result)
+
+
+@pytest.mark.parametrize(
+    ("limit", "code", "made_again"),
+    [(0, None, False), (0, 403, True), (3, None, True)],
+    ids=["no answer, no history", "refused, no history", "no answer, a history"],
+)
+def test_a_job_that_may_have_come_and_gone_is_not_made_again(limit, code, made_again):
+    world = shared()
+    world.edit_cron_job(successfulJobsHistoryLimit=limit)
+    world.refusal, world.refusal_code = "no Job", code
+    world.run_until("10:00")
+    world.refusal = None
+    world.run_until("10:01")
+    assert world.started == (["10:00"] if made_again else [])
+    assert ("is unknown" in str(world.status.dead_letters)) != made_again
+
+
+def test_a_new_leader_does_not_make_a_job_that_a_history_limit_of_0_may_have_deleted():
+    world = shared()
+    world.edit_cron_job(successfulJobsHistoryLimit=0)
+    world.refused = (CreateJob,)
+    world.run_until("10:00")
+    world.refused = ()
+    world.restart_at("10:00:20")
+    world.run_until("10:01")
+    assert not world.started
+    assert "is unknown" in world.status.dead_letters[0].attempts[0].message

@@ -40,7 +40,7 @@ class World:
     """Times of day such as "10:07" are on the current day, in UTC."""
 
     upstream, advances_seen, had_status, rules = None, None, False, Rules()
-    deleted_at = None
+    deleted_at = refusal_code = None
     refused = ()
     """The kinds of action that the API server refuses."""
 
@@ -203,7 +203,7 @@ class World:
             case _ if isinstance(action, self.refused):
                 return False
             case CreateJob() if self.refusal:
-                self.memory.refusals[action.name] = Reply(self.now, self.refusal)
+                self.memory.refusals[action.name] = Reply(self.now, self.refusal, self.refusal_code)
             case CreateJob(manifest):
                 self.manifests.append(manifest)
                 stored = {"uid": f"{action.name}-uid", "resourceVersion": "1"}
