@@ -18,7 +18,10 @@ _POLICIES: list[Object] = [
     {"concurrencyPolicy": "Forbid"},
     {"concurrencyPolicy": "Replace"},
     {"concurrencyPolicy": "Forbid", "startingDeadlineSeconds": 40},
+    # A Job of these leaves no trace, so its name cannot keep a slot from running again.
     {"successfulJobsHistoryLimit": 0},
+    {"successfulJobsHistoryLimit": 0, "concurrencyPolicy": "Forbid"},
+    {"successfulJobsHistoryLimit": 0, "concurrencyPolicy": "Replace"},
 ]
 _ONE_IN = 5
 """Of so many CronJobs, one is touched at each slot."""

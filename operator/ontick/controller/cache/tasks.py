@@ -1,6 +1,7 @@
 """The cache of ScheduledTasks."""
 
 import sys
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -52,7 +53,8 @@ class CachedTask:
     """Without the resourceVersion."""
     labels: bytes
     spec: bytes
-    status: bytes
+    packed_status: bytes
+    """It is most of a task, and grows with its history and its policies."""
     priority: int
     claims: tuple[Claim, ...]
     open_jobs: tuple[str, ...]
@@ -68,6 +70,10 @@ class CachedTask:
     """With afterTask: the other task's UID, and how many of its advances this one has seen."""
     has_slots: bool
     had_status: bool
+
+    @property
+    def status(self) -> bytes:
+        return zlib.decompress(self.packed_status)
 
     @property
     def next_launch(self) -> datetime | None:
@@ -98,7 +104,7 @@ def _compact(raw: Json) -> CachedTask:
         metadata=to_json(metadata),
         labels=to_json(source.get("labels") or {}),
         spec=to_json(raw["spec"]),
-        status=to_json(status),
+        packed_status=zlib.compress(to_json(status), level=1),
         priority=_priority(raw["spec"], status),
         claims=read_claims(status),
         open_jobs=tuple(attempt["job"] for attempt in open_attempts(status)),
