@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from devtools.cluster.client import Cluster, Object
@@ -23,6 +24,7 @@ _POLICIES: list[Object] = [
     {"successfulJobsHistoryLimit": 0, "concurrencyPolicy": "Forbid"},
     {"successfulJobsHistoryLimit": 0, "concurrencyPolicy": "Replace"},
 ]
+_WRITERS = 16
 _ONE_IN = 5
 """Of so many CronJobs, one is touched at each slot."""
 
@@ -77,10 +79,13 @@ class Users:
 
     def put_right(self) -> None:
         """Every CronJob exists, is active, runs each minute and is shared."""
-        for name in self._names:
-            for obj in (cron_job(name), task(name)):
-                self._create(obj)
-                self._edit(obj["kind"], name, obj["spec"] | {"suspend": False})
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            list(pool.map(self._put_right, self._names))
+
+    def _put_right(self, name: str) -> None:
+        for obj in (cron_job(name), task(name)):
+            self._create(obj)
+            self._edit(obj["kind"], name, obj["spec"] | {"suspend": False})
 
     def _plan(self, slot: float) -> None:
         chance = self._chance

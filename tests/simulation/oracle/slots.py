@@ -36,6 +36,13 @@ def is_excluded(trigger, slot):
     return any(start <= slot < end for start, end in ranges)
 
 
+def _meaning(trigger):
+    """A range of `except` changes nothing if it lies within another, such as a policy's day off."""
+    ranges = {tuple(map(seconds_of, each.split("/"))) for each in trigger.get("except", ())}
+    inner = {a for a in ranges for b in ranges - {a} if b[0] <= a[0] and a[1] <= b[1]}
+    return trigger | {"except": ranges - inner}
+
+
 class SlotLedger:
     """One task's slots, ticked off in order as its status accounts for them."""
 
@@ -75,7 +82,7 @@ class SlotLedger:
             return
 
         first_sight = self._trigger is None
-        edited = not first_sight and trigger != self._trigger
+        edited = not first_sight and _meaning(trigger) != _meaning(self._trigger)
         resumed = self._was_paused and not write.paused
         since = seconds_of(write.after.get("scheduledSince", instant(0)))
         if first_sight:
