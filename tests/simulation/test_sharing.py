@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from ontick.kube.client import Client
-from tests.simulation.cluster.objects import JOBS, conditions, name
+from tests.simulation.cluster.objects import CRON_JOBS, JOBS, conditions, name
 from tests.simulation.oracle.violation import ViolationError
 from tests.simulation.replicas.client import Mishap, SimulatedClient
 from tests.simulation.scenes import let_pods
@@ -231,3 +231,18 @@ def test_a_reservation_that_lost_its_mark_is_still_run():
     world.storage.patch("cronjobs", world.cron_job, {"metadata": {"annotations": None}})
     world.run(40)
     assert history(world) == [(1, "Schedule")]
+
+
+@pytest.mark.parametrize("mode", ["Watch", "Share"])
+@pytest.mark.parametrize("kept", [0, 3])
+def test_a_cron_job_that_was_made_again_unseen_has_all_its_slots_accounted_for(mode, kept):
+    world = new_world(mode=mode, cron_job={"successfulJobsHistoryLimit": kept})
+    world.run(70)
+    world.stop_operators(185)
+    spec = world.cron_job["spec"]
+    world.storage.delete(CRON_JOBS, world.cron_job)
+    world.create_cron_job(spec)
+    world.run(210)
+    counts = world.task["status"]["counts"]
+    assert counts["succeeded"] + counts["cancelled"] + counts["missed"] + counts["skipped"] == 4
+    assert counts["succeeded"] == (4 if kept else 1)

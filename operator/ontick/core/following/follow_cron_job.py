@@ -88,7 +88,7 @@ def _follow_change(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Followi
     if known is None or known.uid != cron_job.uid:
         known = _begin(draft, cron_job, mode)
     elif _schedule_in(saved_trigger(status.observed_trigger)) != _schedule_in(draft.spec.trigger):
-        _note_new_schedule(draft, known)
+        _note_new_schedule(draft, known, cron_job)
     if known.mode == FollowMode.SHARE != mode:
         _count_taken_slots(draft, cron_job)
     known.generation, known.mode, known.changed_at = cron_job.generation, mode, draft.now
@@ -105,7 +105,11 @@ def _follow_change(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Followi
 def _begin(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Following:
     _count_gap(draft, cron_job)
     came = max(draft.metadata.creation_timestamp, cron_job.created)
-    since = min(came, draft.now) if draft.first_sight or draft.status.following else draft.now
+    before = draft.status.following
+    since = min(came, draft.now) if draft.first_sight or before else draft.now
+    # The task was there when this one replaced the last, so it answers for all its slots.
+    answers = before and before.name == cron_job.name and draft.spec.cron_job_stays_active
+    left_off = min(cron_job.left_off, since) if answers else cron_job.left_off
     known = draft.status.following = Following(
         name=cron_job.name,
         uid=cron_job.uid,
@@ -113,19 +117,20 @@ def _begin(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Following:
         changed_at=draft.now,
         mode=mode,
         since=draft.now,
-        counts_from=cron_job.left_off,
+        counts_from=left_off,
     )
     if draft.spec.cron_job_stays_active or not cron_job.suspended:
-        _leave_out_old_slots(draft, since)
+        _leave_out_old_slots(draft, since, left_off)
     return known
 
 
-def _note_new_schedule(draft: Draft, known: Following) -> None:
+def _note_new_schedule(draft: Draft, known: Following, cron_job: CronJob) -> None:
     known.since = draft.now
     if known.zone == ZoneCheck.FITS:  # "0 * * * *" fits in most zones, and "0 2 * * *" in few.
         known.zone = ZoneCheck.UNKNOWN
     if (handover := draft.status.cron_job) and not handover.taken_over_after:
-        _leave_out_old_slots(draft, draft.now)  # No later step follows an edit at this time.
+        # No later step follows an edit at this time.
+        _leave_out_old_slots(draft, draft.now, cron_job.left_off)
 
 
 def _count_taken_slots(draft: Draft, cron_job: CronJob) -> None:
@@ -150,13 +155,13 @@ def _count_gap(draft: Draft, cron_job: CronJob) -> None:
         skip_slots_until(draft, old, min(cron_job.created, draft.now), reason)
 
 
-def _leave_out_old_slots(draft: Draft, at: datetime) -> None:
+def _leave_out_old_slots(draft: Draft, at: datetime, left_off: datetime) -> None:
     """Of the slots that were overdue at that time, the CronJob runs only the newest."""
     schedule, spec, cron_job = draft.schedule, draft.cron_job_spec, draft.snapshot.cron_job.source
     if not (schedule and spec and cron_job and draft.follows_schedule):
         return
     deadline = spec.starting_deadline
-    first = owed_after(schedule, last=cron_job.left_off, suspended_at=at, deadline=deadline)
+    first = owed_after(schedule, last=left_off, suspended_at=at, deadline=deadline)
     zone_unknown = schedule.crons and not (named_zone(spec) or cron_job.last_schedule_time)
     leave_out_slots_until(draft, at if zone_unknown and draft.spec.cron_job_stays_active else first)
 
