@@ -19,6 +19,11 @@ def resident_megabytes(pid: int) -> float:
     return _megabytes(pid, "VmRSS:")
 
 
+def own_megabytes(pid: int) -> float:
+    """Without the pages of its libraries, which the kernel drops and reads again as it likes."""
+    return _megabytes(pid, "RssAnon:")
+
+
 def _megabytes(pid: int, field: str) -> float:
     kibibytes = Path(f"/proc/{pid}/status").read_text().partition(field)[2].split()[0]
     return int(kibibytes) * 1024 / 1e6

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from devtools.bench.lateness import create_all
 from devtools.bench.testbed import start_testbed
 from devtools.bench.trial import Trial
-from devtools.bench.usage import resident_megabytes
+from devtools.bench.usage import own_megabytes
 from devtools.cluster.client import Object
 from devtools.cluster.stand_in import StandInNode
 from ontick.api.names import KIND
@@ -34,6 +34,6 @@ def measure(trial: Trial) -> Object:
             for name, turn in measured.items():
                 tasks = bed.cluster.list(KIND, name)
                 turn["runs"] = sum(task["status"]["counts"]["succeeded"] for task in tasks)
-                turn["megabytes"].append(size := resident_megabytes(pids[name]))
+                turn["megabytes"].append(size := own_megabytes(pids[name]))
                 trial.say(f"{name}: {size:.1f} MB after {minute} minutes and {turn['runs']} runs")
     return measured

@@ -8,6 +8,18 @@ from tempfile import NamedTemporaryFile
 
 from kubernetes.aio.client import Configuration
 
+_LONGEST_RECORD = 16 * 1024
+
+
+class _Connection(ssl.SSLObject):
+    """A read gives at most one record, but the event loop allocates 256 KiB for it.
+
+    The heap would have to grow whenever it has no gap of that size, and never stop.
+    """
+
+    def read(self, len: int = 1024, buffer: bytearray | None = None) -> bytes:
+        return super().read(min(len, _LONGEST_RECORD), buffer)
+
 
 @dataclass(frozen=True)
 class _Contents:
@@ -37,6 +49,7 @@ def _build(contents: _Contents) -> ssl.SSLContext:
     configuration = contents.configuration
     # Not the default context: from Python 3.13 it refuses a CA without key usage or identifiers.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.sslobject_class = _Connection
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # The CA may be an intermediate.
     if not contents.verify:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
