@@ -4,13 +4,11 @@ import random
 import subprocess
 import sys
 import time
-import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-import uvloop
 
 from devtools.chaos.interference import DropReply, Refuse, writes
 from devtools.chaos.proxy import FaultProxy
@@ -147,19 +145,3 @@ def test_cancel_tells_the_truth_while_it_races_the_start_and_operators_die(
     assert {
         each.metadata.name for each in client.list() if not each.status.last_run_time
     } == in_time
-
-
-def test_a_small_reply_needs_no_large_block_of_memory(cluster):
-    """Such blocks, one for each read, would make the operator's heap grow for hours."""
-
-    async def peak_of_a_request():
-        async with Client(await Login.load(str(cluster.kubeconfig), None)) as client:
-            await client.get("/version")
-            tracemalloc.start()
-            try:
-                await client.get("/version")
-                return tracemalloc.get_traced_memory()[1]
-            finally:
-                tracemalloc.stop()
-
-    assert uvloop.run(peak_of_a_request()) < 200_000

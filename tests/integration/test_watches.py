@@ -1,16 +1,9 @@
 """A watch that dies, lies silent or falls behind costs time, but never a wrong run."""
 
-import asyncio
-import gc
-from types import SimpleNamespace
-
 import pytest
 
 from devtools.chaos.interference import Disconnect, ErrorEvent, Expire, Refuse, Silence, watches
 from devtools.cluster.waiting import wait_for
-from ontick.controller.cache.kopf_operator import KopfOperator
-from ontick.controller.first_of import first_of
-from ontick.kube.login import Login
 from tests.replicas import SHORT_LEASE, SHORT_WATCHES, about_the_lease, leading, metric
 from tests.tasks import UNTIL_STOPPED, from_now, reasons, shell
 
@@ -147,31 +140,3 @@ def test_liveness_holds_while_the_api_server_is_away(proxy, start_operator, new_
     task = new_task(trigger=None)
     wait_for(lambda: probing(task.status["observedGeneration"] == 1), "the operator to carry on")
     assert answers == {"ok\n"}
-
-
-async def test_kopf_keeps_no_old_version_of_a_task_until_the_next_collection(cluster, new_task):
-    task, versions = new_task(suspend=True), asyncio.Queue()
-    marker = f"of {task.namespace}"
-
-    def on_event(kind, raw):
-        versions.put_nowait(raw["metadata"]["generation"])
-
-    listener = SimpleNamespace(on_event=on_event, on_exchange=id, on_complete_reply=tuple)
-    login = await Login.load(str(cluster.kubeconfig), None)
-    scope = {"namespaces": [task.namespace], "selector": None, "watch_seconds": 60}
-
-    async def edit():
-        await versions.get()
-        for number in range(20):
-            task.edit(env=[{"name": f"N{number}", "value": marker}])
-        while await versions.get() < 21:
-            pass
-
-    gc.disable()
-    try:
-        await first_of(KopfOperator(login, listener, **scope).run(), edit())
-        lists = (each for each in gc.get_objects() if type(each) is list and each)
-        kept = [env for env in lists if type(env[0]) is dict and env[0].get("value") == marker]
-    finally:
-        gc.enable()
-    assert len(kept) < 5

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 from kubernetes.aio.client import Configuration
 
@@ -17,7 +18,7 @@ class _Connection(ssl.SSLObject):
     The heap would have to grow whenever it has no gap of that size, and never stop.
     """
 
-    def read(self, len: int = 1024, buffer: bytearray | None = None) -> bytes:
+    def read(self, len: int = 1024, buffer: Any = None) -> bytes:
         return super().read(min(len, _LONGEST_RECORD), buffer)
 
 
