@@ -170,6 +170,17 @@ def test_bookkeeping_waits_for_a_launch_while_more_wait_for_the_window(paced, ch
     assert workers.start()
 
 
+@pytest.mark.parametrize("namespace", ["other", "team-99"])
+def test_news_does_not_wait_for_a_sweep_of_many_namespaces(namespace):
+    workers, urgent = Workers(), TaskKey(namespace, "task-2")
+    for key in (key for number in range(100) for key in crowd(f"team-{number}", 3)):
+        workers.queue.add_to_sweep(key)
+    first, *_ = workers.start()
+    workers.add([urgent], Lane.BOOKKEEPING)
+    workers.finish(first)
+    assert workers.start() == [urgent]
+
+
 def test_launches_that_hang_do_not_hold_back_their_own_namespaces_bookkeeping():
     workers = Workers()
     workers.add(crowd("team"), Lane.LAUNCH)

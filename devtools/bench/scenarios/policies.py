@@ -23,6 +23,7 @@ from ontick.api.names import API_VERSION, KIND, POLICY_KIND
 from ontick.api.scalars import format_instant
 
 _TASKS, _POLICIES, _PROBES, _LONE_SAMPLES = 10_000, 100, 4, 15
+_SCRAPES = 2
 _UNSELECTED, _PROBED = "bench-actual", "team-probing"  # A copy's namespace has the same length.
 _RULES = {
     "defaults": {"attemptTimeout": "6h", "expect": {"finishWithin": "2h"}, "deadLetterLimit": 20},
@@ -54,6 +55,8 @@ def _measure(bed: Testbed, audit: AuditLog) -> Object:
         original.clone(team, [task_name(number) for number in range(_TASKS // _POLICIES)])
     with bed.operator() as operator:
         until_at_rest(operator)
+        for _ in range(_SCRAPES):  # What these leave in the heap is no cost of the policies.
+            operator.metrics()
         before = resident_megabytes(operator.pid)
         trial.say(f"adding {len(teams)} policies")
         for team in teams:

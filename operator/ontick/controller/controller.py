@@ -121,6 +121,10 @@ class Controller(Listener):
         paced = self.capacity.is_window_full(key.namespace)
         self._pass_within(key, _BATCH_IN_CROWD if paced else _BATCH)
 
+    def rules_changed(self, key: TaskKey) -> None:
+        if self._reconciler:
+            self.dispatcher.add_to_sweep(key)
+
     def stored(self, key: TaskKey, old: Job | Pod | None, new: Job | Pod) -> None:
         """A launch leaves the window without a pass, so that a crowd needs one for each."""
         if leaves_window(old, new, direct=self._direct):

@@ -8,7 +8,7 @@ import secrets
 import signal
 import socket
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -171,8 +171,9 @@ class Process:
             watch_patience=_WATCHES_TO_LOSE * silence_limit(self._watch_seconds) + LONGEST_BACKOFF,
         )
 
-        def metrics() -> bytes:
-            return generate_latest(registry) + gauges.of_each_task()
+        def metrics() -> Iterator[bytes]:
+            yield generate_latest(registry)
+            yield from gauges.of_each_task()
 
         await stack.enter_async_context(serve_probes(*self._settings.listen, health, metrics))
 

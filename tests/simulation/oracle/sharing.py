@@ -1,5 +1,6 @@
 """Each slot of a CronJob is run once, by it or by its task, or else the task counts it."""
 
+import math
 from collections import defaultdict
 
 from pydantic import ValidationError
@@ -39,7 +40,7 @@ class SharingOracle:
         self._runs_of_job = defaultdict(set)
         self._excused = []
         """The times for which no task answers: it had gone, or had yet to see a new schedule."""
-        self._unseen_since = None
+        self._unseen_since = math.inf
         world.storage.listeners.append(self._notice)
         world.nodes.on_start.append(self._check_start)
 
@@ -112,13 +113,13 @@ class SharingOracle:
             self._check_update(old, new)
         elif kind == CRON_JOBS and new and (not old or old["spec"] != new["spec"]):
             if self._specs and self._specs[-1][1]["schedule"] != new["spec"]["schedule"]:
-                self._unseen_since = min(now, self._unseen_since or now)
+                self._unseen_since = min(now, self._unseen_since)
             self._specs.append((now, new["spec"]))
         elif kind == TASKS and not new:
             # Its open slots go with it, and so does a run that has no pod yet.
             last = old["status"].get("lastScheduleTime")
             since = seconds_of(last) - 60 if last else 0
-            self._unseen_since = min(since, self._unseen_since or since)
+            self._unseen_since = min(since, self._unseen_since)
         elif kind == TASKS and request:
             self._note_write(old["status"], new)
 
@@ -164,12 +165,16 @@ class SharingOracle:
         self._world.seen.update(f"run from {run.origin}" for run in runs[:1])
         self._world.seen.update(f"run {run.reason}" for run in runs if run.reason)
         self._world.seen.update(f"problem {each['type']}" for each in after.get("problems", ()))
-        following = after.get("following", {})
+        following, mode_before = after.get("following", {}), before.get("following", {}).get("mode")
         seen = following.get("uid"), following.get("generation")
         up_to_date = cron_job and seen == (uid(cron_job), cron_job["metadata"]["generation"])
-        if self._unseen_since is not None and up_to_date and "seenBefore" in following:
+        if self._unseen_since < now and following.get("mode") == "Exclusive" != mode_before:
+            # It sees a new schedule and a new mode at once, and counts by the new schedule.
+            last = seconds_of(before.get("lastScheduleTime", instant(0)))
+            self._unseen_since = min(last, self._unseen_since)
+        if self._unseen_since < math.inf and up_to_date and "seenBefore" in following:
             self._excused.append((self._unseen_since, now))
-            self._unseen_since = None
+            self._unseen_since = math.inf
 
     def _note_counts(self, before, after):
         """A count of n is for the n newest slots that the write passes, and that did not run."""

@@ -14,6 +14,9 @@ class Listener:
     def progressed(self, key: TaskKey) -> None:
         """The task has news that no work waits for, such as that its pod has a node."""
 
+    def rules_changed(self, key: TaskKey) -> None:
+        """A policy has changed that may cover the task. Many tasks hear this at once."""
+
     def stored(self, key: TaskKey, old: Job | Pod | None, new: Job | Pod) -> None:
         """A Job or a pod of the task has arrived or changed. One of the other calls follows."""
 

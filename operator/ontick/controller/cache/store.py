@@ -31,7 +31,7 @@ class Store:
     def __init__(self, listener: Listener) -> None:
         self._listener, self._changed = listener, listener.changed
         self.tasks = TaskCache(self._task_changed, listener.went_back, self._status_changed)
-        self.policies = PolicyCache(self.tasks, listener.changed)
+        self.policies = PolicyCache(self.tasks, listener.rules_changed)
         self.cron_jobs = CronJobCache(self.tasks, listener.changed, self._unfollowed)
         labelled = _task_label_of, self._labelled_changed, self._relisted
         self.jobs = GroupedCache(read_job, *labelled)

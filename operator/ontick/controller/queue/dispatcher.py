@@ -43,6 +43,10 @@ class Dispatcher:
         self.queue.add(key, lane, priority)
         self._start_soon()
 
+    def add_to_sweep(self, key: TaskKey) -> None:
+        self.queue.add_to_sweep(key)
+        self._start_soon()
+
     async def drain(
         self,
         seconds: float,

@@ -42,6 +42,8 @@ class WorkQueue:
         self._slowness = Slowness(self._set_slow)
         self._order = itertools.count()
         self._wanted: dict[TaskKey, tuple[Lane, int]] = {}
+        self._swept: set[TaskKey] = set()
+        """Those that are wanted only by a sweep."""
         self._under_way: dict[TaskKey, Lane] = {}
         """The lane whose worker each pass has."""
         self._moving = Counter[tuple[str, Lane]]()
@@ -69,11 +71,18 @@ class WorkQueue:
         return (namespace, Lane.LAUNCH) in self._moving
 
     def add(self, key: TaskKey, lane: Lane, priority: int = 0) -> None:
-        if key in self._wanted and self._wanted[key][0] <= lane:
+        if key in self._swept:
+            self._swept.remove(key)
+            self._queues[Lane.BOOKKEEPING].remove(key)
+        elif key in self._wanted and self._wanted[key][0] <= lane:
             return
-        self._wanted[key] = lane, priority
-        if key not in self._under_way:
-            self._enqueue(key)
+        self._want(key, lane, priority)
+
+    def add_to_sweep(self, key: TaskKey) -> None:
+        """Bookkeeping for a whole fleet at once. It lets other bookkeeping go first."""
+        if key not in self._wanted:
+            self._swept.add(key)
+            self._want(key, Lane.BOOKKEEPING, 0)
 
     def take(self, now: float) -> list[tuple[TaskKey, Lane]]:
         """The next few passes to start, each with the lane that it was added to."""
@@ -99,12 +108,19 @@ class WorkQueue:
 
     def drop_waiting(self) -> None:
         self._wanted.clear()
+        self._swept.clear()
         self._queues = {lane: FairQueue() for lane in Lane}
+
+    def _want(self, key: TaskKey, lane: Lane, priority: int) -> None:
+        self._wanted[key] = lane, priority
+        if key not in self._under_way:
+            self._enqueue(key)
 
     def _enqueue(self, key: TaskKey) -> None:
         (lane, priority), order = self._wanted[key], next(self._order)
         if key not in self._queues[Lane.BOOKKEEPING]:
-            self._queues[Lane.BOOKKEEPING].add(key, Lane.BOOKKEEPING, priority=0, order=order)
+            rank = -1 if key in self._swept else 0
+            self._queues[Lane.BOOKKEEPING].add(key, Lane.BOOKKEEPING, priority=rank, order=order)
         if lane == Lane.LAUNCH:
             self._queues[lane].add(key, lane, priority=priority, order=order)
 
@@ -139,6 +155,7 @@ class WorkQueue:
             self._launches_in_a_row[key.namespace] += 1
         else:
             del self._launches_in_a_row[key.namespace]
+        self._swept.discard(key)
         lane, _ = self._wanted.pop(key)
         return key, lane
 

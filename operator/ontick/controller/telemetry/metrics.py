@@ -2,6 +2,7 @@
 
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from prometheus_client import (
     CollectorRegistry,
@@ -31,6 +32,7 @@ from ontick.kube.client import Exchange
 from ontick.kube.clock import ServerClock
 
 _MILLISECONDS_UP = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+_LINES_IN_A_PART = 2000
 _SECONDS_UP = (1, 5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600)
 
 
@@ -107,12 +109,13 @@ class Gauges(Collector):
 
         yield from self._fleet(self._tasks(leading), leading)
 
-    def of_each_task(self) -> bytes:
-        """The series of each task, as text to follow the registry's."""
-        if not self._settings.task_metrics:
-            return b""
-        tasks, labels = self._tasks(self._leading()), self._settings.metric_labels
-        return b"".join(task_series(tasks, labels, self._clock.timestamp()))
+    def of_each_task(self) -> Iterator[bytes]:
+        """The series of each task, as parts of a text to follow the registry's."""
+        if self._settings.task_metrics:
+            tasks, labels = self._tasks(self._leading()), self._settings.metric_labels
+            lines = task_series(tasks, labels, self._clock.timestamp())
+            while part := "".join(islice(lines, _LINES_IN_A_PART)):
+                yield part.encode()
 
     def _tasks(self, leading: bool) -> dict[TaskKey, CachedTask]:
         """Only the leader speaks for the tasks, so that a sum over replicas is right."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -45,7 +45,7 @@ class Health:
 
 @asynccontextmanager
 async def serve_probes(
-    host: str, port: int, health: Health, render_metrics: Callable[[], bytes]
+    host: str, port: int, health: Health, render_metrics: Callable[[], Iterator[bytes]]
 ) -> AsyncIterator[None]:
     def answer(problem: str | None) -> web.Response:
         return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
@@ -56,10 +56,14 @@ async def serve_probes(
     async def readyz(_: web.Request) -> web.Response:
         return answer(health.unloaded())
 
+    async def rendered() -> AsyncIterator[bytes]:
+        """A large fleet's text is too slow to format on the event loop, and too large to hold."""
+        parts = render_metrics()
+        while part := await asyncio.to_thread(next, parts, b""):
+            yield part
+
     async def metrics(_: web.Request) -> web.Response:
-        # A large fleet takes long enough to format that launches should not wait for it.
-        body = await asyncio.to_thread(render_metrics)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        return web.Response(body=rendered(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     app = web.Application()
     app.add_routes([web.get(f"/{view.__name__}", view) for view in (healthz, readyz, metrics)])
