@@ -246,3 +246,16 @@ def test_a_cron_job_that_was_made_again_unseen_has_all_its_slots_accounted_for(m
     counts = world.task["status"]["counts"]
     assert counts["succeeded"] + counts["cancelled"] + counts["missed"] + counts["skipped"] == 4
     assert counts["succeeded"] == (4 if kept else 1)
+
+
+def test_a_schedule_that_changed_unseen_during_a_hand_over_has_its_old_slots_counted():
+    world = new_world()
+    world.run(70)
+    world.stop_operators(250)
+    world.edit_cron_job(suspend=True)
+    world.set_mode("Exclusive")
+    world.run(240)
+    world.edit_cron_job(schedule="*/2 * * * *")
+    world.run(40)
+    assert history(world) == [(1, "Schedule"), (4, "Schedule")]
+    assert world.task["status"]["counts"]["missed"] == 3

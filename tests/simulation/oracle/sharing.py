@@ -165,13 +165,9 @@ class SharingOracle:
         self._world.seen.update(f"run from {run.origin}" for run in runs[:1])
         self._world.seen.update(f"run {run.reason}" for run in runs if run.reason)
         self._world.seen.update(f"problem {each['type']}" for each in after.get("problems", ()))
-        following, mode_before = after.get("following", {}), before.get("following", {}).get("mode")
+        following = after.get("following", {})
         seen = following.get("uid"), following.get("generation")
         up_to_date = cron_job and seen == (uid(cron_job), cron_job["metadata"]["generation"])
-        if self._unseen_since < now and following.get("mode") == "Exclusive" != mode_before:
-            # It sees a new schedule and a new mode at once, and counts by the new schedule.
-            last = seconds_of(before.get("lastScheduleTime", instant(0)))
-            self._unseen_since = min(last, self._unseen_since)
         if self._unseen_since < math.inf and up_to_date and "seenBefore" in following:
             self._excused.append((self._unseen_since, now))
             self._unseen_since = math.inf
@@ -193,7 +189,9 @@ class SharingOracle:
             for (start, spec), end in zip(self._specs, ends, strict=True)
             for slot in slots_of(spec, max(start, since), min(end, last))
         }
-        unrun = sorted(passed - self.runners.keys() - self.accounted)
+        claims = (run for run in after["active"] if "startTime" in run and "request" not in run)
+        begun = {seconds_of(run["scheduledTime"]) for run in claims}
+        unrun = sorted(passed - self.runners.keys() - self.accounted - begun)
         self.accounted.update(unrun[-grown:])
         if after["lastSkipped"]["reason"] == "NotStarted":
             require(

@@ -18,7 +18,7 @@ from ontick.core.draft import Draft
 from ontick.core.following.handover import require_live_cron_job
 from ontick.core.following.reservations import settle_shared_claim
 from ontick.core.schedule.trigger import saved_trigger
-from ontick.core.slots.skipped_slots import skip_slots_until
+from ontick.core.slots.skipped_slots import count_skipped_slots, skip_slots_until
 from ontick.core.task_state import Stall
 from ontick.core.text import head
 
@@ -108,7 +108,7 @@ def _begin(draft: Draft, cron_job: CronJob, mode: FollowMode) -> Following:
     before = draft.status.following
     since = min(came, draft.now) if draft.first_sight or before else draft.now
     # The task was there when this one replaced the last, so it answers for all its slots.
-    answers = before and before.name == cron_job.name and draft.spec.cron_job_stays_active
+    answers = before and before.name == cron_job.name
     left_off = min(cron_job.left_off, since) if answers else cron_job.left_off
     known = draft.status.following = Following(
         name=cron_job.name,
@@ -128,9 +128,17 @@ def _note_new_schedule(draft: Draft, known: Following, cron_job: CronJob) -> Non
     known.since = draft.now
     if known.zone == ZoneCheck.FITS:  # "0 * * * *" fits in most zones, and "0 2 * * *" in few.
         known.zone = ZoneCheck.UNKNOWN
-    if (handover := draft.status.cron_job) and not handover.taken_over_after:
-        # No later step follows an edit at this time.
-        _leave_out_old_slots(draft, draft.now, cron_job.left_off)
+    handover = draft.status.cron_job
+    if handover.taken_over_after if handover else draft.spec.cron_job_stays_active:
+        return  # A later step follows the edit, as for any task. During a hand-over none does.
+    after = max(draft.cursor, cron_job.left_off)
+    _leave_out_old_slots(draft, draft.now, cron_job.left_off)
+    old = draft.saved_schedule(draft.status.observed_trigger)
+    if cron_job.suspended and old and (owed := old.span(after, draft.now)):
+        kept = draft.open_slot
+        if dropped := owed.size - bool(kept and old.has(kept) and after < kept <= draft.now):
+            reason = draft.pause_reason or SkipReason.SCHEDULE_CHANGED
+            count_skipped_slots(draft, owed._replace(size=dropped), reason)
 
 
 def _count_taken_slots(draft: Draft, cron_job: CronJob) -> None:

@@ -52,7 +52,7 @@ def _list_first(draft: Draft, known: Following, cron_job: CronJob) -> bool:
     old = [job for job in jobs if job.ending and job.created < known.since - SECOND]
     wanted = {job.uid for job in _history(draft, old)}
     for job in jobs:
-        news = job.slot and job.slot > known.counts_from and draft.spec.cron_job_stays_active
+        news = job.slot and job.slot > known.counts_from
         if job in old and not (job.uid in wanted or news):
             continue
         if len(draft.started_runs) < limits.MAX_CONCURRENT:
