@@ -63,7 +63,7 @@ fuzz: $(INSTALLED) ## Feed the parsers new random input for a few minutes; EXAMP
 chaos: $(INSTALLED) ## Run three operators under faults, and check every slot; ARGS="--short" for CI
 	$(BIN)/python -m devtools.chaos $(ARGS)
 
-bench: $(INSTALLED) ## Measure ontick beside CronJob, for about three hours a repeat; see ARGS="--help"
+bench: $(INSTALLED) ## Measure ontick beside CronJob, for hours; see ARGS="--help"
 	$(BIN)/python -m devtools.bench $(ARGS)
 
 docs: $(INSTALLED) ## Build the manual as a site in build/docs; a broken link fails

@@ -43,7 +43,7 @@ class EventRecorder:
         self._client, self._clock, self._instance = client, clock, instance
         self._is_launching = is_launching
         self._unsent: dict[str, deque[tuple[float, Json]]] = {}
-        """By namespace, with the time of each. A namespace sends one at a time, to keep their order."""
+        """By namespace, with their times. A namespace sends one at a time, to keep their order."""
         self._backlog = 0
         self._all_sent = asyncio.Event()
         self._senders = Dispatcher(self._send_next)
