@@ -112,4 +112,4 @@ def test_a_proxy_is_chosen_by_the_usual_variables(write, monkeypatch, server, pr
     monkeypatch.setenv("HTTPS_PROXY", "proxy.example.com:3128")
     monkeypatch.setenv("NO_PROXY", ".internal.example.com,192.0.2.0/24")
     context = asyncio.run(read_context(str(write(server=server)), None))
-    assert context.configuration.proxy == proxy
+    assert context.route.http_proxy == proxy

@@ -23,6 +23,14 @@ def status_of(world, task):
     return world.storage.current(TASKS, task)["status"]
 
 
+def seconds_until(world, condition, step=0.1):
+    began = world.timeline.now
+    while not condition():
+        assert world.timeline.now < began + 20
+        world.run(step)
+    return world.timeline.now - began
+
+
 def started_pods(world):
     return [work for work in world.nodes.workloads.values() if work.started]
 

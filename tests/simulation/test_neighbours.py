@@ -7,7 +7,7 @@ import pytest
 from ontick.controller.settings import Limits
 from tests.simulation.cluster.objects import JOBS, TASKS, is_finished, label
 from tests.simulation.replicas.client import Mishap
-from tests.simulation.scenes import every, let_pods, once_at, started_pods, status_of
+from tests.simulation.scenes import every, let_pods, once_at, seconds_until, started_pods, status_of
 from tests.simulation.world import World
 
 TARGET_SECONDS = 2
@@ -44,14 +44,6 @@ def full_quota(world):
 
     world.api.serve = serve_with_quota
     crowd(world, "full", 50, once_at(1))
-
-
-def seconds_until(world, condition):
-    began = world.timeline.now
-    while not condition():
-        assert world.timeline.now < began + 20
-        world.run(0.1)
-    return world.timeline.now - began
 
 
 @pytest.mark.parametrize(

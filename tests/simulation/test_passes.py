@@ -5,7 +5,7 @@ import pytest
 from ontick.api.names import Launcher
 from ontick.controller.settings import Limits
 from tests.simulation.cluster.objects import JOBS
-from tests.simulation.scenes import let_pods, once_at, status_of
+from tests.simulation.scenes import let_pods, once_at, seconds_until, status_of
 from tests.simulation.world import World
 
 pytestmark = pytest.mark.parametrize("launcher", Launcher)
@@ -13,11 +13,6 @@ pytestmark = pytest.mark.parametrize("launcher", Launcher)
 
 def attempt_of(world, task):
     return status_of(world, task)["active"][0]["attempts"][0]
-
-
-def run_until(world, condition):
-    while not condition():
-        world.run(0.01)
 
 
 def test_a_crowd_starts_with_one_pass_for_each_task(launcher):
@@ -28,7 +23,7 @@ def test_a_crowd_starts_with_one_pass_for_each_task(launcher):
     world.run(9)
     before = world.seen["pass"]
 
-    run_until(world, lambda: len(world.storage.all(JOBS)) == 12)
+    seconds_until(world, lambda: len(world.storage.all(JOBS)) == 12, step=0.01)
 
     assert world.seen["pass"] - before <= 14  # The last few are no longer in a crowd.
 
@@ -38,7 +33,7 @@ def test_the_job_of_a_lone_task_is_recorded_within_half_a_second(launcher):
     world.latency = lambda: 0.01
     let_pods(world, run_seconds=100)
     task = world.user.create("report", once_at(10))
-    run_until(world, lambda: world.storage.all(JOBS))
+    seconds_until(world, lambda: world.storage.all(JOBS), step=0.01)
     world.run(0.5)
     assert "jobUID" in attempt_of(world, task)
 
@@ -50,7 +45,7 @@ def endless_crowd(launcher, run_seconds):
     first = world.user.create("first", once_at(10, priority=1))
     for number in range(100):
         world.user.create(f"task-{number}", once_at(10))
-    run_until(world, lambda: world.storage.all(JOBS))
+    seconds_until(world, lambda: world.storage.all(JOBS), step=0.01)
     return world, first
 
 

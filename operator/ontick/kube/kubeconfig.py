@@ -66,7 +66,7 @@ async def read_context(paths: str, name: str | None, acting_as: Json | None = No
 
     configuration = Configuration()
     await KubeConfigLoader(merged, name, config_base_path=None).load_and_set(configuration)
-    configuration.proxy, namespace = route.http_proxy, context.get("namespace") or "default"
+    namespace = context.get("namespace") or "default"
     return Context(name, namespace, configuration, issued, advice, route, impersonation)
 
 

@@ -121,7 +121,7 @@ class KopfOperator:
         self._session = aiohttp.ClientSession(
             connector=self._login.route.connector(credentials.tls),
             headers=[("User-Agent", USER_AGENT), *credentials.headers],
-            proxy=configuration.proxy,
+            proxy=self._login.route.http_proxy,
             middlewares=[partial(self._send, credentials)],
         )
         left = credentials.renew_at - time.monotonic()

@@ -225,4 +225,4 @@ class Capacity:
         return not (need.runs and any(map(self._is_full, _running_in(need.pool))))
 
     def _may_go(self, need: Need, namespace: str) -> bool:
-        return not need.creates or self._window.has_room(namespace)
+        return not (need.creates and self.is_window_full(namespace))

@@ -129,7 +129,8 @@ def _note_new_schedule(draft: Draft, known: Following, cron_job: CronJob) -> Non
     if known.zone == ZoneCheck.FITS:  # "0 * * * *" fits in most zones, and "0 2 * * *" in few.
         known.zone = ZoneCheck.UNKNOWN
     handover = draft.status.cron_job
-    if handover.taken_over_after if handover else draft.spec.cron_job_stays_active:
+    settled = handover.taken_over_after if handover else draft.spec.cron_job_stays_active
+    if settled:
         return  # A later step follows the edit, as for any task. During a hand-over none does.
     after = max(draft.cursor, cron_job.left_off)
     _leave_out_old_slots(draft, draft.now, cron_job.left_off)
