@@ -15,8 +15,9 @@ from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.watch import Watch
 
 _SIZE, _MINUTE = 1600, 60
-# The Job controller is at its limit from the first minute on.
-_MINUTES = {"cronjob": 2, "ontick": 2, "released": 2, "direct": 3, "released-direct": 3}
+# The Job controller is at its limit from the first minute on. The direct launcher has most to do
+# from the fourth, when the histories are full and each run deletes an old Job and pod.
+_MINUTES = {"cronjob": 2, "ontick": 2, "released": 2, "direct": 5, "released-direct": 5}
 _LEAD_SECONDS, _SECONDS_TO_CREATE_ONE = 8, 0.035
 
 
@@ -63,10 +64,13 @@ def _keep_running(bed: Testbed, side: Contender, minutes: int) -> Object:
             time.sleep(max(first + minute * _MINUTE - 0.5 - time.time(), 0))
             levels.append(_level(bed, side))
             trial.say(f"after minute {minute}: {len(pods.succeeded)} runs, {levels[-1]}")
+    jobs = side.cluster.list("Job", side.namespace)
     return {
         "slots": size * minutes,
         "pod": list(pods.lateness.values()),
         "runs_a_minute": len(pods.succeeded) / minutes,
+        "unfinished_jobs": sum("completionTime" not in job["status"] for job in jobs),
+        "jobs": len(jobs),
         "levels": levels,
     }
 

@@ -125,9 +125,14 @@ def _follows_a_task_with_no_trigger(task, storage):
 def _has_put_off_work(task, now):
     """Whether a wake-up would repeat a failed dry run, or follow up a start or a stop, early."""
     status = task["status"]
-    moves = [each.get("stopTime", each["startTime"]) for each in running_attempts(status)]
+    follow_ups = [
+        seconds_of(each["stopTime"]) + 2
+        if "stopTime" in each
+        else seconds_of(each["startTime"]) + 5
+        for each in running_attempts(status)
+    ]
     checked = status.get("checkedGeneration") == task["metadata"]["generation"]
-    return not checked or any(now - seconds_of(move) <= 5 for move in moves)
+    return not checked or any(now <= time for time in follow_ups)
 
 
 def _names_another_limit(before, after):

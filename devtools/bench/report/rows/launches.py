@@ -25,12 +25,17 @@ def _all_writes(turn: Object) -> float:
     return float(sum(sum(each.values()) for each in turn["writes"].values()) / turn["runs"])
 
 
+def _minutes(turn: Object) -> float:
+    return len(turn["levels"])
+
+
 def _late_slots(turn: Object) -> float:
     return float(turn["slots"] - sum(seconds < 60 for seconds in turn["pod"]))
 
 
 _A_SIXTH = Target("a sixth of CronJob or less", lambda r: r.ratio <= 1 / 6)
 _WITHIN_A_SECOND = Target("under 1 s", lambda r: r.ontick < 1)
+_AT_LEAST = Target("CronJob's or more", lambda r: r.ratio >= 1)
 _FEWER = Target("fewer than CronJob", lambda r: r.ratio < 1)
 
 ROWS = (
@@ -118,10 +123,23 @@ ROWS = (
     ),
     Row(
         "steady",
-        "1,600 due every minute, no flags: runs a minute",
+        "1,600 due every minute, no flags: pods that run in a minute",
         Unit.NUMBER,
         versus("ontick", lambda turn: turn["runs_a_minute"]),
-        Target("CronJob's or more", lambda r: r.ratio >= 1),
+        _AT_LEAST,
+    ),
+    Row(
+        "steady",
+        "The same: Jobs that complete in a minute",
+        Unit.NUMBER,
+        versus("ontick", lambda turn: (turn["jobs"] - turn["unfinished_jobs"]) / _minutes(turn)),
+        _AT_LEAST,
+    ),
+    Row(
+        "steady",
+        "The same: Jobs that are unfinished at the end",
+        Unit.NUMBER,
+        versus("ontick", lambda turn: turn["unfinished_jobs"]),
     ),
     Row(
         "steady",
