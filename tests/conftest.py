@@ -21,7 +21,7 @@ from devtools.cluster.real_node.node import reserve
 from devtools.cluster.sharing import Access, borrow, offer
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
-from ontick.controller.process import GC_THRESHOLDS
+from ontick.controller.memory import GC_THRESHOLDS
 from tests.tasks import Task
 
 CLUSTER_SOCKET = pytest.StashKey[Path]()

@@ -21,7 +21,7 @@ from ontick.core.stored_task import open_attempts
 
 _PAIRS = ("ontick", "released"), ("direct", "released-direct")
 _SIZE, _HISTORY, _WRITERS = 100, 3, 4
-_LEAD_SECONDS, _SECONDS_TO_EDIT_ONE = 4, 0.04
+_LEAD_SECONDS, _SECONDS_TO_EDIT_ONE = 8, 0.04
 _PATIENCE_SECONDS = 180
 
 
@@ -50,11 +50,11 @@ def _round(bed: Testbed, sides: dict[int, Contender], names: list[str], earlier:
     size = len(sides) * len(names)
 
     def settle() -> dict[int, float]:
-        if earlier == _HISTORY:  # The earlier rounds only fill the history.
-            wait_until_quiet(cluster)
+        wait_until_quiet(cluster)
         return {pid: cpu_seconds(pid) / len(names) for pid in sides}
 
     def listed(kind: str) -> list[Object]:
+        time.sleep(1)  # Each list costs the API server much.
         return [item for side in sides.values() for item in cluster.list(kind, side.namespace)]
 
     def new_pods() -> list[Object]:
@@ -68,7 +68,7 @@ def _round(bed: Testbed, sides: dict[int, Contender], names: list[str], earlier:
     def all_succeeded() -> bool:
         return all(task["status"]["counts"]["succeeded"] > earlier for task in listed(KIND))
 
-    slot = trial.due_in(_LEAD_SECONDS * (1 + earlier // _HISTORY) + _SECONDS_TO_EDIT_ONE * size)
+    slot = trial.due_in(_LEAD_SECONDS + _SECONDS_TO_EDIT_ONE * size)
     with ThreadPoolExecutor(_WRITERS) as pool:
         for side in sides.values():
             list(pool.map(partial(side.set_due, due=slot), names))

@@ -11,7 +11,7 @@ from devtools.bench.lateness import await_lateness
 from devtools.bench.scenarios.fleet import NO_GARBAGE_COLLECTOR, task_name, until_at_rest
 from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import BenchError, Trial
-from devtools.bench.usage import resident_megabytes
+from devtools.bench.usage import own_megabytes
 from devtools.cluster.client import Cluster, Object
 from devtools.cluster.stand_in import StandInNode
 from devtools.cluster.waiting import wait_for
@@ -62,7 +62,7 @@ def measure_unrelated_jobs(trial: Trial) -> Object:
 def _memory_at_rest(bed: Testbed) -> float:
     with bed.operator() as operator:
         until_at_rest(operator)
-        return resident_megabytes(operator.pid)
+        return own_megabytes(operator.pid)
 
 
 def _finished_job(bed: Testbed) -> Original:

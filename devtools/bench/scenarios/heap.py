@@ -9,7 +9,7 @@ from collections.abc import Callable
 from devtools.bench.trial import BenchError, Trial
 from devtools.cluster.client import Object
 from ontick.controller.keys import Lane, TaskKey
-from ontick.controller.process import GC_THRESHOLDS
+from ontick.controller.memory import GC_THRESHOLDS
 from ontick.controller.queue.dispatcher import Dispatcher
 from ontick.controller.queue.heap import Heap
 from ontick.controller.queue.timers import Timers

@@ -42,7 +42,7 @@ class Model(BaseModel):
         hide_input_in_errors=True,  # A spec may hold secrets, and errors reach logs.
         json_schema_extra=_publish_rules,
         defer_build=True,
-        cache_strings="keys",  # A cache of values would slowly fill with names and UIDs.
+        cache_strings=False,  # That cache would slowly fill with names and UIDs.
     )
 
     def to_json(self) -> Json:

@@ -23,6 +23,7 @@ from ontick.controller.cache.policy_watch import PolicyWatch
 from ontick.controller.cache.task_watch import TaskWatch
 from ontick.controller.controller import Controller
 from ontick.controller.first_of import first_of
+from ontick.controller.memory import configure_memory
 from ontick.controller.settings import Settings
 from ontick.controller.telemetry.events import EventRecorder
 from ontick.controller.telemetry.logs import SlowWrites
@@ -44,17 +45,13 @@ from ontick.kube.watch import Feed, Scope, Sink, list_and_watch, list_into, sile
 
 log = logging.getLogger(__name__)
 
-# By default the collector walks each page of a list several times while it is parsed, and the
-# whole heap often. Neither holds cycles.
-GC_THRESHOLDS = (50_000, 2, 1000)
-
 _EVENT_FLUSH_SECONDS = 0.2
 _WATCHES_TO_LOSE = 3  # So many dead watches in a row mean that the process is at fault.
 
 
 def run_operator(settings: Settings) -> None:
     """Run until SIGTERM or SIGINT. Raises KubeError or ListenError if it cannot start."""
-    gc.set_threshold(*GC_THRESHOLDS)
+    configure_memory()
     uvloop.run(_log_in_and_run(settings))
 
 

@@ -149,9 +149,12 @@ class Client:
                 yield response.content
 
     def parse(self, text: bytes) -> Json:
-        """A reply, or one line of a watch."""
+        """A reply, or one line of a watch.
+
+        Not even keys are cached: the managedFields of a pod have one with its Job's UID.
+        """
         try:
-            parsed: Json = from_json(text, cache_strings="keys")
+            parsed: Json = from_json(text, cache_strings=False)
         except ValueError as error:
             raise UnreachableError(self._cannot_reach(f"its reply is not JSON: {error}")) from None
         return parsed
@@ -264,7 +267,7 @@ async def _error_of(response: aiohttp.ClientResponse) -> ApiError:
     text = await response.text(errors="replace")
     if response.content_type == "application/json":
         with suppress(ValueError):
-            text = from_json(text).get("message", text)
+            text = json.loads(text).get("message", text)
     wait = response.headers.get("Retry-After", "")
     kind = {404: NotFoundError, 409: ConflictError}.get(response.status, ApiError)
     message = " ".join(text.split()) or f"HTTP {response.status}"

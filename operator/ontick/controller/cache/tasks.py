@@ -83,7 +83,7 @@ class CachedTask:
 
     def parse_metadata(self) -> Metadata:
         return Metadata.model_validate(
-            from_json(self.metadata, cache_strings="keys") | {"resourceVersion": str(self.version)}
+            from_json(self.metadata, cache_strings=False) | {"resourceVersion": str(self.version)}
         )
 
     def parse(self) -> tuple[ScheduledTask, str | None]:
