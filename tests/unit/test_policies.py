@@ -198,3 +198,10 @@ def test_a_selector_means_what_it_does_in_kubernetes(operator, selected):
     policy = Policy("p", PolicySpec.model_validate({"selector": {"matchExpressions": [test]}}))
     labels = {"a": {"tier": "a"}, "b": {"tier": "b"}, "-": {}}
     assert "".join(name for name in labels if policy.selects(labels[name])) == selected
+
+
+def test_an_idle_task_that_is_being_deleted_gets_no_write_for_a_policy():
+    world = World(trigger=HOURLY)
+    world.task.metadata.deletion_timestamp = world.now
+    world.set_policies(rules={"defaults": {"maxLateness": "30s"}})
+    assert inherited(world) == {}

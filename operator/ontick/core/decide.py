@@ -79,8 +79,10 @@ def decide(snapshot: Snapshot, *, now: datetime) -> Decision:
     Deciding again on a result changes nothing more, except to start a further waiting run.
     """
     draft = Draft(snapshot, now)
+    if not (steps := _steps_for(draft)):
+        return Decision(status=snapshot.task.status)
     try:
-        for step in _steps_for(draft):
+        for step in steps:
             step(draft)
     except NeedsAnswersError as needed:
         return Decision(status=snapshot.task.status, questions=needed.questions)
