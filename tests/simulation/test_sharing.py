@@ -259,3 +259,14 @@ def test_a_schedule_that_changed_unseen_during_a_hand_over_has_its_old_slots_cou
     world.run(40)
     assert history(world) == [(1, "Schedule"), (4, "Schedule")]
     assert world.task["status"]["counts"]["missed"] == 3
+
+
+def test_a_slot_that_started_while_the_watches_were_silent_is_not_overdue():
+    world = new_world(mode="Watch")
+    world.run(55)
+    for watch in world.fleet.leader.watches.values():
+        watch.silence(100, relist=False)
+    world.run(25)
+    status = world.task["status"]
+    assert "overdueSlot" not in status["following"]
+    assert status["lastScheduleTime"] == instant(START + 60)

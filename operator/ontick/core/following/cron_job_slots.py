@@ -92,7 +92,7 @@ def count_dropped_slots(draft: Draft) -> None:
     resumed = known.suspended and not cron_job.suspended
     if resumed:
         known.suspended = None
-    known.overdue_slot = None
+    was_overdue, known.overdue_slot = known.overdue_slot, None
     if not (schedule and spec and draft.spec.cron_job_stays_active):
         return
     if known.suspended or draft.standing_back:
@@ -109,6 +109,8 @@ def count_dropped_slots(draft: Draft) -> None:
         (slot := draft.slot_left_to_cron_job) and draft.reached_or_wake_at(slot + CONTROLLER_DELAY)
     ):
         return
+    if slot != was_overdue:  # A stalled watch would also show a slot that has not started.
+        require_live_cron_job(draft)
     known.overdue_slot = slot
     draft.cron_job_wait = Wait(WaitingReason.CRON_JOB, _why_not_started(draft, cron_job, slot))
     if later := schedule.next_after(slot):
