@@ -54,7 +54,7 @@ class SlotLedger:
         """The last valid trigger that an operator saw."""
         self._owed = []
         """Slots from before an edit that the new trigger names too."""
-        self._was_paused = False
+        self._was_paused = self._seen_paused = False
         self._edited = self._resumed = self._last_claim = -math.inf
 
     @property
@@ -68,13 +68,14 @@ class SlotLedger:
     def follow_edit(self, old, new, now):
         if old.get("trigger") != new.get("trigger"):
             self._edited = now
-        if is_paused(old) and not is_paused(new):
+        if self._seen_paused and is_paused(old) and not is_paused(new):
             self._resumed = now
 
     def check(self, write):
         trigger, passed_over = write.spec.get("trigger", {}), write.counted("skipped", "missed")
         claimed = [seconds_of(run["scheduledTime"]) for run in write.first_claims("Schedule")]
         write.require(not (claimed and write.paused), "claimed a slot while suspended")
+        self._seen_paused = write.paused
         self._was_paused |= write.paused or bool(write.accepted("suspend"))
         if not is_valid(trigger):
             write.require(not claimed and not passed_over, "used a slot of an invalid trigger")
