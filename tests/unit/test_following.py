@@ -96,6 +96,25 @@ def test_a_slot_that_was_handed_back_runs_if_the_cron_job_never_took_it():
     assert world.started == ["10:00"]
 
 
+@pytest.mark.parametrize("change", ["made again", "no longer followed"])
+def test_a_claimed_slot_does_not_run_once_nothing_can_tell_whether_the_cron_job_ran_it(change):
+    world = FollowingWorld()
+    world.updates_fail = True
+    world.run_until("10:00:01")
+    world.updates_fail = False
+    if change == "made again":
+        world.cron_job = replace(
+            world.cron_job, uid="new", created=world.now, last_schedule_time=None
+        )
+        world.settle()
+    else:
+        world.cron_job = None
+        world.edit(cronJobRef=None, image="billing:1", trigger={"cron": "*/10 * * * *"})
+    world.run_until("10:10")
+    assert world.started == ["10:10"]
+    assert (world.status.counts.missed, world.status.last_skipped.reason) == (1, "NotSeen")
+
+
 def test_a_slot_that_a_task_of_another_shard_got_first_is_not_run():
     world = FollowingWorld()
     world.updates_fail = True

@@ -7,17 +7,19 @@ from datetime import datetime, timedelta
 
 from ontick.api.handover import Handover
 from ontick.api.names import task_label
-from ontick.api.reasons import (
-    EventReason,
-    StallReason,
-)
+from ontick.api.reasons import EventReason, SkipReason, StallReason
 from ontick.api.scalars import format_instant
 from ontick.core.actions import LabelJob
 from ontick.core.cronjob.facts import CronJob, Mark
 from ontick.core.cursor import leave_out_slots_until
 from ontick.core.decision import ListOwnedJobs
 from ontick.core.draft import Draft, NeedsAnswersError
-from ontick.core.following.handover import hand_back, require_live_cron_job, was_migrated
+from ontick.core.following.handover import (
+    give_up_claim,
+    hand_back,
+    require_live_cron_job,
+    was_migrated,
+)
 from ontick.core.reports import Notice
 from ontick.core.schedule.trigger import save_trigger
 from ontick.core.task_state import Stall
@@ -35,7 +37,7 @@ def follow_handover(draft: Draft) -> None:
         return
     cron_job = _cron_job_to_take_over(draft)
     gives_up = draft.snapshot.cron_job.older_follower or draft.spec.cron_job_stays_active
-    if cron_job and known:
+    if known:
         _settle_claim(draft, known, cron_job, may_wait=not gives_up)
     if cron_job is None or gives_up:
         _end_handover(draft)
@@ -72,7 +74,7 @@ def _end_handover(draft: Draft) -> None:
         # Beside an active CronJob, the open slots stay open for it to run.
         last = draft.cursor if draft.spec.cron_job_stays_active else draft.now
         leave_out_slots_until(draft, status.cron_job.taken_over_after or last)
-        status.cron_job = draft.unconfirmed_run = None
+        status.cron_job = None
 
 
 def _stayed_suspended(known: Handover, cron_job: CronJob) -> bool:
@@ -84,15 +86,22 @@ def _stayed_suspended(known: Handover, cron_job: CronJob) -> bool:
     )
 
 
-def _settle_claim(draft: Draft, known: Handover, cron_job: CronJob, *, may_wait: bool) -> None:
+def _settle_claim(
+    draft: Draft, known: Handover, cron_job: CronJob | None, *, may_wait: bool
+) -> None:
     """Let the claimed run start if its slot is now the task's, or end it if it cannot be."""
     run = draft.unconfirmed_run if known.claimed_run else None
-    if run and not run.reason and not _is_confirmed(draft, known, cron_job, run.scheduled_time):
-        require_live_cron_job(draft)
-        is_open = (cron_job.last_schedule_time or cron_job.created) < run.scheduled_time
-        if may_wait and is_open and _stayed_suspended(known, cron_job):
-            return
-        hand_back(draft, run, known.slot_before_claim)
+    if run and not run.reason:
+        slot = run.scheduled_time
+        if cron_job is None or (cron_job.uid != known.uid and cron_job.created >= slot):
+            # Only the CronJob from before could tell whether it has run the slot.
+            give_up_claim(draft, run, SkipReason.NOT_SEEN)
+        elif not _is_confirmed(draft, known, cron_job, slot):
+            require_live_cron_job(draft)
+            is_open = (cron_job.last_schedule_time or cron_job.created) < slot
+            if may_wait and is_open and _stayed_suspended(known, cron_job):
+                return
+            hand_back(draft, run, known.slot_before_claim)
     if run:
         draft.unconfirmed_run = None
     known.claimed_run = known.slot_before_claim = None
@@ -100,7 +109,7 @@ def _settle_claim(draft: Draft, known: Handover, cron_job: CronJob, *, may_wait:
 
 def _is_confirmed(draft: Draft, known: Handover, cron_job: CronJob, slot: datetime) -> bool:
     if cron_job.uid != known.uid:
-        return cron_job.created >= slot  # A CronJob runs no slot from before its creation.
+        return False
     if cron_job.mark and cron_job.mark.slot >= slot:
         return cron_job.mark.task_uid == draft.metadata.uid
     # Something has removed the mark. A CronJob that stayed suspended did not move its own time.

@@ -50,10 +50,21 @@ def begin_claim(draft: Draft, run: Run) -> None:
 def hand_back(draft: Draft, run: Run, slot_before: datetime | None) -> None:
     """End a run whose slot the task did not get. That opens again, unless it is overtaken."""
     slot, known = run.scheduled_time, draft.status.following
-    slots_run = {each.scheduled_time for each in draft.status.runs() if each.origin.observed}
     if not known or known.counts_from < slot:
         reopen_slots_after(draft, slot_before)
-    elif slot not in slots_run:
-        count_skipped_slots(draft, Span(1, slot, slot), SkipReason.SUPERSEDED)
+        _end_claim(draft, run)
+    else:
+        give_up_claim(draft, run, SkipReason.SUPERSEDED)
+
+
+def give_up_claim(draft: Draft, run: Run, reason: SkipReason) -> None:
+    """End a claimed run for good. Its slot is missed, unless the CronJob is seen to have run it."""
+    slot = run.scheduled_time
+    if not any(e.origin.observed and e.scheduled_time == slot for e in draft.status.runs()):
+        count_skipped_slots(draft, Span(1, slot, slot), reason)
+    _end_claim(draft, run)
+
+
+def _end_claim(draft: Draft, run: Run) -> None:
     run.attempts, run.reason = [], RunReason.HANDED_BACK
     end_run(draft, run, RunState.CANCELLED)
