@@ -15,10 +15,6 @@ def peak_megabytes(pid: int) -> float:
     return _megabytes(pid, "VmHWM:")
 
 
-def resident_megabytes(pid: int) -> float:
-    return _megabytes(pid, "VmRSS:")
-
-
 def own_megabytes(pid: int) -> float:
     """Without the pages of its libraries, which the kernel drops and reads again as it likes."""
     return _megabytes(pid, "RssAnon:")

@@ -14,7 +14,7 @@ from devtools.bench.scenarios.fleet import (
 )
 from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import BenchError, Trial
-from devtools.bench.usage import resident_megabytes
+from devtools.bench.usage import own_megabytes
 from devtools.cluster.client import Object
 from devtools.cluster.scratch import scratch_directory
 from devtools.cluster.stand_in import StandInNode
@@ -57,12 +57,12 @@ def _measure(bed: Testbed, audit: AuditLog) -> Object:
         until_at_rest(operator)
         for _ in range(_SCRAPES):  # What these leave in the heap is no cost of the policies.
             operator.metrics()
-        before = resident_megabytes(operator.pid)
+        before = own_megabytes(operator.pid)
         trial.say(f"adding {len(teams)} policies")
         for team in teams:
             _create_policy(bed, team, {"namespaces": [team]} | _RULES)
         until_at_rest(operator)
-        after = resident_megabytes(operator.pid)
+        after = own_megabytes(operator.pid)
 
         trial.say("raising a limit that no task reaches")
         edited = time.time()

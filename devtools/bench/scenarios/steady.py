@@ -8,7 +8,7 @@ from devtools.bench.contenders import NAME_LABEL, Contender
 from devtools.bench.lateness import create_all
 from devtools.bench.testbed import Testbed, start_testbed
 from devtools.bench.trial import Trial
-from devtools.bench.usage import resident_megabytes
+from devtools.bench.usage import own_megabytes
 from devtools.cluster.client import Object
 from devtools.cluster.discovery import Discovery
 from devtools.cluster.stand_in import StandInNode
@@ -78,7 +78,7 @@ def _keep_running(bed: Testbed, side: Contender, minutes: int) -> Object:
 def _level(bed: Testbed, side: Contender) -> Object:
     level: Object = {kind: _count(side, kind) for kind in ("Job", "Pod")}
     if operator := bed.running_operator:
-        level["megabytes"] = resident_megabytes(operator.pid)
+        level["megabytes"] = own_megabytes(operator.pid)
     return level | {"cpu_seconds": {name: round(used) for name, used in bed.cpu_seconds().items()}}
 
 
