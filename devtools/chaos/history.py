@@ -135,6 +135,21 @@ class Task:
             return range(0)
         return range((self.created // self.period + 1) * self.period, int(until) + 1, self.period)
 
+    def see_requests(self, sighting: Sighting) -> None:
+        annotations = sighting.obj["metadata"].get("annotations", {})
+        for annotation, value in annotations.items():
+            if annotation.startswith(REQUEST_PREFIX):
+                token = annotation.removeprefix(REQUEST_PREFIX)
+                self.requests.setdefault(token)
+                self.values.setdefault(token, value)
+                self.asked.setdefault(token, sighting.time)
+        answers = sighting.obj["status"].get("requests", ())
+        self.requests |= {answer["token"]: answer["state"] for answer in answers}
+        if sighting.after_gap:  # A user removes only a request that has its answer.
+            for token, answer in list(self.requests.items()):
+                if answer is None and REQUEST_PREFIX + token not in annotations:
+                    del self.requests[token], self.asked[token]
+
     def has_succeeded(self, slot: int) -> bool:
         return any(run.slot == slot and run.state == "Succeeded" for run in self.runs.values())
 
@@ -229,13 +244,7 @@ class History:
                 task.tallies.append(tally)
         if status.get("lastSkipped", {}).get("reason") == "Requested":
             task.skipped_on_request.add(status["lastSkipped"]["scheduledTime"])
-        for annotation in metadata.get("annotations", ()):
-            if annotation.startswith(REQUEST_PREFIX):
-                token = annotation.removeprefix(REQUEST_PREFIX)
-                task.requests.setdefault(token)
-                task.values.setdefault(token, metadata["annotations"][annotation])
-                task.asked.setdefault(token, sighting.time)
-        task.requests |= {answer["token"]: answer["state"] for answer in status.get("requests", ())}
+        task.see_requests(sighting)
 
     def _see_run(self, sighting: Sighting, name: str, listed: Object) -> None:
         task, spec = self.tasks[name], sighting.obj["spec"]

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -126,8 +127,10 @@ def _inject(
 
 def _internal_error(replicas: Sequence[Replica]) -> str | None:
     for replica in replicas:
-        if "Traceback" in replica.operator.log:
-            return "a replica logged a traceback; see --logs"
+        before, found, after = replica.operator.log.partition("Traceback")
+        if found:
+            traceback = re.split(r"\n(?=\d{4}-)", found + after, maxsplit=1)[0]
+            return f"a replica logged this:\n{before.splitlines()[-1]}\n{traceback}"
     return None
 
 

@@ -139,6 +139,19 @@ def test_a_request_gets_an_answer_and_as_many_runs_as_that_says(story, task, ans
     assert story.verdict() == {Kind.REQUEST: 1}
 
 
+@pytest.mark.parametrize(
+    ("removed", "after_gap", "findings"), [(True, True, 0), (True, False, 1), (False, True, 1)]
+)
+def test_only_a_request_that_was_removed_unseen_needs_no_answer(
+    story, task, removed, after_gap, findings
+):
+    task.ask("now", None)
+    if removed:
+        task.annotations.clear()
+    task.write(after_gap=after_gap)
+    assert story.verdict().total() == findings
+
+
 def test_a_pod_must_get_the_value_that_was_asked_for(story, task):
     task.ask("now", "Accepted", "run PART=a")
     task.claim(7, request="now").start()
