@@ -26,7 +26,7 @@ from ontick.controller.first_of import first_of
 from ontick.controller.memory import configure_memory
 from ontick.controller.settings import Settings
 from ontick.controller.telemetry.events import EventRecorder
-from ontick.controller.telemetry.logs import SlowWrites
+from ontick.controller.telemetry.logs import SlowWrites, log_loop_error
 from ontick.controller.telemetry.metrics import Gauges, Metrics
 from ontick.controller.telemetry.probes import Health, serve_probes
 from ontick.controller.telemetry.reporter import Reporter
@@ -56,6 +56,7 @@ def run_operator(settings: Settings) -> None:
 
 
 async def _log_in_and_run(settings: Settings) -> None:
+    asyncio.get_running_loop().set_exception_handler(log_loop_error)
     await Process(settings, await Login.load(settings.kubeconfig, settings.context)).run()
 
 

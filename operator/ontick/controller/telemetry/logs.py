@@ -1,8 +1,10 @@
 """Log lines on standard error, as text or JSON."""
 
+import asyncio
 import logging
 import math
 import time
+from typing import Any
 
 from pythonjsonlogger.json import JsonFormatter
 
@@ -38,6 +40,14 @@ def configure_logging(log_format: str, level: str) -> None:
     logging.getLogger("ontick").setLevel(level.upper())
     logging.getLogger("kopf").setLevel(logging.CRITICAL)  # Its failures reach our own log.
     logging.captureWarnings(True)
+
+
+def log_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A connection that breaks also fails its request, which is logged in plain words."""
+    if "transport" in context:
+        log.debug("%s: %s", context["message"], context.get("exception"))
+    else:
+        loop.default_exception_handler(context)
 
 
 class SlowWrites:
