@@ -3,7 +3,7 @@
 import pytest
 
 from ontick.api.names import Launcher
-from ontick.controller.settings import FIRST_WINDOWS, Limits
+from ontick.controller.settings import BASE_WINDOWS, Limits
 from tests.simulation.cluster.objects import JOBS, PODS, TASKS, conditions, is_direct
 from tests.simulation.oracle.violation import Window
 from tests.simulation.replicas.client import Mishap
@@ -246,7 +246,7 @@ def test_no_more_pods_wait_for_the_scheduler_than_the_window_holds():
 
 
 def test_a_crowd_starts_with_little_more_than_one_status_write_for_each_task():
-    limits = Limits(first_window=FIRST_WINDOWS[Launcher.DIRECT])
+    limits = Limits(base_window=BASE_WINDOWS[Launcher.DIRECT])
     world, size, requests = World(launcher=Launcher.DIRECT, limits=limits), 150, []
     let_pods(world, run_seconds=100)
     tasks = [world.user.create(f"task{number}", once_at(10)) for number in range(size)]

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from ontick.api.names import Launcher, digest
 
-FIRST_WINDOWS = {Launcher.JOB_CONTROLLER: 8, Launcher.DIRECT: 40}
+BASE_WINDOWS = {Launcher.JOB_CONTROLLER: 8, Launcher.DIRECT: 40}
 """About a second's work for the Job controller or the scheduler, at their default rate limits."""
 
 
@@ -16,7 +16,8 @@ class Limits:
     max_running: int | None = None
     launch_window: int = 200
     """The most that it grows to."""
-    first_window: int = FIRST_WINDOWS[Launcher.JOB_CONTROLLER]
+    base_window: int = BASE_WINDOWS[Launcher.JOB_CONTROLLER]
+    """A crowd soon gets a window of this size, also if each launch takes long."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import click
 
 from ontick.api.names import Launcher
 from ontick.cli.server_flags import Options, Parsed, address, dns_label, duration
-from ontick.controller.settings import FIRST_WINDOWS, Limits, Settings
+from ontick.controller.settings import BASE_WINDOWS, Limits, Settings
 
 _option = Options("ONTICK_OPERATOR_")
 
@@ -127,7 +127,7 @@ def command(
         pools=dict(pools),
         max_running=max_running,
         launch_window=launch_window,
-        first_window=FIRST_WINDOWS[settings["launcher"]],
+        base_window=BASE_WINDOWS[settings["launcher"]],
     )
 
     # These take most of a second to import, which `--help` should not.

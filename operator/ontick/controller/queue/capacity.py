@@ -178,7 +178,7 @@ class Capacity:
 
     def _set_in_window(self, key: TaskKey, places: int) -> None:
         self._hold(self._in_window, key, [_WINDOW] * places)
-        self._window.note(key, inside=places > 0, others_wait=bool(self._line))
+        self._window.note(key, inside=places > 0)
 
     def _set_demand(self, key: TaskKey, demand: Demand | None) -> None:
         """A task that needs a mutex enters the waiting line when that is offered to it."""

@@ -1,42 +1,50 @@
 """The launch window, whose size follows how fast the cluster takes Jobs."""
 
+from collections import deque
 from collections.abc import Callable
 
 from ontick.controller.keys import TaskKey
 from ontick.controller.queue.share import Share
 from ontick.controller.settings import Limits
 
-# Whatever comes next, an urgent task or somebody else's Job, waits about as long as a launch did.
-_FAST_SECONDS, _SLOW_SECONDS = 0.5, 1.0
-# A rate limiter lets a burst through before it holds back, so growing is slower than shrinking.
-_GROWTH, _SHRINKAGE = 0.5, 1
+# Whatever comes next, an urgent task or somebody else's Job, waits about this long.
+_SECONDS_OF_WORK = 0.75
+# A rate limiter lets a burst through before it holds back. Over a shorter time, that burst
+# would pass for the cluster's speed.
+_SECONDS_MEASURED = 3
+# Launches that begin together take each step together, so the first pod comes sooner with few.
+_FIRST_SIZE = 8
 
 
 class LaunchWindow(Share):
-    """It grows while launches pass through it fast, and shrinks while they do not."""
+    """Its size comes from the number of launches that have just passed through it."""
 
     def __init__(self, limits: Limits, now: Callable[[], float]) -> None:
-        self._most, self._least = (
-            limits.launch_window,
-            min(limits.first_window, limits.launch_window),
-        )
-        super().__init__(self._least)
-        self._now, self._level = now, float(self._least)
-        self._entered: dict[TaskKey, float] = {}
+        super().__init__(limits.launch_window)
+        self._base, self._now = limits.base_window, now
+        self._inside: set[TaskKey] = set()
+        self._passed: deque[float] = deque()
 
-    def note(self, key: TaskKey, *, inside: bool, others_wait: bool) -> None:
+    @property
+    def size(self) -> int:
+        passed = len(self._passed_lately())
+        work = int(passed / _SECONDS_MEASURED * _SECONDS_OF_WORK)
+        return min(max(work, min(_FIRST_SIZE + passed, self._base)), super().size)
+
+    def note(self, key: TaskKey, *, inside: bool) -> None:
         """Whether the task now has a launch in the window."""
         if inside:
-            self._entered.setdefault(key, self._now())
-        elif key in self._entered:
-            seconds = self._now() - self._entered.pop(key)
-            if seconds > _SLOW_SECONDS or not others_wait:  # The next crowd starts small again.
-                self._level -= _SHRINKAGE
-            elif seconds < _FAST_SECONDS:
-                self._level += _GROWTH
-            self._level = min(max(self._level, self._least), self._most)
-            self._size = int(self._level)
+            self._inside.add(key)
+        elif key in self._inside:
+            self._inside.remove(key)
+            self._passed_lately().append(self._now())
 
     def forget(self, key: TaskKey) -> None:
         """Its launch was given up, which says nothing of the cluster's speed."""
-        self._entered.pop(key, None)
+        self._inside.discard(key)
+
+    def _passed_lately(self) -> deque[float]:
+        since = self._now() - _SECONDS_MEASURED
+        while self._passed and self._passed[0] <= since:
+            self._passed.popleft()
+        return self._passed

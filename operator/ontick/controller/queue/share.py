@@ -30,13 +30,17 @@ class Share:
         self._prompt, self._slow = _Group(), _Group()
 
     @property
+    def size(self) -> int:
+        return self._size
+
+    @property
     def is_open(self) -> bool:
         """If it is not, no namespace has room."""
-        return len(self._prompt.held) < self._size
+        return len(self._prompt.held) < self.size
 
     def has_room(self, namespace: str) -> bool:
         group = self._group_of(namespace)
-        return self.is_open and (group.total < self._size or namespace not in group.held)
+        return self.is_open and (group.total < self.size or namespace not in group.held)
 
     def add(self, namespace: str, count: int) -> None:
         """Take places, or with a negative count give them back."""
