@@ -257,6 +257,15 @@ def test_a_node_that_is_silent_for_twenty_seconds_changes_nothing():
     assert reasons(world.status.active[0]) == [None]
 
 
+def test_a_run_that_is_cancelled_on_a_silent_node_still_names_the_node():
+    world = launched()
+    world.start(silent_since=world.now)
+    world.set_pod(deleted_at=world.now, must_end_by=world.now)
+    world.task.metadata.annotations["request.ontick.dev/stop"] = "cancel 1"
+    status = world.decide().status  # The pod is stopped already, so nothing wakes the task again.
+    assert (status.active[0].state, status.waiting_reason) == ("Stopping", "NodeSilent")
+
+
 def test_a_silent_node_lets_the_lease_run_out_and_the_attempt_is_requeued():
     world = launched()
     world.start(silent_since=world.now)

@@ -10,6 +10,7 @@ from ontick.api.reasons import (
     RunOrigin,
     RunReason,
     RunState,
+    WaitingReason,
 )
 from ontick.api.status import Attempt, Run, TaskStatus
 from ontick.core.draft import SECOND, Draft
@@ -44,7 +45,9 @@ def stop_attempt(draft: Draft, run: Run, attempt: Attempt, verdict: Verdict) -> 
     record_verdict(attempt, verdict)
     attempt.stop_time = draft.now
     run.state = RunState.STOPPING
-    draft.attempt_waits.pop(run.id, None)
+    wait = draft.attempt_waits.get(run.id)
+    if wait and wait.reason != WaitingReason.NODE_SILENT:  # A silent node holds up the stop too.
+        del draft.attempt_waits[run.id]
 
 
 def cancel_run(draft: Draft, run: Run, reason: RunReason, by: str | None = None) -> None:
