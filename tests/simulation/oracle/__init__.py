@@ -31,6 +31,7 @@ class Oracle:
         self._problems = defaultdict(ProblemLedger)
         self._freezes = defaultdict(FreezeLedger)
         self._writes = 0
+        self._gone_pods = []
         self.attempts = Attempts(world)
         self._concurrency = Concurrency(world, self.attempts)
         self._advances = Advances(world.storage)
@@ -57,7 +58,7 @@ class Oracle:
                 require(idle, f"{name(task)}: a wake-up was missing")
                 world.seen["needless wake-up"] += 1
                 if after and not is_deleting(after):
-                    check_problems_in_time(after, world.storage, world.timeline.now)
+                    self._check_problems_in_time(after)
 
     def check_end(self):
         """Once the faults have stopped and the schedules have run out, everything ends."""
@@ -69,7 +70,7 @@ class Oracle:
                 require(task["status"]["phase"] == "Stalled", f"{name(task)}: waits for no slot")
             else:
                 check_task_at_rest(task, *self._ledgers[uid(task)])
-            check_problems_in_time(task, world.storage, world.timeline.now)
+            self._check_problems_in_time(task)
         check_workloads_at_rest(world.storage, tasks, self.attempts)
         writes = self._writes
         world.run(_DAY)  # The timeline keeps a wake-up that was called off, as for a day off.
@@ -84,6 +85,10 @@ class Oracle:
         self._writes += 1
         require(changed or not request.writes_status, f"{request} changed nothing")
 
+    def _check_problems_in_time(self, task):
+        world = self._world
+        check_problems_in_time(task, world.storage, self._gone_pods, world.timeline.now)
+
     def _notice(self, kind, old, new):
         request, now = self._world.api.serving, self._world.timeline.now
         if kind == JOBS and not old:
@@ -92,6 +97,8 @@ class Oracle:
             self.attempts.check_deleted_job(old, request)
         elif kind == PODS and not old and request:
             self.attempts.check_new_pod(new, request)
+        elif kind == PODS and not new:
+            self._gone_pods.append(old)
         elif kind == TASKS and not old:
             follows = "afterTask" in new["spec"].get("trigger", {})
             slots = FollowerLedger(new, self._advances) if follows else SlotLedger(new)

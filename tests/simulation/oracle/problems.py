@@ -91,7 +91,7 @@ def _late(write, was, after):
     return write.now - seconds_of(after["Late"]["since"]) >= _LATE_AFTER - _SLACK
 
 
-def check_problems_in_time(task, storage, now):
+def check_problems_in_time(task, storage, gone_pods, now):
     """For a task whose operator is at rest."""
     status, problems = task["status"], problems_of(task["status"])
 
@@ -106,14 +106,14 @@ def check_problems_in_time(task, storage, now):
         expect(problems.keys() & {"Late", "Failing"}, "a slot is late, and there is no problem")
     if status.get("waitingReason") in _NOT_STARTED and "has not started" in status["message"]:
         half = int(task["spec"].get("pendingTimeout", "600s").removesuffix("s")) / 2
-        waited = now - _last_move(task, storage)
+        waited = now - _last_move(task, storage, gone_pods)
         expect(waited < half + _SLACK or "CannotStart" in problems, "CannotStart is overdue")
 
 
-def _last_move(task, storage):
+def _last_move(task, storage, gone_pods):
     """The last time at which an open attempt may have begun to wait for a container."""
     jobs = [job for job in storage.all(JOBS) if owner(job) == uid(task)]
-    pods = [pod for pod in storage.all(PODS) if owner(pod) in map(uid, jobs)]
+    pods = [pod for pod in (*storage.all(PODS), *gone_pods) if owner(pod) in map(uid, jobs)]
     times = [attempt["startTime"] for attempt in running_attempts(task["status"])]
     times += [each["metadata"]["creationTimestamp"] for each in jobs + pods]
     times += filter(None, (job.get("status", {}).get("startTime") for job in jobs))
