@@ -133,7 +133,7 @@ def _has_put_off_work(task, now):
     """Whether a wake-up would repeat a failed dry run, or follow up a start or a stop, early."""
     status = task["status"]
     follow_ups = [
-        seconds_of(each["stopTime"]) + 2
+        seconds_of(each["stopTime"]) + (2 if "jobUID" in each else 5)  # A watch may yet show it.
         if "stopTime" in each
         else seconds_of(each["startTime"]) + 5
         for each in running_attempts(status)
