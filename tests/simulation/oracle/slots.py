@@ -47,7 +47,7 @@ class SlotLedger:
     """One task's slots, ticked off in order as its status accounts for them."""
 
     def __init__(self, task):
-        self._dealt_with = seconds_of(task["metadata"]["creationTimestamp"])
+        self._created = self._dealt_with = seconds_of(task["metadata"]["creationTimestamp"])
         if "at" in task["spec"].get("trigger", {}):  # It may be up to 10 seconds in the past.
             self._dealt_with -= 11
         self._trigger = None
@@ -88,6 +88,8 @@ class SlotLedger:
         since = seconds_of(write.after.get("scheduledSince", instant(0)))
         if first_sight:
             self._trigger = trigger
+            if "at" not in trigger:  # No operator saw the `at` that it may have been created with.
+                self._dealt_with = self._created
         if edited and (dropped := self._keep_shared(trigger, write.request.sent)) is not None:
             edited, passed_over = False, passed_over - dropped
         if (first_sight or edited) and "at" in trigger:
