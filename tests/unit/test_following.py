@@ -62,6 +62,19 @@ def test_the_cron_jobs_slots_are_neither_repeated_nor_counted_despite_edits():
     assert (world.started, world.status.last_skipped) == (["10:10"], None)
 
 
+def test_an_edit_during_a_hand_over_does_not_name_a_slot_as_missed_that_then_runs():
+    world = FollowingWorld(suspend=False)
+    world.cron_job_runs("10:00")
+    world.operator_up = False
+    world.edit_cron_job(suspend=True)
+    world.run_until("10:40:01")
+    world.edit_cron_job(schedule="*/20 * * * *")
+    world.restart_at("10:40:07")
+    world.run_for("10s")
+    last = world.status.last_skipped
+    assert (world.started, last.scheduled_time, last.count) == (["10:40"], world.time("10:30"), 3)
+
+
 def test_an_edit_of_the_cron_job_is_an_edit_of_the_task():
     world = FollowingWorld(prepareAhead="1m")
     world.run_until("09:59:50")

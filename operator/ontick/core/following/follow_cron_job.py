@@ -14,7 +14,7 @@ from ontick.core.cronjob.following import why_not_shareable
 from ontick.core.cronjob.handover import owed_after
 from ontick.core.cronjob.trigger import named_zone
 from ontick.core.cursor import leave_out_slots_until
-from ontick.core.draft import Draft
+from ontick.core.draft import SECOND, Draft
 from ontick.core.following.handover import require_live_cron_job
 from ontick.core.following.reservations import settle_shared_claim
 from ontick.core.schedule.trigger import saved_trigger
@@ -139,7 +139,8 @@ def _note_new_schedule(draft: Draft, known: Following, cron_job: CronJob) -> Non
         kept = draft.open_slot
         if dropped := owed.size - bool(kept and old.has(kept) and after < kept <= draft.now):
             reason = draft.pause_reason or SkipReason.SCHEDULE_CHANGED
-            count_skipped_slots(draft, owed._replace(size=dropped), reason)
+            lost = (kept == owed.last and old.span(after, owed.last - SECOND)) or owed
+            count_skipped_slots(draft, lost._replace(size=dropped), reason)
 
 
 def _count_taken_slots(draft: Draft, cron_job: CronJob) -> None:
