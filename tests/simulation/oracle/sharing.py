@@ -182,6 +182,8 @@ class SharingOracle:
             return
         self._world.seen[f"slots {after['lastSkipped']['reason']}"] += 1
         last = seconds_of(after["lastSkipped"]["scheduledTime"])
+        if grown > after["lastSkipped"]["count"] and not after["active"]:  # For several reasons.
+            last = max(last, seconds_of(after.get("lastScheduleTime", instant(0))))
         since = seconds_of(before.get("lastScheduleTime", instant(0))) - 1  # It may be handed back.
         ends = [start for start, _ in self._specs[1:]] + [last]
         passed = {
